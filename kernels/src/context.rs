@@ -1,0 +1,172 @@
+//! The choices that a call can make: accuracy, instruction set, threads and dtype policies.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use crate::{DType, Error, Overflow, Result};
+
+/// The trade between accuracy and speed. [`Op::bound`](crate::ops::Op::bound) gives each one's error.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// Correctly rounded wherever that is practical.
+    #[default]
+    Accurate,
+    /// 1 or 2 ULP where that buys speed; the accurate kernel elsewhere.
+    Fast,
+}
+
+/// An instruction set. All give the same bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Isa {
+    /// Portable code, one element at a time.
+    Scalar,
+    /// AVX2 with FMA and F16C.
+    Avx2,
+    /// AVX-512 F, DQ, BW and VL.
+    Avx512,
+    /// Arm's NEON. There are no kernels for it, so it is never available.
+    Neon,
+}
+
+macro_rules! named {
+    ($type:ident, $what:literal: $($variant:ident = $name:literal),*) => {
+        impl $type {
+            /// Every value.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The name that it prints as and parses from.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name),* }
+            }
+        }
+
+        impl fmt::Display for $type {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.name())
+            }
+        }
+
+        impl FromStr for $type {
+            type Err = Error;
+
+            fn from_str(text: &str) -> Result<Self> {
+                let found = Self::ALL.iter().find(|value| value.name().eq_ignore_ascii_case(text));
+                found.copied().ok_or_else(|| Error::unknown($what, text, [$($name),*].into_iter()))
+            }
+        }
+    };
+}
+named!(Mode, "mode": Accurate = "accurate", Fast = "fast");
+named!(Isa, "instruction set": Scalar = "scalar", Avx2 = "avx2", Avx512 = "avx512", Neon = "neon");
+named!(Overflow, "overflow policy": Saturate = "saturate", Nan = "nan");
+
+impl Isa {
+    /// The widest one that this processor has.
+    pub fn best() -> Self {
+        static BEST: LazyLock<Isa> = LazyLock::new(|| {
+            #[cfg(target_arch = "x86_64")]
+            {
+                use std::arch::is_x86_feature_detected as has;
+                if has!("avx2") && has!("fma") && has!("f16c") {
+                    let avx512 = has!("avx512f") && has!("avx512dq") && has!("avx512bw") && has!("avx512vl");
+                    return if avx512 { Isa::Avx512 } else { Isa::Avx2 };
+                }
+            }
+            Isa::Scalar
+        });
+        *BEST
+    }
+
+    /// Whether kernels can run with it here.
+    pub fn is_available(self) -> bool {
+        self == Self::Scalar || self == Self::best() || (self, Self::best()) == (Self::Avx2, Self::Avx512)
+    }
+
+    /// Itself, or an error that says why it cannot be used here.
+    pub fn require(self) -> Result<Self> {
+        let reason = if self == Self::Neon { "ulplab has no kernels for it" } else { "this processor lacks it" };
+        if self.is_available() { Ok(self) } else { Err(Error::IsaUnavailable { isa: self, reason }) }
+    }
+}
+
+/// Settings for the ops. The free functions and the tensor methods use [`Context::default`].
+///
+/// ```
+/// use ulplab_kernels::{Context, Mode, Tensor, ops};
+///
+/// let x = Tensor::from_slice(&[0.0_f32, 1.0], &[2])?;
+/// let fast = Context::default().with_mode(Mode::Fast);
+/// assert_eq!(fast.apply(&ops::EXP, &[(&x).into()])?.to_vec::<f32>()?[0], 1.0);
+/// # Ok::<(), ulplab_kernels::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Context {
+    pub(crate) mode: Mode,
+    pub(crate) isa: Isa,
+    pub(crate) parallel: bool,
+    pub(crate) default_float: DType,
+    pub(crate) overflow: Overflow,
+}
+
+impl Default for Context {
+    fn default() -> Self {
+        Self {
+            mode: Mode::Accurate,
+            isa: Isa::best(),
+            parallel: true,
+            default_float: DType::F32,
+            overflow: Overflow::Saturate,
+        }
+    }
+}
+
+impl Context {
+    /// Chooses accurate or fast kernels.
+    #[must_use]
+    pub fn with_mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// Chooses an instruction set, which must be available.
+    pub fn with_isa(self, isa: Isa) -> Result<Self> {
+        Ok(Self { isa: isa.require()?, ..self })
+    }
+
+    /// Whether large calls spread over rayon's current pool, as they do by default.
+    #[must_use]
+    pub fn with_parallel(self, parallel: bool) -> Self {
+        Self { parallel, ..self }
+    }
+
+    /// Chooses what bool and integers promote to: f32 (the default) or f64.
+    pub fn with_default_float(self, dtype: DType) -> Result<Self> {
+        match dtype {
+            DType::F32 | DType::F64 => Ok(Self { default_float: dtype, ..self }),
+            _ => Err(Error::UnsupportedDType { what: "the default float", dtype }),
+        }
+    }
+
+    /// Chooses what an overflow gives in `f8e4m3fn`.
+    #[must_use]
+    pub fn with_overflow(self, overflow: Overflow) -> Self {
+        Self { overflow, ..self }
+    }
+
+    /// The chosen mode.
+    pub fn mode(&self) -> Mode {
+        self.mode
+    }
+
+    /// The chosen instruction set.
+    pub fn isa(&self) -> Isa {
+        self.isa
+    }
+
+    /// The chosen overflow policy.
+    pub fn overflow(&self) -> Overflow {
+        self.overflow
+    }
+}

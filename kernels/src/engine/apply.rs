@@ -1,0 +1,136 @@
+//! Runs any op of the registry as a function, into an output, in place or on slices.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::blocks::{Input, Output, for_each_block};
+use super::evaluate::Evaluator;
+use super::operand::Held;
+use super::{Operand, PerOperand};
+use crate::dtype::{cast, common_dtype};
+use crate::ops::Op;
+use crate::tensor::layout::{Dims, Layout, broadcast_shapes};
+use crate::{Context, DType, Element, Error, Result, Tensor, Warning};
+
+impl Context {
+    /// The dtype that `op` gives for these operands.
+    pub fn result_dtype(&self, op: &Op, operands: &[Operand]) -> Result<DType> {
+        check_arity(op, operands.len())?;
+        let dtype = common_dtype(operands.iter().map(Operand::dtype_and_rank), self.default_float)?;
+        if !op.supports(dtype) {
+            return Err(Error::UnsupportedDType { what: op.name, dtype });
+        }
+        Ok(if dtype.is_floating() { dtype } else { self.default_float })
+    }
+
+    /// Computes `op` into a new tensor, laid out like the first operand that is not broadcast.
+    pub fn apply(&self, op: &'static Op, operands: &[Operand]) -> Result<Tensor> {
+        let dtype = self.result_dtype(op, operands)?;
+        self.fresh(op, operands, dtype, dtype)
+    }
+
+    /// Computes `op` and casts the result into `out`.
+    ///
+    /// An `out` of the wrong shape gets new storage, with a warning unless it had no elements.
+    pub fn apply_out(&self, op: &'static Op, operands: &[Operand], out: &mut Tensor) -> Result<Option<Warning>> {
+        let dtype = self.result_dtype(op, operands)?;
+        check_cast(dtype, out.dtype)?;
+        let shape = broadcast(operands)?;
+        if out.layout.shape == shape {
+            self.write(op, operands, dtype, out, Arc::strong_count(&out.storage) == 1)?;
+            return Ok(None);
+        }
+        let warning = (out.numel() > 0).then(|| Warning::Resized { from: out.shape().to_vec(), to: shape.to_vec() });
+        *out = self.fresh(op, operands, dtype, out.dtype)?;
+        Ok(warning)
+    }
+
+    /// Computes `op` of `receiver` and `others`, and writes the result over `receiver`.
+    pub fn apply_in_place(&self, op: &'static Op, receiver: &mut Tensor, others: &[Operand]) -> Result<()> {
+        let operands: PerOperand<Operand> = [Operand::from(&*receiver)].into_iter().chain(others.iter().copied()).collect();
+        let dtype = self.result_dtype(op, &operands)?;
+        check_cast(dtype, receiver.dtype)?;
+        let shape = broadcast(&operands)?;
+        if receiver.layout.shape != shape {
+            return Err(Error::ShapeMismatch { expected: receiver.shape().to_vec(), found: shape.to_vec() });
+        }
+        self.write(op, &operands, dtype, receiver, Arc::strong_count(&receiver.storage) == 1)
+    }
+
+    /// Computes `op` on slices of one floating dtype and equal length, with no copy.
+    pub fn apply_to_slices<T: Element + Pod>(&self, op: &Op, inputs: &[&[T]], output: &mut [T]) -> Result<()> {
+        self.slices(op, inputs.iter().copied().map(Some).collect(), output)
+    }
+
+    /// As [`apply_to_slices`](Self::apply_to_slices), with `receiver` as the first operand and the output.
+    pub fn apply_to_slices_in_place<T: Element + Pod>(&self, op: &Op, receiver: &mut [T], others: &[&[T]]) -> Result<()> {
+        self.slices(op, [None].into_iter().chain(others.iter().copied().map(Some)).collect(), receiver)
+    }
+
+    /// [`Tensor::to_dtype`] under these settings.
+    pub fn cast(&self, tensor: &Tensor, dtype: DType) -> Result<Tensor> {
+        if tensor.dtype == dtype { Ok(tensor.clone()) } else { self.convert(tensor, dtype, tensor.layout.packed()) }
+    }
+
+    /// A copy of `tensor` in another dtype and dense layout.
+    pub(crate) fn convert(&self, tensor: &Tensor, dtype: DType, layout: Layout) -> Result<Tensor> {
+        let held = Operand::from(tensor).hold(dtype, None)?;
+        Tensor::build(layout, dtype, |memory, layout| {
+            for_each_block(&[held.input()], Output { memory, layout, dtype }, self.parallel, &|inputs, output| {
+                cast(self, tensor.dtype, inputs[0], dtype, output);
+            });
+        })
+    }
+
+    fn fresh(&self, op: &Op, operands: &[Operand], result: DType, dtype: DType) -> Result<Tensor> {
+        let shape = broadcast(operands)?;
+        let model = operands.iter().map(Operand::layout).find(|layout| layout.shape == shape && !layout.is_expanded());
+        let layout = model.map_or_else(|| Layout::contiguous(&shape), |model| Ok(model.packed()))?;
+        let held = operands.iter().map(|operand| operand.hold(result, None)).collect::<Result<PerOperand<Held>>>()?;
+        let inputs: PerOperand<Input> = held.iter().map(Held::input).collect();
+        let evaluator = Evaluator::new(self, op, &inputs, result, dtype)?;
+        Tensor::build(layout, dtype, |memory, layout| evaluator.fill(Output { memory, layout, dtype }, self.parallel))
+    }
+
+    /// `is_sole_handle` says that no other tensor can ask for the lock on `out`. If one could, a rayon worker
+    /// waiting for its share of this call might take up that other job and wait for itself.
+    fn write(&self, op: &Op, operands: &[Operand], result: DType, out: &Tensor, is_sole_handle: bool) -> Result<()> {
+        if out.layout.is_expanded() {
+            return Err(Error::ExpandedOutput);
+        }
+        let held = operands.iter().map(|operand| operand.hold(result, Some(out))).collect::<Result<PerOperand<Held>>>()?;
+        let inputs: PerOperand<Input> = held.iter().map(Held::input).collect();
+        let evaluator = Evaluator::new(self, op, &inputs, result, out.dtype)?;
+        out.storage.write(|memory| {
+            evaluator.fill(Output { memory, layout: &out.layout, dtype: out.dtype }, self.parallel && is_sole_handle);
+        })
+    }
+
+    fn slices<T: Element + Pod>(&self, op: &Op, inputs: PerOperand<Option<&[T]>>, output: &mut [T]) -> Result<()> {
+        let dtype = T::DTYPE;
+        check_arity(op, inputs.len())?;
+        check_cast(if dtype.is_floating() { dtype } else { self.default_float }, dtype)?;
+        inputs.iter().flatten().try_for_each(|input| Error::check_length(output.len(), input.len(), "elements"))?;
+        let layout = &Layout::contiguous(&[output.len()])?;
+        let inputs: PerOperand<Input> =
+            inputs.iter().map(|input| Input { memory: input.map(cast_slice), layout, dtype }).collect();
+        let output = Output { memory: cast_slice_mut(output), layout, dtype };
+        Evaluator::new(self, op, &inputs, dtype, dtype)?.fill(output, self.parallel);
+        Ok(())
+    }
+}
+
+fn check_arity(op: &Op, found: usize) -> Result<()> {
+    let expected = op.operands.len();
+    if found == expected { Ok(()) } else { Err(Error::Arity { op: op.name, expected, found }) }
+}
+
+fn check_cast(result: DType, output: DType) -> Result<()> {
+    if output.category() >= result.category() { Ok(()) } else { Err(Error::OutputCast { result, output }) }
+}
+
+fn broadcast(operands: &[Operand]) -> Result<Dims> {
+    let first = Dims::from_slice(&operands[0].layout().shape);
+    operands[1..].iter().try_fold(first, |shape, operand| broadcast_shapes(&shape, &operand.layout().shape))
+}

@@ -1,0 +1,18 @@
+//! The one way that ops reach memory.
+//!
+//! [`blocks`] walks any strides and hands out contiguous blocks, [`evaluate`] turns a block of any dtypes
+//! into a call of a kernel, and [`apply`] holds the rules for operands and outputs.
+
+mod apply;
+mod blocks;
+mod evaluate;
+mod operand;
+mod path;
+mod scratch;
+
+pub use operand::Operand;
+
+/// The most operands that an op may have before the engine allocates for them.
+const INLINE_OPERANDS: usize = 3;
+
+type PerOperand<T> = smallvec::SmallVec<[T; INLINE_OPERANDS]>;

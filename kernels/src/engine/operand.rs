@@ -1,0 +1,101 @@
+//! The arguments of an op: tensors and scalars.
+
+use std::sync::{Arc, LazyLock};
+
+use bytemuck::{bytes_of, bytes_of_mut};
+
+use super::blocks::Input;
+use crate::dtype::{Rank, with_element};
+use crate::tensor::layout::Layout;
+use crate::tensor::storage::Buffer;
+use crate::{C128, DType, Element, Result, Scalar, Tensor};
+
+/// A tensor or a scalar. References to tensors and plain numbers convert into it.
+#[derive(Clone, Copy, Debug)]
+pub enum Operand<'a> {
+    /// A tensor.
+    Tensor(&'a Tensor),
+    /// A number. Its exact value is used, whatever the result dtype.
+    Scalar(Scalar),
+}
+
+impl<'a> From<&'a Tensor> for Operand<'a> {
+    fn from(tensor: &'a Tensor) -> Self {
+        Self::Tensor(tensor)
+    }
+}
+
+impl From<Scalar> for Operand<'_> {
+    fn from(value: Scalar) -> Self {
+        Self::Scalar(value)
+    }
+}
+
+impl<T: Element> From<T> for Operand<'_> {
+    fn from(value: T) -> Self {
+        Self::Scalar(value.to_scalar())
+    }
+}
+
+impl<'a> Operand<'a> {
+    pub(crate) fn dtype_and_rank(&self) -> (DType, Rank) {
+        match self {
+            Self::Tensor(tensor) if tensor.rank() > 0 => (tensor.dtype, Rank::Dimensioned),
+            Self::Tensor(tensor) => (tensor.dtype, Rank::ZeroDimensional),
+            Self::Scalar(value) => (value.dtype(), Rank::Scalar),
+        }
+    }
+
+    pub(crate) fn layout(&self) -> &'a Layout {
+        static ZERO_DIMENSIONAL: LazyLock<Layout> = LazyLock::new(Layout::default);
+        match self {
+            Self::Tensor(tensor) => &tensor.layout,
+            Self::Scalar(_) => &ZERO_DIMENSIONAL,
+        }
+    }
+
+    /// Its values, fixed for the length of a call that gives `result` and writes to `output`.
+    pub(super) fn hold(&self, result: DType, output: Option<&Tensor>) -> Result<Held<'a>> {
+        Ok(match (*self, output) {
+            (Self::Tensor(tensor), Some(output)) if tensor.shares_storage_with(output) => {
+                if (&tensor.layout, tensor.dtype) == (&output.layout, output.dtype) {
+                    Held::Output(tensor)
+                } else {
+                    // Any other overlap could read what the call has already written.
+                    let copy = tensor.copy()?;
+                    Held::Copy(copy.storage.snapshot(), Box::new(copy))
+                }
+            }
+            (Self::Tensor(tensor), _) => Held::Snapshot(tensor.storage.snapshot(), tensor),
+            (Self::Scalar(value), _) => {
+                let narrowed = with_element!(result, T => T::from_scalar(value).to_scalar());
+                let fits = result.size() < 8 && C128::from_scalar(narrowed) == C128::from_scalar(value);
+                let dtype = if fits { result } else { value.dtype() };
+                let mut bytes = C128::default();
+                with_element!(dtype, T => {
+                    bytes_of_mut(&mut bytes)[..dtype.size()].copy_from_slice(bytes_of(&T::from_scalar(value)));
+                });
+                Held::Scalar(bytes, dtype, self.layout())
+            }
+        })
+    }
+}
+
+pub enum Held<'a> {
+    Snapshot(Arc<Buffer>, &'a Tensor),
+    Copy(Arc<Buffer>, Box<Tensor>),
+    Output(&'a Tensor),
+    Scalar(C128, DType, &'a Layout),
+}
+
+impl Held<'_> {
+    pub fn input(&self) -> Input<'_> {
+        let (memory, tensor): (_, &Tensor) = match self {
+            Self::Snapshot(buffer, tensor) => (Some(buffer.bytes()), tensor),
+            Self::Copy(buffer, tensor) => (Some(buffer.bytes()), tensor),
+            Self::Output(tensor) => (None, tensor),
+            Self::Scalar(bytes, dtype, layout) => return Input { memory: Some(bytes_of(bytes)), layout, dtype: *dtype },
+        };
+        Input { memory, layout: &tensor.layout, dtype: tensor.dtype }
+    }
+}

@@ -1,0 +1,76 @@
+//! Everything that can go wrong, and the warnings that come with a result.
+
+use crate::{DType, Isa, Scalar};
+
+/// The result of a call. After an error, no tensor has changed.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call was refused.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error("unknown {what} {name:?}; choose from {known}")]
+    Unknown { what: &'static str, name: String, known: String },
+    #[error("{isa} is not available: {reason}; choose {} or auto", Isa::best())]
+    IsaUnavailable { isa: Isa, reason: &'static str },
+    #[error("{op} takes {expected} operand(s), not {found}")]
+    Arity { op: &'static str, expected: usize, found: usize },
+    #[error("{what} does not support dtype {dtype}")]
+    UnsupportedDType { what: &'static str, dtype: DType },
+    #[error("expected dtype {expected}, found {found}")]
+    DTypeMismatch { expected: DType, found: DType },
+    #[error("{0} and {1} have no common dtype; cast one of them first")]
+    Promotion(DType, DType),
+    #[error("at least one operand must be a tensor")]
+    NoTensorOperand,
+    #[error("result type {result} can't be cast to the desired output type {output}")]
+    OutputCast { result: DType, output: DType },
+    #[error("shapes {0:?} and {1:?} do not broadcast")]
+    Broadcast(Vec<usize>, Vec<usize>),
+    #[error("expected shape {expected:?}, found {found:?}")]
+    ShapeMismatch { expected: Vec<usize>, found: Vec<usize> },
+    #[error("expected {expected} {unit}, found {found}")]
+    Length { expected: usize, found: usize, unit: &'static str },
+    #[error("dimension {dim} is out of range for a tensor of rank {rank}")]
+    Dimension { dim: isize, rank: usize },
+    #[error("{dims:?} is not an ordering of {rank} dimensions")]
+    Permutation { dims: Vec<isize>, rank: usize },
+    #[error("a slice's step must be positive")]
+    ZeroStep,
+    #[error("{what} needs rank {expected}, not {found}")]
+    Rank { what: &'static str, expected: usize, found: usize },
+    #[error("rank {0} is past the limit of {max}", max = crate::MAX_RANK)]
+    RankLimit(usize),
+    #[error("the tensor's size overflows: it would have more than {} elements or bytes", isize::MAX)]
+    SizeOverflow,
+    #[error("out of memory: could not allocate {bytes} bytes")]
+    OutOfMemory { bytes: usize },
+    #[error("several elements of the output share one memory location; write to a contiguous copy")]
+    ExpandedOutput,
+    #[error("cannot draw {dtype} from [{low}, {high}): {reason}")]
+    Bounds { low: Scalar, high: Scalar, dtype: DType, reason: &'static str },
+    #[error("noncontiguous and memory_format exclude each other")]
+    NoncontiguousWithMemoryFormat,
+}
+
+impl Error {
+    pub(crate) fn unknown(what: &'static str, name: &str, known: impl Iterator<Item = &'static str>) -> Self {
+        Self::Unknown { what, name: name.into(), known: known.collect::<Vec<_>>().join(", ") }
+    }
+
+    pub(crate) fn check_length(expected: usize, found: usize, unit: &'static str) -> Result<()> {
+        if expected == found { Ok(()) } else { Err(Self::Length { expected, found, unit }) }
+    }
+}
+
+/// Something suspect about a call that succeeded. Warnings are returned, never printed.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Warning {
+    #[error("an output with one or more elements was resized from {from:?} to {to:?}")]
+    Resized { from: Vec<usize>, to: Vec<usize> },
+    #[error("low == high is deprecated; use Tensor::full for a constant")]
+    EqualBounds,
+}

@@ -1,0 +1,97 @@
+//! The ops under their PyTorch names: function, `out` form, method and in-place method.
+
+use crate::ops::{EXP, RECIPROCAL, XLOGY};
+use crate::{Context, Operand, Result, Tensor, Warning};
+
+macro_rules! unary {
+    ($(#[$doc:meta])* $op:ident: $name:ident, $out:ident, $in_place:ident) => {
+        $(#[$doc])*
+        pub fn $name(x: &Tensor) -> Result<Tensor> {
+            Context::default().apply(&$op, &[x.into()])
+        }
+
+        #[doc = concat!("[`", stringify!($name), "`] into `out`, by the rules of [`Context::apply_out`].")]
+        pub fn $out(x: &Tensor, out: &mut Tensor) -> Result<Option<Warning>> {
+            Context::default().apply_out(&$op, &[x.into()], out)
+        }
+
+        impl Tensor {
+            #[doc = concat!("[`", stringify!($name), "`] of this tensor.")]
+            pub fn $name(&self) -> Result<Tensor> {
+                $name(self)
+            }
+
+            #[doc = concat!("[`", stringify!($name), "`] in place. The tensor must be floating.")]
+            pub fn $in_place(&mut self) -> Result<&mut Self> {
+                Context::default().apply_in_place(&$op, self, &[]).map(|()| self)
+            }
+        }
+    };
+}
+
+macro_rules! binary {
+    ($(#[$doc:meta])* $op:ident: $name:ident, $out:ident, $in_place:ident) => {
+        $(#[$doc])*
+        pub fn $name<'a>(x: impl Into<Operand<'a>>, y: impl Into<Operand<'a>>) -> Result<Tensor> {
+            Context::default().apply(&$op, &[x.into(), y.into()])
+        }
+
+        #[doc = concat!("[`", stringify!($name), "`] into `out`, by the rules of [`Context::apply_out`].")]
+        pub fn $out<'a>(x: impl Into<Operand<'a>>, y: impl Into<Operand<'a>>, out: &mut Tensor) -> Result<Option<Warning>> {
+            Context::default().apply_out(&$op, &[x.into(), y.into()], out)
+        }
+
+        impl Tensor {
+            #[doc = concat!("[`", stringify!($name), "`] with this tensor as x.")]
+            pub fn $name<'a>(&'a self, y: impl Into<Operand<'a>>) -> Result<Tensor> {
+                $name(self, y)
+            }
+
+            #[doc = concat!("[`", stringify!($name), "`] in place. The tensor must be floating, and keep its shape.")]
+            pub fn $in_place<'a>(&mut self, y: impl Into<Operand<'a>>) -> Result<&mut Self> {
+                Context::default().apply_in_place(&$op, self, &[y.into()]).map(|()| self)
+            }
+        }
+    };
+}
+
+unary! {
+    /// e^x of each element. Bool and integers give f32.
+    ///
+    /// ```
+    /// use ulplab_kernels::{Tensor, bf16, exp};
+    ///
+    /// let x = Tensor::from_slice(&[bf16::from_f32(8.875)], &[])?;
+    /// assert_eq!(exp(&x)?.to_string(), "7136.0"); // the nearest bf16 to 7150.946
+    /// # Ok::<(), ulplab_kernels::Error>(())
+    /// ```
+    EXP: exp, exp_out, exp_
+}
+
+unary! {
+    /// 1/x of each element. Bool and integers give f32.
+    ///
+    /// ```
+    /// use ulplab_kernels::{Tensor, reciprocal};
+    ///
+    /// let x = Tensor::from_slice(&[2, 0, -1], &[3])?;
+    /// assert_eq!(reciprocal(&x)?.to_vec::<f32>()?, [0.5, f32::INFINITY, -1.0]);
+    /// # Ok::<(), ulplab_kernels::Error>(())
+    /// ```
+    RECIPROCAL: reciprocal, reciprocal_out, reciprocal_
+}
+
+binary! {
+    /// x·log y with broadcasting: NaN where y is NaN, and otherwise +0 where x is zero.
+    /// One of the operands may be a number.
+    ///
+    /// ```
+    /// use ulplab_kernels::{Tensor, f16, xlogy};
+    ///
+    /// let x = Tensor::from_slice(&[f16::ZERO, f16::ONE], &[2])?;
+    /// // 70000 overflows f16, but its logarithm does not.
+    /// assert_eq!(xlogy(&x, 70000.0)?.to_string(), "[     0.0, 11.15625]");
+    /// # Ok::<(), ulplab_kernels::Error>(())
+    /// ```
+    XLOGY: xlogy, xlogy_out, xlogy_
+}

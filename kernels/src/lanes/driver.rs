@@ -1,0 +1,118 @@
+//! Runs a kernel over slices on the chosen instruction set.
+
+use bytemuck::Pod;
+use half::{bf16, f16};
+
+use super::scalar::OneLane;
+use super::{Bits, Float, Lanes};
+use crate::Isa;
+
+const MAX_WIDTH: usize = 16;
+
+/// An element type that lanes load and store.
+pub trait Stored: Pod {
+    type Vector<L: Lanes>: Copy;
+
+    fn load<L: Lanes>(source: &[Self]) -> Self::Vector<L>;
+    /// Rounds to nearest, ties to even.
+    fn store<L: Lanes>(value: Self::Vector<L>, target: &mut [Self]);
+}
+
+macro_rules! stored {
+    ($($element:ty: $vector:ident, $load:ident, $store:expr;)*) => {$(
+        impl Stored for $element {
+            type Vector<L: Lanes> = L::$vector;
+
+            #[inline(always)]
+            fn load<L: Lanes>(source: &[Self]) -> L::$vector {
+                L::$load(source)
+            }
+            #[inline(always)]
+            fn store<L: Lanes>(value: L::$vector, target: &mut [Self]) {
+                $store(value, target);
+            }
+        }
+    )*};
+}
+stored! {
+    f16: F32, load_f16, L::store_f16;
+    bf16: F32, load_bf16, store_bf16::<L>;
+    f32: F32, load_f32, L::store_f32;
+    f64: F64, load_f64, L::store_f64;
+}
+
+/// A NaN survives only if its low 16 bits are clear, as they are in any NaN computed from bf16 values.
+#[inline(always)]
+fn store_bf16<L: Lanes>(value: L::F32, target: &mut [bf16]) {
+    let bits = value.to_bits();
+    let is_odd = bits.shift_right(16) & Bits::splat(1);
+    L::store_upper_halves(bits + Bits::splat(0x7fff) + is_odd, target);
+}
+
+/// An elementwise function of `N` operands. `eval` and all that it calls must be `#[inline(always)]`.
+pub trait Kernel<In: Stored, const N: usize, Out: Stored = In> {
+    fn eval<L: Lanes>(operands: [In::Vector<L>; N]) -> Out::Vector<L>;
+}
+
+/// Fills `output` from inputs of the same length. An instruction set that is absent becomes scalar code.
+pub fn run<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
+    isa: Isa,
+    inputs: [&[In]; N],
+    output: &mut [Out],
+) {
+    type Body<In, const N: usize, Out> = unsafe fn([&[In]; N], &mut [Out]);
+    let (width, body): (usize, Body<In, N, Out>) = match isa {
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx512 if isa.is_available() => (super::avx512::Avx512::WIDTH, with_avx512::<K, In, N, Out>),
+        #[cfg(target_arch = "x86_64")]
+        Isa::Avx2 if isa.is_available() => (super::avx2::Avx2::WIDTH, with_avx2::<K, In, N, Out>),
+        _ => (OneLane::WIDTH, whole_vectors::<OneLane, K, In, N, Out>),
+    };
+    // SAFETY: the match chose a body whose instructions this processor has.
+    let body = |inputs: [&[In]; N], output: &mut [Out]| unsafe { body(inputs, output) };
+
+    let (whole, tail) = output.split_at_mut(output.len() & !(width - 1));
+    body(inputs, whole);
+    if !tail.is_empty() {
+        // Padding with a real element keeps the spare lanes off the rare paths.
+        let padded = inputs.map(|input| {
+            let mut padded = [input[whole.len()]; MAX_WIDTH];
+            padded[..tail.len()].copy_from_slice(&input[whole.len()..]);
+            padded
+        });
+        let mut results = [Out::zeroed(); MAX_WIDTH];
+        body(padded.each_ref().map(|input| &input[..]), &mut results[..width]);
+        tail.copy_from_slice(&results[..tail.len()]);
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma,f16c")]
+fn with_avx2<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(inputs: [&[In]; N], output: &mut [Out]) {
+    whole_vectors::<super::avx2::Avx2, K, In, N, Out>(inputs, output);
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx512dq,avx512bw,avx512vl")]
+fn with_avx512<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(inputs: [&[In]; N], output: &mut [Out]) {
+    whole_vectors::<super::avx512::Avx512, K, In, N, Out>(inputs, output);
+}
+
+#[inline(always)]
+fn whole_vectors<L: Lanes, K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
+    inputs: [&[In]; N],
+    output: &mut [Out],
+) {
+    assert!(inputs.iter().all(|input| input.len() >= output.len()));
+    for (index, target) in output.chunks_exact_mut(L::WIDTH).enumerate() {
+        let lanes = index * L::WIDTH..(index + 1) * L::WIDTH;
+        // SAFETY: `lanes` lies within `output`, and no input is shorter than that.
+        let sources = inputs.map(|input| unsafe { input.get_unchecked(lanes.clone()) });
+        // A loop, because a closure given to `map` would not inherit the instruction set.
+        let mut operands = [In::load::<L>(sources[0]); N];
+        for operand in 1..N {
+            operands[operand] = In::load::<L>(sources[operand]);
+        }
+        Out::store::<L>(K::eval::<L>(operands), target);
+    }
+}

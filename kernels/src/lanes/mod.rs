@@ -1,0 +1,176 @@
+//! The operations that the maths is written in, and their implementation for each instruction set.
+//!
+//! Every operation has one IEEE 754 meaning on every back end, so a kernel's bits do not depend on it.
+//! The vector types are private to this module and reach a kernel only through [`run`], after the
+//! processor was found to have their instructions. That is what makes their methods safe.
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+mod driver;
+#[cfg(target_arch = "x86_64")]
+mod pair;
+mod scalar;
+#[cfg(target_arch = "x86_64")]
+mod x86;
+
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
+
+use half::{bf16, f16};
+
+pub use driver::{Kernel, Stored, run};
+pub use scalar::OneLane;
+
+/// One truth value a lane.
+pub trait Mask: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self> {
+    fn any(self) -> bool;
+}
+
+/// Unsigned integers as wide as a float. Arithmetic wraps.
+pub trait Bits:
+    Copy + Add<Output = Self> + Sub<Output = Self> + BitAnd<Output = Self> + BitOr<Output = Self> + BitXor<Output = Self>
+{
+    type Mask: Mask;
+
+    fn splat(value: u64) -> Self;
+    fn shift_left(self, count: u32) -> Self;
+    fn shift_right(self, count: u32) -> Self;
+    fn eq(self, other: Self) -> Self::Mask;
+}
+
+/// f32 or f64 lanes. A comparison with NaN is false.
+pub trait Float:
+    Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Neg<Output = Self>
+{
+    type Mask: Mask;
+    type Bits: Bits<Mask = Self::Mask>;
+
+    const FRACTION_BITS: u32;
+    const IS_F32: bool = Self::FRACTION_BITS == 23;
+    const BIAS: u64 = if Self::IS_F32 { 127 } else { 1023 };
+    const SIGN: u64 = if Self::IS_F32 { 1 << 31 } else { 1 << 63 };
+    const MIN_NORMAL: f64 = if Self::IS_F32 { f32::MIN_POSITIVE as f64 } else { f64::MIN_POSITIVE };
+
+    fn splat(value: f64) -> Self;
+    /// `self · factor + addend`, always fused.
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// `self` limited from above; NaN stays NaN.
+    fn at_most(self, limit: Self) -> Self;
+    /// `self` limited from below; NaN stays NaN.
+    fn at_least(self, limit: Self) -> Self;
+    fn lt(self, other: Self) -> Self::Mask;
+    fn le(self, other: Self) -> Self::Mask;
+    fn eq(self, other: Self) -> Self::Mask;
+    fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
+    fn to_bits(self) -> Self::Bits;
+    fn from_bits(bits: Self::Bits) -> Self;
+
+    #[inline(always)]
+    fn abs(self) -> Self {
+        Self::from_bits(self.to_bits() & Self::Bits::splat(Self::SIGN - 1))
+    }
+
+    #[inline(always)]
+    fn clamp(self, low: f64, high: f64) -> Self {
+        self.at_least(Self::splat(low)).at_most(Self::splat(high))
+    }
+
+    #[inline(always)]
+    fn is_zero(self) -> Self::Mask {
+        self.eq(Self::splat(0.0))
+    }
+
+    #[inline(always)]
+    fn is_nan(self) -> Self::Mask {
+        !self.eq(self)
+    }
+
+    #[inline(always)]
+    fn is_finite(self) -> Self::Mask {
+        self.abs().lt(Self::splat(f64::INFINITY))
+    }
+
+    /// `rare()` in the lanes of `mask`, and `self` in the others. `rare` runs only if a lane needs it.
+    /// Kernels branch through this alone, by way of [`patch!`].
+    #[inline(always)]
+    fn patch(self, mask: Self::Mask, rare: impl FnOnce() -> Self) -> Self {
+        if mask.any() {
+            unlikely();
+            Self::select(mask, rare(), self)
+        } else {
+            self
+        }
+    }
+}
+
+#[cold]
+fn unlikely() {}
+
+/// [`Float::patch`] with the closure inlined, without which it would lose its caller's instruction set.
+macro_rules! patch {
+    ($value:expr, $mask:expr, $rare:expr) => {
+        $value.patch(
+            $mask,
+            #[inline(always)]
+            || $rare,
+        )
+    };
+}
+pub(crate) use patch;
+
+/// The mask of f32 lanes.
+pub type Mask32<L> = <<L as Lanes>::F32 as Float>::Mask;
+
+/// An instruction set: `WIDTH` lanes of f32 and as many of f64.
+///
+/// Loads and stores use the first `WIDTH` elements of a slice, and panic if it is shorter.
+pub trait Lanes {
+    const WIDTH: usize;
+    type F32: Float;
+    type F64: Float;
+
+    fn widen(value: Self::F32) -> Self::F64;
+    /// Rounds to nearest, ties to even, as does `store_f16`.
+    fn narrow(value: Self::F64) -> Self::F32;
+    /// The entries that the low three bits of `index` name.
+    fn look_up(table: &Table, index: <Self::F64 as Float>::Bits) -> Self::F64;
+
+    fn load_f16(source: &[f16]) -> Self::F32;
+    fn load_bf16(source: &[bf16]) -> Self::F32;
+    fn load_f32(source: &[f32]) -> Self::F32;
+    fn load_f64(source: &[f64]) -> Self::F64;
+    fn store_f16(value: Self::F32, target: &mut [f16]);
+    /// Stores the upper half of each lane's bits: this one does not round.
+    fn store_upper_halves(bits: <Self::F32 as Float>::Bits, target: &mut [bf16]);
+    fn store_f32(value: Self::F32, target: &mut [f32]);
+    fn store_f64(value: Self::F64, target: &mut [f64]);
+}
+
+/// Eight f64: few enough for every instruction set to look up in registers.
+pub struct Table {
+    values: [f64; 8],
+    /// The low and the high 32 bits of each value, since AVX2 permutes eight lanes only at that width.
+    #[cfg(target_arch = "x86_64")]
+    halves: [[u32; 8]; 2],
+}
+
+impl Table {
+    pub const fn new(values: [f64; 8]) -> Self {
+        Self {
+            values,
+            #[cfg(target_arch = "x86_64")]
+            halves: {
+                let mut halves = [[0; 8]; 2];
+                let mut i = 0;
+                while i < 8 {
+                    halves[0][i] = values[i].to_bits() as u32;
+                    halves[1][i] = (values[i].to_bits() >> 32) as u32;
+                    i += 1;
+                }
+                halves
+            },
+        }
+    }
+}

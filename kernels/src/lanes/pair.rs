@@ -1,0 +1,83 @@
+//! Two registers as one vector, which gives f64 as many lanes as f32.
+
+use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
+
+use super::{Bits, Float, Mask};
+
+#[derive(Clone, Copy)]
+pub struct Pair<T>(pub T, pub T);
+
+/// A method that calls its namesake on each half.
+macro_rules! halves {
+    ($method:ident($($argument:ident),*) -> $output:ty) => {
+        #[inline(always)]
+        fn $method(self, $($argument: Self),*) -> $output {
+            Pair(self.0.$method($($argument.0),*), self.1.$method($($argument.1),*))
+        }
+    };
+}
+
+macro_rules! operators {
+    ($($name:ident::$method:ident($($argument:ident)?)),*) => {$(
+        impl<T: $name<Output = T>> $name for Pair<T> {
+            type Output = Self;
+            halves!($method($($argument)?) -> Self);
+        }
+    )*};
+}
+operators!(Add::add(other), Sub::sub(other), Mul::mul(other), Div::div(other), Neg::neg());
+operators!(BitAnd::bitand(other), BitOr::bitor(other), BitXor::bitxor(other), Not::not());
+
+impl<T: Mask> Mask for Pair<T> {
+    #[inline(always)]
+    fn any(self) -> bool {
+        (self.0 | self.1).any()
+    }
+}
+
+impl<T: Bits> Bits for Pair<T> {
+    type Mask = Pair<T::Mask>;
+
+    halves!(eq(other) -> Self::Mask);
+
+    #[inline(always)]
+    fn splat(value: u64) -> Self {
+        Pair(T::splat(value), T::splat(value))
+    }
+    #[inline(always)]
+    fn shift_left(self, count: u32) -> Self {
+        Pair(self.0.shift_left(count), self.1.shift_left(count))
+    }
+    #[inline(always)]
+    fn shift_right(self, count: u32) -> Self {
+        Pair(self.0.shift_right(count), self.1.shift_right(count))
+    }
+}
+
+impl<T: Float> Float for Pair<T> {
+    type Mask = Pair<T::Mask>;
+    type Bits = Pair<T::Bits>;
+
+    const FRACTION_BITS: u32 = T::FRACTION_BITS;
+
+    halves!(mul_add(factor, addend) -> Self);
+    halves!(at_most(limit) -> Self);
+    halves!(at_least(limit) -> Self);
+    halves!(lt(other) -> Self::Mask);
+    halves!(le(other) -> Self::Mask);
+    halves!(eq(other) -> Self::Mask);
+    halves!(to_bits() -> Self::Bits);
+
+    #[inline(always)]
+    fn splat(value: f64) -> Self {
+        Pair(T::splat(value), T::splat(value))
+    }
+    #[inline(always)]
+    fn select(mask: Self::Mask, yes: Self, no: Self) -> Self {
+        Pair(T::select(mask.0, yes.0, no.0), T::select(mask.1, yes.1, no.1))
+    }
+    #[inline(always)]
+    fn from_bits(bits: Self::Bits) -> Self {
+        Pair(T::from_bits(bits.0), T::from_bits(bits.1))
+    }
+}

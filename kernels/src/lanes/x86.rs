@@ -1,0 +1,41 @@
+//! What the AVX2 and AVX-512 back ends share: wrappers that give intrinsics their trait names.
+
+/// Methods whose bodies are intrinsics.
+macro_rules! intrinsics {
+    ($(fn $name:ident($($argument:tt)*) $(-> $output:ty)? { $($body:tt)* })*) => {$(
+        #[inline(always)]
+        fn $name($($argument)*) $(-> $output)? {
+            // SAFETY: only `run` names these back ends, after it has checked for their instructions.
+            // Every pointer comes from a slice that was just cut to the length of the access.
+            unsafe { $($body)* }
+        }
+    )*};
+}
+
+/// A register type and its binary operators.
+macro_rules! register {
+    ($name:ident($register:ty): $($operator:ident::$method:ident = $intrinsic:ident),*) => {
+        #[derive(Clone, Copy)]
+        pub struct $name($register);
+        $(impl std::ops::$operator for $name {
+            type Output = Self;
+            intrinsics! { fn $method(self, other: Self) -> Self { Self($intrinsic(self.0, other.0)) } }
+        })*
+    };
+}
+
+/// Negation as a flip of the sign bit, which the compiler folds into a neighbouring FMA.
+macro_rules! negation {
+    ($($name:ident),*) => {$(
+        impl std::ops::Neg for $name {
+            type Output = Self;
+
+            #[inline(always)]
+            fn neg(self) -> Self {
+                Self::from_bits(self.to_bits() ^ Bits::splat(Self::SIGN))
+            }
+        }
+    )*};
+}
+
+pub(super) use {intrinsics, negation, register};

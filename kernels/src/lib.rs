@@ -1,0 +1,38 @@
+//! Tensor kernels with PyTorch's semantics that are correctly rounded and still vectorised.
+//!
+//! ```
+//! use ulplab_kernels::{DType, make_tensor, xlogy};
+//!
+//! let p = make_tensor(&[2, 1000], DType::BF16).low(0).high(1).build()?;
+//! let entropy_terms = xlogy(&p, &p)?;
+//! assert_eq!(entropy_terms.dtype(), DType::BF16);
+//! # Ok::<(), ulplab_kernels::Error>(())
+//! ```
+//!
+//! A result's bits depend only on the operands' values and the [`Mode`]: not on position, strides,
+//! thread count or instruction set (NaN payloads aside). [`ops`] states each op's error bound,
+//! [`Context`] holds the settings, and [`mod@slice`] offers the kernels without tensors.
+
+mod context;
+mod dtype;
+mod engine;
+mod error;
+mod functions;
+mod lanes;
+mod make_tensor;
+mod math;
+pub mod ops;
+pub mod slice;
+mod tensor;
+
+pub use context::{Context, Isa, Mode};
+pub use dtype::{
+    C32, C64, C128, Category, DType, Element, F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, FloatFormat, Overflow, Scalar,
+};
+pub use engine::Operand;
+pub use error::{Error, Result, Warning};
+pub use functions::{exp, exp_out, reciprocal, reciprocal_out, xlogy, xlogy_out};
+pub use half::{bf16, f16};
+pub use make_tensor::{MakeTensor, make_tensor};
+pub use tensor::Tensor;
+pub use tensor::layout::{MAX_RANK, MemoryFormat};

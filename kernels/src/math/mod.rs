@@ -1,0 +1,106 @@
+//! The numerical building blocks of the kernels, written once over [`crate::lanes`].
+//!
+//! exp and log each come in several grades, named by relative error:
+//!
+//! | Grade | Lanes | Error | Serves |
+//! |---|---|---|---|
+//! | `native` | f32 or f64 | about 1 ULP | fast mode and 16-bit results |
+//! | `coarse` | f64 | 2^-39 or less | f32 results that are not near a tie |
+//! | `wide` | two f64 | 2^-60 | f64 results |
+//! | `precise` | two f64 | 2^-88 | the hardest roundings |
+
+#[rustfmt::skip]
+mod constants;
+pub mod exp;
+pub mod log;
+pub mod rounding;
+pub mod wide;
+
+use crate::lanes::{Bits, Float};
+
+/// Horner's rule, constant term first.
+#[inline(always)]
+fn polynomial<F: Float>(x: F, coefficients: &[f64]) -> F {
+    let last = coefficients.len() - 1;
+    let mut sum = F::splat(coefficients[last]);
+    for &coefficient in coefficients[..last].iter().rev() {
+        sum = sum.mul_add(x, F::splat(coefficient));
+    }
+    sum
+}
+
+/// The same polynomial as two chains in x², which halves the latency for one more multiplication.
+#[inline(always)]
+fn polynomial_in_pairs<F: Float>(x: F, square: F, coefficients: &[f64]) -> F {
+    let mut index = (coefficients.len() - 1) & !1;
+    let mut sum = polynomial(x, &coefficients[index..]);
+    while index > 0 {
+        index -= 2;
+        sum = sum.mul_add(square, polynomial(x, &coefficients[index..index + 2]));
+    }
+    sum
+}
+
+/// 2^exponent, for a normal result.
+pub const fn two_to(exponent: i32) -> f64 {
+    f64::from_bits(((1023 + exponent) as u64) << 52)
+}
+
+/// Adding this to a small number rounds it to an integer k, and leaves k + bias in the low bits.
+#[inline(always)]
+fn shifter<F: Float>() -> F {
+    F::splat(1.5 * two_to(F::FRACTION_BITS as i32) + F::BIAS as f64)
+}
+
+/// 2^k from k + [`shifter`].
+#[inline(always)]
+fn shifted_power<F: Float>(shifted: F) -> F {
+    F::from_bits(shifted.to_bits().shift_left(F::FRACTION_BITS))
+}
+
+/// 2^k for an integer k, where that is a normal number.
+#[inline(always)]
+pub fn power_of_two<F: Float>(k: F) -> F {
+    shifted_power(k + shifter())
+}
+
+/// An integer k as the sum of two integers of about half its size.
+#[inline(always)]
+fn halve<F: Float>(k: F) -> (F, F) {
+    let first = k.mul_add(F::splat(0.5), shifter()) - shifter();
+    (first, k - first)
+}
+
+/// The unbiased exponent in the bits of a positive number, as a float.
+#[inline(always)]
+fn exponent_of<F: Float>(bits: F::Bits) -> F {
+    let base = two_to(F::FRACTION_BITS as i32);
+    F::from_bits(bits.shift_right(F::FRACTION_BITS) | F::splat(base).to_bits()) - F::splat(base + F::BIAS as f64)
+}
+
+#[inline(always)]
+fn fraction_mask<F: Float>() -> F::Bits {
+    Bits::splat((1 << F::FRACTION_BITS) - 1)
+}
+
+/// `x` as value · 2^exponent, with a value that is not subnormal.
+#[inline(always)]
+fn lift_subnormal<F: Float>(x: F) -> (F, F) {
+    let is_tiny = x.abs().lt(F::splat(F::MIN_NORMAL));
+    (F::select(is_tiny, x * F::splat(two_to(64)), x), F::select(is_tiny, F::splat(-64.0), F::splat(0.0)))
+}
+
+/// A finite, nonzero `x` as mantissa · 2^exponent, with 1 ≤ |mantissa| < 2.
+#[inline(always)]
+pub fn decompose<F: Float>(x: F) -> (F, F) {
+    let (x, offset) = lift_subnormal(x);
+    let sign_and_fraction = x.to_bits() & (fraction_mask::<F>() | Bits::splat(F::SIGN));
+    (F::from_bits(sign_and_fraction | F::splat(1.0).to_bits()), exponent_of::<F>(x.abs().to_bits()) + offset)
+}
+
+/// ln 2 as a high part whose product with any exponent is exact, and the rest.
+#[inline(always)]
+fn ln2<F: Float>() -> (F, F) {
+    let [high, low] = if F::IS_F32 { constants::LN2_F32 } else { constants::LN2_F64 };
+    (F::splat(high), F::splat(low))
+}

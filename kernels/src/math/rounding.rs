@@ -1,0 +1,95 @@
+//! Rounding once: tests for nearness to a tie, rounding to odd, and scaling into the subnormal range.
+//!
+//! A value rounded to odd with two spare bits rounds again, to nearest, as the original would have
+//! (Boldo and Melquiond, "Emulation of FMA and correctly rounded sums", 2008).
+
+use half::{bf16, f16};
+
+use super::wide::Wide;
+use super::{halve, power_of_two};
+use crate::lanes::{Bits, Float, Lanes, Mask32, Stored};
+
+/// A real element type, as seen from f64 lanes.
+pub trait Real: Stored {
+    fn to_f64<L: Lanes>(value: Self::Vector<L>) -> L::F64;
+    /// What to store so that `value` is rounded only once.
+    fn from_f64<L: Lanes>(value: L::F64) -> Self::Vector<L>;
+}
+
+macro_rules! real {
+    ($($element:ty: $vector:ident, |$value:ident| $widened:expr, $narrowed:expr;)*) => {$(
+        impl Real for $element {
+            #[inline(always)]
+            fn to_f64<L: Lanes>($value: L::$vector) -> L::F64 {
+                $widened
+            }
+            #[inline(always)]
+            fn from_f64<L: Lanes>($value: L::F64) -> L::$vector {
+                $narrowed
+            }
+        }
+    )*};
+}
+real! {
+    f16: F32, |value| L::widen(value), narrow_for_16_bits::<L>(value);
+    bf16: F32, |value| L::widen(value), narrow_for_16_bits::<L>(value);
+    f32: F32, |value| L::widen(value), L::narrow(value);
+    f64: F64, |value| value, value;
+}
+
+/// Rounds to odd at 14 bits: enough for f16, and few enough to be exact in f32 down to bf16's subnormals.
+#[inline(always)]
+pub fn narrow_for_16_bits<L: Lanes>(value: L::F64) -> L::F32 {
+    const DROPPED: u64 = (1 << (53 - 14)) - 1;
+    let bits = value.to_bits();
+    let sticky = (bits & Bits::splat(DROPPED)) + Bits::splat(DROPPED);
+    L::narrow(Float::from_bits((bits | sticky) & Bits::splat(!DROPPED)))
+}
+
+/// Rounds a wide number to f32, once.
+#[inline(always)]
+pub fn narrow_wide<L: Lanes>(value: Wide<L::F64>) -> L::F32 {
+    let Wide { hi, lo } = value.normalised();
+    let truncated = hi.to_bits() - (hi.to_bits() ^ lo.to_bits()).shift_right(63);
+    L::narrow(Float::select(lo.is_zero(), hi, Float::from_bits(truncated | Bits::splat(1))))
+}
+
+/// Rounds both ends of an interval to f32: the result, and the lanes where the ends disagree.
+/// `inner` is the end nearer to zero.
+#[inline(always)]
+pub fn narrow_interval<L: Lanes>(inner: L::F64, outer: L::F64) -> (L::F32, Mask32<L>) {
+    let (inner, outer) = (L::narrow(inner), L::narrow(outer));
+    (inner, !inner.to_bits().eq(outer.to_bits()))
+}
+
+/// The lanes whose f32 value is within about `margin` f32 ULPs (a power of two) of a tie in bf16.
+#[inline(always)]
+pub fn near_bf16_tie<F: Float>(value: F, margin: u64) -> F::Mask {
+    near_tie(value, 16, margin)
+}
+
+/// As [`near_bf16_tie`] for f16, given a magnitude.
+#[inline(always)]
+pub fn near_f16_tie<F: Float>(magnitude: F, margin: u64) -> F::Mask {
+    // The subnormals have the spacing of the lowest binade, so adding its start moves their ties into it.
+    let min_normal = F::splat(f16::MIN_POSITIVE.to_f64_const());
+    near_tie(magnitude + F::select(magnitude.lt(min_normal), min_normal, F::splat(0.0)), 13, margin)
+}
+
+#[inline(always)]
+fn near_tie<F: Float>(value: F, dropped_bits: u32, margin: u64) -> F::Mask {
+    let past_tie = value.to_bits() + Bits::splat((1 << (dropped_bits - 1)) + margin);
+    (past_tie & Bits::splat((1 << dropped_bits) - 2 * margin)).eq(Bits::splat(0))
+}
+
+/// `value · 2^k` for any integer k, rounded once even where the result is subnormal.
+/// `value` must lie between 2^-200 and 2^200 in magnitude.
+#[inline(always)]
+pub fn scale<F: Float>(value: Wide<F>, k: F) -> F {
+    let (first, second) = halve(k.clamp(-1400.0, 1400.0));
+    let (first, factor) = (power_of_two(first), power_of_two(second));
+    let (hi, lo) = (value.hi * first, value.lo * first);
+    let rounded_twice = (hi + lo) * factor;
+    let remainder = (-rounded_twice).mul_add(power_of_two(-second), hi) + lo;
+    F::select(rounded_twice.is_finite(), remainder.mul_add(factor, rounded_twice), rounded_twice)
+}

@@ -1,0 +1,148 @@
+//! x·log y, with +0 wherever x is zero and y is not NaN.
+//!
+//! The logarithm keeps extra bits until after the product, so there is one rounding. Up to f32, a
+//! result near a tie is recomputed with a more precise logarithm.
+
+use half::{bf16, f16};
+
+use super::registry::{Bound, Op, Role, plain, routine};
+use crate::lanes::{Float, Kernel, Lanes, OneLane, patch};
+use crate::math::wide::Wide;
+use crate::math::{decompose, log, rounding, two_to};
+use crate::{DType, Mode};
+
+/// x·log y, with +0 wherever x is zero and y is not NaN.
+pub static XLOGY: Op = Op {
+    name: "xlogy",
+    formula: "x·log y",
+    operands: &[Role { name: "x", typical: -9.0..9.0 }, Role { name: "y", typical: 0.5..1000.0 }],
+    bound: |dtype, mode| match (dtype, mode) {
+        (DType::F32 | DType::F64, Mode::Fast) => Bound::Ulp(2.0),
+        (DType::F64, _) => Bound::Ulp(0.51),
+        _ => Bound::CorrectlyRounded,
+    },
+    accurate: &[
+        routine::<Accurate, f16, 2>(),
+        routine::<Accurate, bf16, 2>(),
+        routine::<Accurate, f32, 2>(),
+        routine::<Accurate, f64, 2>(),
+    ],
+    fast: &[routine::<Fast, f32, 2>(), routine::<Fast, f64, 2>()],
+    split_operands: Some(|operands| of_split_operands(operands[0], operands[1])),
+    plain: plain!(|x, y| if x == 0.0 && !y.is_nan() { 0.0 } else { x * y.ln() }),
+};
+
+struct Accurate;
+struct Fast;
+
+/// The f32 estimate of a 16-bit result errs by under 3 ULP.
+const ESTIMATE_MARGIN: u64 = 4;
+
+/// Turns a product that is right for positive, finite y into xlogy.
+#[inline(always)]
+fn with_special_values<F: Float>(x: F, y: F, product: F) -> F {
+    patch!(zero_where_x_is(x, product), log::is_special(y), {
+        F::select(x.is_zero() & !y.is_nan(), F::splat(0.0), x * log::special(y))
+    })
+}
+
+#[inline(always)]
+fn zero_where_x_is<F: Float>(x: F, product: F) -> F {
+    F::select(x.is_zero(), F::splat(0.0), product)
+}
+
+/// A 16-bit result from f64 lanes. The sweep of all pairs shows that 2^-44 decides every rounding.
+#[inline(always)]
+fn careful_16_bits<L: Lanes>(x: L::F32, y: L::F32) -> L::F32 {
+    with_special_values(x, y, rounding::narrow_for_16_bits::<L>(L::widen(x) * log::coarse(L::widen(y))))
+}
+
+impl Kernel<f16, 2> for Accurate {
+    #[inline(always)]
+    fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
+        let estimate = x * log::native(y).rounded();
+        let in_doubt = rounding::near_f16_tie(estimate.abs(), ESTIMATE_MARGIN) | !log::is_ordinary(y);
+        patch!(zero_where_x_is(x, estimate), in_doubt, careful_16_bits::<L>(x, y))
+    }
+}
+
+impl Kernel<bf16, 2> for Accurate {
+    #[inline(always)]
+    fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
+        let estimate = x * log::native(y).rounded();
+        let in_doubt = rounding::near_bf16_tie(estimate, ESTIMATE_MARGIN) | !log::is_ordinary(y);
+        patch!(zero_where_x_is(x, estimate), in_doubt, careful_16_bits::<L>(x, y))
+    }
+}
+
+impl Kernel<f32, 2> for Accurate {
+    #[inline(always)]
+    fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
+        let (wide_x, wide_y) = (L::widen(x), L::widen(y));
+        let product = wide_x * log::coarse(wide_y);
+        let inner = product * Float::splat(1.0 - log::COARSE_ERROR);
+        let outer = product * Float::splat(1.0 + log::COARSE_ERROR);
+        let (result, in_doubt) = rounding::narrow_interval::<L>(inner, outer);
+        let result = patch!(result, in_doubt, rounding::narrow_wide::<L>(log::precise::<L>(wide_y).times(wide_x)));
+        with_special_values(x, y, result)
+    }
+}
+
+impl Kernel<f64, 2> for Accurate {
+    #[inline(always)]
+    fn eval<L: Lanes>([x, y]: [L::F64; 2]) -> L::F64 {
+        let product = log::wide_of_normal::<L>(y).times_rounded(x);
+        patch!(zero_where_x_is(x, product), !is_ordinary(x, y, product), careful_f64::<L>(x, y))
+    }
+}
+
+impl Kernel<f32, 2> for Fast {
+    #[inline(always)]
+    fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
+        let product = log::native(y).times_rounded(x);
+        patch!(zero_where_x_is(x, product), !is_ordinary(x, y, product), {
+            <Accurate as Kernel<f32, 2>>::eval::<L>([x, y])
+        })
+    }
+}
+
+impl Kernel<f64, 2> for Fast {
+    #[inline(always)]
+    fn eval<L: Lanes>([x, y]: [L::F64; 2]) -> L::F64 {
+        let product = log::native(y).times_rounded(x);
+        patch!(zero_where_x_is(x, product), !is_ordinary(x, y, product), careful_f64::<L>(x, y))
+    }
+}
+
+/// Whether y is ordinary, and the product is far from both underflow (of its low part) and overflow.
+#[inline(always)]
+fn is_ordinary<F: Float>(x: F, y: F, product: F) -> F::Mask {
+    let tiny = F::MIN_NORMAL * two_to(20);
+    let in_range = F::splat(tiny).le(product.abs()) & product.abs().le(F::splat(1.0 / F::MIN_NORMAL));
+    log::is_ordinary(y) & (in_range | x.is_zero())
+}
+
+/// f64 xlogy for any operands.
+#[inline(always)]
+fn careful_f64<L: Lanes>(x: L::F64, y: L::F64) -> L::F64 {
+    let log = log::wide::<L>(y);
+    let product = scaled_product(x, log);
+    // Whether a result overflows must not be left to the last hundredth of an ULP.
+    let past_threshold = log.times_rounded(x * Float::splat(two_to(-1023))).abs() - Float::splat(2.0);
+    let at_threshold = past_threshold.abs().lt(Float::splat(two_to(-48)));
+    with_special_values(x, y, patch!(product, at_threshold, scaled_product(x, log::precise::<L>(y))))
+}
+
+/// x·log with one rounding, whatever the size of x.
+#[inline(always)]
+fn scaled_product<F: Float>(x: F, log: Wide<F>) -> F {
+    let (mantissa, exponent) = decompose(x);
+    F::select(!x.is_finite() | log.hi.is_zero(), x * log.hi, rounding::scale(log.times(mantissa), exponent))
+}
+
+fn of_split_operands(x: Wide<f64>, y: Wide<f64>) -> f64 {
+    let log = log::precise::<OneLane>(y.hi) + Wide::from(y.lo / y.hi);
+    // x = x_hi·(1 + x_lo/x_hi), and the second factor joins the logarithm.
+    let log = if x.lo == 0.0 { log } else { log * Wide { hi: 1.0, lo: x.lo / x.hi } };
+    with_special_values(x.hi, y.hi, scaled_product(x.hi, log))
+}

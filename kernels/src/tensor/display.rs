@@ -1,0 +1,107 @@
+//! Prints scalars, and tensors as nested lists.
+
+use std::fmt;
+
+use bytemuck::checked;
+
+use super::Tensor;
+use crate::dtype::with_element;
+use crate::{DType, Element, Scalar};
+
+/// Past this many elements, only the ends of each dimension are printed.
+const SUMMARY_THRESHOLD: usize = 1000;
+const EDGE_ITEMS: usize = 3;
+const LINE_WIDTH: usize = 100;
+
+/// Digits that read back as the same value of `dtype`. Below f32 they are those of the equal f64.
+fn digits(value: Scalar, dtype: DType) -> String {
+    let real = |value: f64| if dtype.part() == DType::F32 { format!("{:?}", value as f32) } else { format!("{value:?}") };
+    match value {
+        Scalar::Bool(value) => value.to_string(),
+        Scalar::Int(value) => value.to_string(),
+        Scalar::UInt(value) => value.to_string(),
+        Scalar::Float(value) => real(value),
+        Scalar::Complex(value) => {
+            let sign = if value.im.is_sign_negative() && !value.im.is_nan() { '-' } else { '+' };
+            format!("{}{sign}{}i", real(value.re), real(value.im.abs()))
+        }
+    }
+}
+
+impl fmt::Display for Scalar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&digits(*self, self.dtype()))
+    }
+}
+
+enum Item {
+    Text(String),
+    List(Vec<Item>),
+}
+
+impl Item {
+    fn width(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::List(items) => items.iter().map(Self::width).max().unwrap_or(0),
+        }
+    }
+
+    fn write(&self, f: &mut fmt::Formatter<'_>, depth: usize, rank: usize, width: usize) -> fmt::Result {
+        let items = match self {
+            Self::Text(text) if depth == rank => return write!(f, "{text:>width$}"),
+            Self::Text(ellipsis) => return f.write_str(ellipsis),
+            Self::List(items) => items,
+        };
+        let per_line = if depth + 1 == rank { (LINE_WIDTH / (width + 2)).max(1) } else { 1 };
+        f.write_str("[")?;
+        for (index, item) in items.iter().enumerate() {
+            if index % per_line != 0 {
+                f.write_str(", ")?;
+            } else if index > 0 {
+                write!(f, ",\n{}{:depth$} ", if rank - depth > 2 { "\n" } else { "" }, "")?;
+            }
+            item.write(f, depth + 1, rank, width)?;
+        }
+        f.write_str("]")
+    }
+}
+
+impl Tensor {
+    fn item_at(&self, bytes: &[u8], dim: usize, offset: usize, summarise: bool) -> Item {
+        let Some(&size) = self.shape().get(dim) else {
+            let element = &bytes[offset * self.dtype.size()..][..self.dtype.size()];
+            let value = with_element!(self.dtype, T => checked::from_bytes::<T>(element).to_scalar());
+            return Item::Text(digits(value, self.dtype));
+        };
+        let item = |index: usize| self.item_at(bytes, dim + 1, offset + index * self.strides()[dim], summarise);
+        let ellipsis = || [Item::Text("...".into())];
+        // Many short dimensions would still make too many elements: the outer ones show one entry only.
+        let shown_within: f64 = self.shape()[dim + 1..].iter().map(|&size| size.min(2 * EDGE_ITEMS) as f64).product();
+        Item::List(if summarise && size > 1 && shown_within > SUMMARY_THRESHOLD as f64 {
+            [item(0)].into_iter().chain(ellipsis()).collect()
+        } else if summarise && size > 2 * EDGE_ITEMS {
+            (0..EDGE_ITEMS).map(item).chain(ellipsis()).chain((size - EDGE_ITEMS..size).map(item)).collect()
+        } else {
+            (0..size).map(item).collect()
+        })
+    }
+}
+
+/// The values, abridged past 1000 elements unless the format is `{:#}`.
+impl fmt::Display for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.numel() == 0 {
+            return f.write_str("[]");
+        }
+        let summarise = self.numel() > SUMMARY_THRESHOLD && !f.alternate();
+        let root = self.item_at(self.storage.snapshot().bytes(), 0, self.layout.offset, summarise);
+        root.write(f, 0, self.rank(), root.width())
+    }
+}
+
+impl fmt::Debug for Tensor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} tensor of shape {:?}{}{self}", self.dtype, self.shape(), if self.rank() > 1 { "\n" } else { " " })
+    }
+}

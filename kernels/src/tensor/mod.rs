@@ -1,0 +1,170 @@
+//! The tensor: a strided view of shared storage.
+
+mod display;
+pub(crate) mod layout;
+pub(crate) mod storage;
+mod views;
+
+use std::sync::Arc;
+
+use bytemuck::{cast_slice, checked};
+
+use crate::dtype::with_element;
+use crate::{Context, DType, Element, Error, Result, Scalar};
+use layout::{Layout, MemoryFormat};
+use storage::{Buffer, Storage};
+
+/// An n-dimensional array whose dtype is chosen at run time.
+///
+/// As in PyTorch, a clone or a view shares its storage with the original, and an in-place op through one
+/// shows in all. [`copy`](Self::copy) makes an independent tensor.
+///
+/// ```
+/// use ulplab_kernels::Tensor;
+///
+/// let x = Tensor::from_slice(&[1, 2, 4, 8], &[2, 2])?;
+/// assert_eq!(x.transpose(0, 1)?.reciprocal()?.to_vec::<f32>()?, [1.0, 0.25, 0.5, 0.125]);
+/// # Ok::<(), ulplab_kernels::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Tensor {
+    pub(crate) storage: Arc<Storage>,
+    pub(crate) layout: Layout,
+    pub(crate) dtype: DType,
+}
+
+impl Tensor {
+    /// A new tensor of a dense `layout`, whose zeroed bytes `fill` may overwrite.
+    pub(crate) fn build(layout: Layout, dtype: DType, fill: impl FnOnce(&mut [u8], &Layout)) -> Result<Self> {
+        let mut buffer = Buffer::zeroed(layout.count().checked_mul(dtype.size()).ok_or(Error::SizeOverflow)?)?;
+        fill(buffer.bytes_mut(), &layout);
+        Ok(Self { storage: Storage::new(Arc::new(buffer)), layout, dtype })
+    }
+
+    /// A contiguous tensor of zeros.
+    pub fn zeros(shape: &[usize], dtype: DType) -> Result<Self> {
+        Self::build(Layout::contiguous(shape)?, dtype, |_, _| ())
+    }
+
+    /// A contiguous tensor with `value`, cast to `dtype`, in every element.
+    pub fn full(shape: &[usize], value: impl Into<Scalar>, dtype: DType) -> Result<Self> {
+        let value = value.into();
+        with_element!(dtype, T => Self::from_slice(&[T::from_scalar(value)], &[]))?.expand(shape)?.copy()
+    }
+
+    /// A copy of `values`, read in row-major order.
+    pub fn from_slice<T: Element>(values: &[T], shape: &[usize]) -> Result<Self> {
+        Error::check_length(Layout::contiguous(shape)?.count(), values.len(), "elements")?;
+        Self::from_bytes(cast_slice(values), shape, T::DTYPE)
+    }
+
+    /// A copy of row-major elements in this machine's byte order. For bool, any byte but zero is true.
+    pub fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Self> {
+        let layout = Layout::contiguous(shape)?;
+        Error::check_length(layout.count().checked_mul(dtype.size()).ok_or(Error::SizeOverflow)?, bytes.len(), "bytes")?;
+        Self::build(layout, dtype, |target, _| {
+            target.copy_from_slice(bytes);
+            if dtype == DType::Bool {
+                target.iter_mut().for_each(|byte| *byte = u8::from(*byte != 0));
+            }
+        })
+    }
+
+    /// The type of the elements.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// The size of each dimension.
+    pub fn shape(&self) -> &[usize] {
+        &self.layout.shape
+    }
+
+    /// How many elements apart the neighbours along each dimension lie.
+    pub fn strides(&self) -> &[usize] {
+        &self.layout.strides
+    }
+
+    /// The number of dimensions.
+    pub fn rank(&self) -> usize {
+        self.layout.shape.len()
+    }
+
+    /// The number of elements.
+    pub fn numel(&self) -> usize {
+        self.layout.count()
+    }
+
+    /// Whether the elements lie in row-major order without gaps.
+    pub fn is_contiguous(&self) -> bool {
+        self.has_memory_format(MemoryFormat::Contiguous)
+    }
+
+    /// Whether the elements lie in this format's order without gaps.
+    pub fn has_memory_format(&self, format: MemoryFormat) -> bool {
+        self.layout.has_format(format)
+    }
+
+    /// Whether the two are views of one storage.
+    pub fn shares_storage_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.storage, &other.storage)
+    }
+
+    /// The elements in row-major order. `T` must be the tensor's dtype.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        if T::DTYPE != self.dtype {
+            return Err(Error::DTypeMismatch { expected: T::DTYPE, found: self.dtype });
+        }
+        self.collect(|element: T| element)
+    }
+
+    /// The exact values in row-major order, whatever the dtype.
+    pub fn to_scalars(&self) -> Result<Vec<Scalar>> {
+        with_element!(self.dtype, T => self.collect(T::to_scalar))
+    }
+
+    /// The elements' bytes in row-major order and this machine's byte order.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        self.collect(|byte: u8| byte)
+    }
+
+    fn collect<T: Element, U>(&self, convert: impl Fn(T) -> U) -> Result<Vec<U>> {
+        let packed = self.contiguous()?;
+        let (buffer, size) = (packed.storage.snapshot(), self.dtype.size());
+        let start = if self.numel() == 0 { 0 } else { packed.layout.offset * size };
+        let elements: &[T] = checked::cast_slice(&buffer.bytes()[start..][..self.numel() * size]);
+        let mut values = Vec::new();
+        let bytes = elements.len().saturating_mul(size_of::<U>());
+        values.try_reserve_exact(elements.len()).map_err(|_| Error::OutOfMemory { bytes })?;
+        values.extend(elements.iter().map(|&element| convert(element)));
+        Ok(values)
+    }
+
+    /// An independent tensor with the same values and order of dimensions: PyTorch's `clone`.
+    pub fn copy(&self) -> Result<Self> {
+        Context::default().convert(self, self.dtype, self.layout.packed())
+    }
+
+    /// This tensor if it is contiguous, and otherwise a contiguous copy.
+    pub fn contiguous(&self) -> Result<Self> {
+        self.to_memory_format(MemoryFormat::Contiguous)
+    }
+
+    /// This tensor if it has the format, and otherwise a copy that has.
+    pub fn to_memory_format(&self, format: MemoryFormat) -> Result<Self> {
+        let layout = Layout::formatted(self.shape(), format)?;
+        if self.layout.steps_like(&layout) {
+            return Ok(self.clone());
+        }
+        Context::default().convert(self, self.dtype, layout)
+    }
+
+    /// This tensor if it has the dtype, and otherwise a converted copy.
+    ///
+    /// To a float, every source rounds once, to nearest even. To an integer, floats truncate and
+    /// saturate (NaN gives 0) and integers wrap. A complex number gives a real dtype its real part.
+    /// [`Context::cast`] offers the other overflow policy for `f8e4m3fn`.
+    pub fn to_dtype(&self, dtype: DType) -> Result<Self> {
+        Context::default().cast(self, dtype)
+    }
+}
