@@ -1,1 +1,40 @@
-//! x
+//! Compares numerical kernels, ulplab's or anyone's, with MPFR.
+//!
+//! A [`Plan`] chooses inputs, a [`Subject`] computes results, and an [`Audit`] scores them against a
+//! [`reference`](mod@reference) function into a [`Record`](ulplab_reports::Record). [`explain`] does the same for one input.
+//!
+//! ```
+//! use ulplab_accuracy::{Audit, Ulplab};
+//! use ulplab_kernels::{Context, DType};
+//!
+//! let record = Audit::new("exp")?.run(&Ulplab::new("exp", Context::default())?, DType::BF16)?;
+//! assert_eq!((record.count, record.misrounded), (65536, 0));
+//! # Ok::<(), ulplab_accuracy::Error>(())
+//! ```
+//!
+//! The references, the decoding of bits and the rounding here share no code with the kernels.
+
+mod audit;
+mod bits;
+mod error;
+mod explain;
+pub mod files;
+mod format;
+mod metric;
+pub mod numbers;
+mod oracle;
+mod plan;
+pub mod reference;
+mod subject;
+
+pub use audit::{Audit, Progress};
+pub use error::{Error, Result};
+pub use explain::{Explanation, Neighbour, Number, explain};
+pub use plan::{MAX_POINTS, Plan};
+pub use subject::{Closure, Subject, Ulplab};
+
+/// The version of the MPFR that was built in.
+pub fn mpfr_version() -> String {
+    use gmp_mpfr_sys::mpfr::{VERSION_MAJOR, VERSION_MINOR, VERSION_PATCHLEVEL};
+    format!("{VERSION_MAJOR}.{VERSION_MINOR}.{VERSION_PATCHLEVEL}")
+}

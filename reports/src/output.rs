@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Results, to_html, to_markdown};
 
 /// A file on its way to a path. Until [`finish_all`](Self::finish_all), what was there stays.
 ///
@@ -54,5 +54,29 @@ impl PendingFile {
             temporary.persist(&file.path).map_err(|error| failed(file, error.error))?;
         }
         Ok(())
+    }
+}
+
+/// The folder of a report, found to be writable.
+#[derive(Debug)]
+pub struct ReportFolder {
+    files: [PendingFile; 3],
+}
+
+impl ReportFolder {
+    /// The page, the Markdown and the results.
+    pub const FILES: [&str; 3] = ["index.html", "report.md", "results.json"];
+
+    /// Creates the folder if it is missing.
+    pub fn create(path: &Path) -> Result<Self> {
+        fs::create_dir_all(path).map_err(|source| Error::Write { path: path.into(), source })?;
+        let [page, markdown, results] = Self::FILES.map(|name| PendingFile::create(&path.join(name)));
+        Ok(Self { files: [page?, markdown?, results?] })
+    }
+
+    /// Renders the results and writes all of [`FILES`](Self::FILES).
+    pub fn write(&self, results: &Results) -> Result<()> {
+        let texts = [to_html(results)?, to_markdown(results), results.to_json()];
+        PendingFile::finish_all(&self.files.iter().zip(texts.iter().map(String::as_bytes)).collect::<Vec<_>>())
     }
 }

@@ -21,7 +21,6 @@ pub struct Results {
     #[serde(default)]
     pub environment: Environment,
     /// One entry per op, dtype and subject.
-    #[serde(default)]
     pub results: Vec<Record>,
     /// One entry per op, dtype, size and subject.
     #[serde(default)]
@@ -54,6 +53,18 @@ impl Results {
     /// The file's text.
     pub fn to_json(&self) -> String {
         serde_json::to_string_pretty(self).expect("records hold only strings, numbers and lists") + "\n"
+    }
+
+    /// Appends another file's entries. Those made elsewhere keep their own environment.
+    pub fn append(&mut self, mut other: Self) {
+        if other.environment != self.environment {
+            let records = other.results.iter_mut().map(|record| &mut record.environment);
+            for environment in records.chain(other.timings.iter_mut().map(|timing| &mut timing.environment)) {
+                environment.get_or_insert_with(|| other.environment.clone());
+            }
+        }
+        self.results.extend(other.results);
+        self.timings.extend(other.timings);
     }
 
     /// Whether no record breaks its bound.
@@ -116,6 +127,9 @@ pub struct Record {
     /// The error against the size of one operand.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,
+    /// Where it was made, if that is not the file's environment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment: Option<Environment>,
 }
 
 /// How one of ulplab's own kernels was run.
@@ -133,6 +147,13 @@ pub struct Settings {
     /// `saturate` or `nan`, for results in `f8e4m3fn`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub overflow: Option<String>,
+}
+
+impl Settings {
+    /// A run on the processor.
+    pub fn cpu(isa: &str, mode: &str) -> Self {
+        Self { backend: Some("cpu".into()), isa: Some(isa.into()), mode: Some(mode.into()), overflow: None }
+    }
 }
 
 /// A limit on the error.
@@ -242,7 +263,7 @@ pub struct Bin {
     pub count: u64,
 }
 
-/// The largest error, to four digits, in equal steps of log2 of an operand's magnitude.
+/// The largest error, to four decimals, in equal steps of log2 of an operand's magnitude.
 /// The first and last step also take what lies beyond them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
@@ -284,4 +305,7 @@ pub struct Timing {
     pub ns_quartiles: [f64; 2],
     /// How many times it took its turn.
     pub rounds: usize,
+    /// Where it was made, if that is not the file's environment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment: Option<Environment>,
 }

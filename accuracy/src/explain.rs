@@ -1,0 +1,253 @@
+//! One input under the magnifying glass: is this result a rounding or a bug?
+
+use std::fmt;
+
+use rug::Float;
+use serde::{Serialize, Serializer};
+use ulplab_kernels::{DType, Overflow, Tensor};
+use ulplab_reports::{Fault, ulp_text};
+
+use crate::format::Format;
+use crate::metric::{Class, Score, Target};
+use crate::oracle::{Oracle, Point};
+use crate::reference::{self, Exact};
+use crate::{Result, Subject, bits, numbers};
+
+/// The exact value at one input, and how a result compares. It prints as text and serialises as JSON.
+///
+/// For a complex result, each list has an entry for each part, and the error is the larger of theirs.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The reference function.
+    pub op: String,
+    /// The operands' dtype.
+    pub dtype: String,
+    /// The result's dtype.
+    pub result_dtype: String,
+    /// The operands, after rounding to the dtype.
+    pub inputs: Vec<Number>,
+    /// Their bit patterns.
+    pub input_bits: Vec<String>,
+    /// The exact value, to more digits than the dtype has.
+    pub exact: String,
+    /// The dtype's values around it, lower first. Empty where it is a special value or overflows.
+    pub neighbours: Vec<Neighbour>,
+    /// The correctly rounded result.
+    pub rounded: Number,
+    /// Its bit patterns.
+    pub rounded_bits: Vec<String>,
+    /// The result that is judged.
+    pub got: Number,
+    /// Its bit patterns.
+    pub got_bits: Vec<String>,
+    /// `given`, or the subject that computed it.
+    pub source: String,
+    /// Its error, unless it has a fault.
+    pub error_ulp: Option<f64>,
+    /// What is wrong with it, where no distance says that.
+    pub fault: Option<Fault>,
+    /// Whether it is the correctly rounded result.
+    pub correctly_rounded: bool,
+    /// The conclusion, in a sentence or two.
+    pub verdict: String,
+    /// The typed numbers that the dtype does not hold, and what they became.
+    pub notes: Vec<String>,
+}
+
+/// A value of the result's dtype next to the exact value.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Neighbour {
+    /// `below` or `above`; `at` where the exact value is this one. A complex result adds `re` or `im`.
+    pub side: String,
+    /// The value.
+    pub value: Number,
+    /// Its bit pattern.
+    pub bits: String,
+    /// Its distance from the exact value, if it is finite.
+    pub error_ulp: Option<f64>,
+}
+
+/// A value of some dtype. In JSON it is a number, `"inf"`, `"-inf"` or `"nan"`, or two of those if complex.
+#[derive(Clone, Debug)]
+pub struct Number {
+    format: Format,
+    parts: Vec<u64>,
+}
+
+impl Number {
+    fn new(format: Format, parts: &[u64]) -> Self {
+        Self { format, parts: parts.into() }
+    }
+
+    fn hex(&self) -> Vec<String> {
+        self.parts.iter().map(|&bits| self.format.hex(bits)).collect()
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&numbers::decimal(self.format, &self.parts))
+    }
+}
+
+impl Serialize for Number {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let [bits] = self.parts[..] else {
+            return serializer.collect_seq(self.parts.iter().map(|&bits| Self::new(self.format, &[bits])));
+        };
+        match (self.format.integer(bits), self.format.value(bits)) {
+            (Some(integer), _) => serializer.serialize_i128(integer),
+            (_, value) if value.is_finite() => serializer.serialize_f64(value),
+            _ => serializer.collect_str(self),
+        }
+    }
+}
+
+/// Explains `got`, or if there is none the subject's result, for typed operands of `dtype`.
+///
+/// ```
+/// use ulplab_accuracy::{Ulplab, explain};
+/// use ulplab_kernels::{Context, DType, Overflow};
+///
+/// let ours = Ulplab::new("exp", Context::default())?;
+/// let explanation = explain("exp", &["8.875"], DType::BF16, Some("7136"), &ours, Overflow::Saturate)?;
+/// assert_eq!(explanation.verdict, "7136 is the correctly rounded value of 7150.946, 0.467 ULP away.");
+/// # Ok::<(), ulplab_accuracy::Error>(())
+/// ```
+pub fn explain(
+    op: &str,
+    operands: &[impl AsRef<str>],
+    dtype: DType,
+    got: Option<&str>,
+    subject: &dyn Subject,
+    overflow: Overflow,
+) -> Result<Explanation> {
+    let reference = reference::find(op)?;
+    reference.check_arity(operands.len())?;
+    let parts = dtype.size() / dtype.part().size();
+    let mut notes = Vec::new();
+    let mut read = |text: &str, dtype| -> Result<Number> {
+        let reading = numbers::read(text, dtype, overflow)?;
+        let number = Number::new(Format::new(dtype, overflow), &reading.bits[..parts]);
+        if !reading.is_exact && number.to_string() != text {
+            notes.push(format!("{dtype} does not hold {}; it becomes {number}", text.trim()));
+        }
+        Ok(number)
+    };
+    let inputs: Vec<Number> = operands.iter().map(|text| read(text.as_ref(), dtype)).collect::<Result<_>>()?;
+    let tensor = |number: &Number| bits::to_tensor(number.parts.iter().copied(), dtype);
+    let computed = subject.evaluate_checked(&inputs.iter().map(tensor).collect::<Result<Vec<Tensor>>>()?, None)?;
+    let oracle = Oracle::new(reference, &vec![dtype; inputs.len()], computed.dtype(), overflow)?;
+    let (source, got) = match got {
+        Some(text) => ("given".into(), read(text, computed.dtype())?),
+        None => (subject.name(), Number::new(oracle.output, &bits::of_tensor(&computed)?)),
+    };
+
+    let mut point = Point::default();
+    point.iter_mut().zip(inputs.iter().flat_map(|input| &input.parts)).for_each(|(slot, &bits)| *slot = bits);
+    let (exact, targets) = (oracle.decide(&point)?, oracle.targets(&point)?);
+    let scores = oracle.score(&point, &[got.parts[0], got.parts[parts - 1]])?;
+    let fault = scores[0].fault.or(scores[1].fault);
+    let score = Score { error: scores[0].error.max(scores[1].error), misrounded: scores.iter().any(|s| s.misrounded), fault };
+    let rounded = Number::new(oracle.output, &targets.iter().map(|target| target.rounded).collect::<Vec<_>>());
+    let digits = |extra: usize| {
+        let count = (f64::from(oracle.output.precision) * 2_f64.log10()).ceil() as usize + extra;
+        numbers::join_parts(&exact.iter().map(|part| significant(&part.value, count)).collect::<Vec<_>>())
+    };
+    let part_names = if parts == 2 { ["re ", "im "] } else { ["", ""] };
+    let neighbours = (0..parts).flat_map(|part| neighbours(&exact[part], &targets[part], oracle.output, part_names[part]));
+    Ok(Explanation {
+        op: reference.name.into(),
+        dtype: dtype.to_string(),
+        result_dtype: computed.dtype().to_string(),
+        input_bits: inputs.iter().flat_map(Number::hex).collect(),
+        inputs,
+        exact: digits(12),
+        neighbours: neighbours.collect(),
+        verdict: verdict(&got, &rounded, &digits(4), &targets, score),
+        rounded_bits: rounded.hex(),
+        rounded,
+        got_bits: got.hex(),
+        got,
+        source,
+        error_ulp: fault.is_none().then_some(score.error),
+        fault,
+        correctly_rounded: fault.is_none() && !score.misrounded,
+        notes,
+    })
+}
+
+fn neighbours(exact: &Exact, target: &Target, format: Format, part: &str) -> Vec<Neighbour> {
+    let neighbour = |side: &str, bits: u64| Neighbour {
+        side: format!("{part}{side}"),
+        value: Number::new(format, &[bits]),
+        bits: format.hex(bits),
+        error_ulp: format.value(bits).is_finite().then(|| {
+            if bits == target.rounded { target.offset.abs() } else { 1.0 - target.offset.abs() }
+        }),
+    };
+    match target.neighbours(format) {
+        None => Vec::new(),
+        Some(_) if exact.is_exact && target.offset == 0.0 => vec![neighbour("at", target.rounded)],
+        Some([inner, outer]) if exact.value < 0 => vec![neighbour("below", outer), neighbour("above", inner)],
+        Some([inner, outer]) => vec![neighbour("below", inner), neighbour("above", outer)],
+    }
+}
+
+fn verdict(got: &Number, rounded: &Number, exact: &str, targets: &[Target], score: Score) -> String {
+    let error = ulp_text(score.error);
+    let all = |classes: &[Class]| targets.iter().all(|target| classes.contains(&target.class));
+    match score.fault {
+        Some(fault) => format!("{got} is wrong ({}): the exact value is {exact}, which gives {rounded}.", fault.describe()),
+        None if score.error >= 1.0 => format!(
+            "{got} is {error} ULP from {exact}, farther than any single rounding. The correctly rounded value is {rounded}."
+        ),
+        None if score.misrounded => format!(
+            "{got} is next to {exact}, {error} ULP away, but on the wrong side: the correctly rounded value is {rounded}."
+        ),
+        None if all(&[Class::Overflow]) => format!("{got} is right: {exact} overflows the dtype."),
+        None if all(&[Class::Nan, Class::Infinite, Class::Zero]) => format!("{got} is the right special value."),
+        None => format!("{got} is the correctly rounded value of {exact}, {error} ULP away."),
+    }
+}
+
+/// `count` significant digits, without trailing zeros, and with an exponent only where f64 would print one.
+fn significant(value: &Float, count: usize) -> String {
+    let (negative, digits, exponent) = value.to_sign_string_exp(10, Some(count));
+    let sign = if negative && !value.is_nan() { "-" } else { "" };
+    let Some(exponent) = exponent else { return format!("{sign}{}", digits.to_ascii_lowercase()) };
+    let point_after = |digits: &str, place: usize| {
+        let padded = format!("{digits:0<place$}");
+        format!("{}.{}", &padded[..place], &padded[place..]).trim_end_matches('0').trim_end_matches('.').to_owned()
+    };
+    match exponent {
+        // The references cut their arguments short out here, so the digits would not be true.
+        400_000.. => format!("{sign}(more than 1e400000)"),
+        ..-400_000 => format!("{sign}(less than 1e-400000)"),
+        1..=16 if exponent as usize <= count => format!("{sign}{}", point_after(&digits, exponent as usize)),
+        -3..=0 => format!("{sign}{}", point_after(&("0".repeat((1 - exponent) as usize) + &digits), 1)),
+        _ => format!("{sign}{}e{}", point_after(&digits, 1), exponent - 1),
+    }
+}
+
+impl fmt::Display for Explanation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let inputs: Vec<String> = self.inputs.iter().map(Number::to_string).collect();
+        let promoted = if self.dtype == self.result_dtype { String::new() } else { format!(", giving {}", self.result_dtype) };
+        writeln!(f, "{}({}) in {}{promoted}", self.op, inputs.join(", "), self.dtype)?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "  note      {note}"))?;
+        writeln!(f, "  exact     {}", self.exact)?;
+        let values = self.neighbours.iter().map(|neighbour| &neighbour.value).chain([&self.rounded, &self.got]);
+        let width = values.map(|value| value.to_string().len()).max().unwrap_or(0);
+        let mut row = |label: &str, value: &Number, error: Option<f64>| {
+            let distance = error.map_or(String::new(), |error| format!("  {} ULP away", ulp_text(error)));
+            writeln!(f, "  {label:<9} {value:<width$}  {}{distance}", value.hex().join(" "))
+        };
+        self.neighbours.iter().try_for_each(|neighbour| row(&neighbour.side, &neighbour.value, neighbour.error_ulp))?;
+        row("rounded", &self.rounded, None)?;
+        row(if self.source == "given" { "got" } else { &self.source }, &self.got, self.error_ulp)?;
+        write!(f, "{}", self.verdict)
+    }
+}

@@ -1,0 +1,129 @@
+//! Special values, binade boundaries, and the thresholds where a result changes its class.
+//!
+//! The thresholds are found by bisection on the reference, so a new function needs no list of them.
+
+use rayon::prelude::*;
+
+use super::domain::{Axis, Domain};
+use crate::Result;
+use crate::format::{Format, two_to};
+use crate::metric::Class;
+use crate::oracle::{Oracle, Point};
+
+/// How many values are tried on each side of a threshold.
+const REACH: u64 = 4;
+
+pub fn points(domain: &Domain, oracle: &Oracle) -> Result<Vec<Point>> {
+    let landmarks: Vec<Vec<u64>> = domain.axes.iter().map(landmarks).collect();
+    let mut points = vec![Point::default()];
+    for (index, axis) in domain.axes.iter().enumerate() {
+        let line = |&base: &Point| Line { base, index, format: axis.format, oracle };
+        points = points.iter().map(line).flat_map(|line| landmarks[index].iter().map(move |&at| line.at(at))).collect();
+    }
+    let lines: Vec<Line> = (0..domain.axes.len())
+        .flat_map(|index| bases(domain).into_iter().map(move |base| (index, base)))
+        .map(|(index, base)| Line { base, index, format: domain.axes[index].format, oracle })
+        .collect();
+    let along = |line: &Line| {
+        let mut ordinals = binade_boundaries(line.format, domain.axes.len());
+        // The parts of a complex result oscillate along the imaginary axis.
+        if oracle.parts == 1 || line.index == 0 {
+            for pair in landmarks[line.index].windows(2) {
+                line.thresholds((pair[0], line.class(pair[0])?), (pair[1], line.class(pair[1])?), &mut ordinals)?;
+            }
+        }
+        Ok(ordinals.into_iter().map(|ordinal| line.at(ordinal)).collect::<Vec<_>>())
+    };
+    points.extend(lines.par_iter().map(along).collect::<Result<Vec<_>>>()?.into_iter().flatten());
+    Ok(points)
+}
+
+fn around(ordinal: u64, reach: u64, format: Format) -> impl Iterator<Item = u64> {
+    ordinal.saturating_sub(reach)..=ordinal.saturating_add(reach).min(format.last())
+}
+
+/// The ordinals, ascending, of NaN, the zeros, the ends of each kind of number, 1, and the ends of the range.
+fn landmarks(axis: &Axis) -> Vec<u64> {
+    let format = axis.format;
+    let min_normal = two_to(format.min_exponent);
+    let mut ordinals = vec![axis.run.first, axis.run.last];
+    for magnitude in [0.0, min_normal, 1.0, format.max()] {
+        ordinals.extend([-magnitude, magnitude].iter().flat_map(|&value| around(format.ordinal_near(value), 1, format)));
+    }
+    ordinals.extend([format.ordinal(1), format.ordinal_near(-3.0), format.ordinal_near(3.0)]);
+    if format.is_float() {
+        ordinals.push(format.ordinal(format.nan()));
+    }
+    ordinals.retain(|&ordinal| axis.run.contains(ordinal));
+    ordinals.sort_unstable();
+    ordinals.dedup();
+    ordinals
+}
+
+/// Each power of two and its neighbours. With several axes, f64 gives only every eighth.
+fn binade_boundaries(format: Format, axes: usize) -> Vec<u64> {
+    let exponents = format.min_ulp_exponent()..=format.max().log2().min(1023.0) as i32;
+    let step = if axes > 1 && format.precision == 53 { 8 } else { 1 };
+    let powers = exponents.step_by(step).map(|exponent| two_to(exponent / 2) * two_to(exponent - exponent / 2));
+    powers.flat_map(|power| [-power, power]).flat_map(|value| around(format.ordinal_near(value), 1, format)).collect()
+}
+
+/// The values that the other components keep while one moves: ordinary, near 1, tiny and huge.
+fn bases(domain: &Domain) -> Vec<Point> {
+    const VALUES: [fn(Format) -> f64; 6] = [
+        |_| 2.7,
+        |_| 0.3,
+        |_| 1.01,
+        |_| 700.0,
+        |format| two_to(format.min_exponent) * 0.7,
+        |format| format.max() * 0.7,
+    ];
+    let count = if domain.axes.len() == 1 { 1 } else { VALUES.len() };
+    let base = |choice: usize| {
+        domain.point(|index, axis| {
+            // From the third axis on, the choices differ, so that tiny meets huge.
+            let value = VALUES[(choice + index / 2) % VALUES.len()](axis.format);
+            axis.format.ordinal_near(value).clamp(axis.run.first, axis.run.last)
+        })
+    };
+    (0..count).map(base).collect()
+}
+
+/// The points that differ from `base` in one component.
+#[derive(Clone, Copy)]
+struct Line<'a> {
+    base: Point,
+    index: usize,
+    format: Format,
+    oracle: &'a Oracle,
+}
+
+/// The class of each part of a result, and whether it rounds to zero.
+type Kind = Vec<(Class, bool)>;
+
+impl Line<'_> {
+    fn at(&self, ordinal: u64) -> Point {
+        let mut point = self.base;
+        point[self.index] = self.format.bits_at(ordinal);
+        point
+    }
+
+    fn class(&self, ordinal: u64) -> Result<Kind> {
+        let targets = self.oracle.targets(&self.at(ordinal))?;
+        Ok(targets.iter().map(|target| (target.class, self.oracle.output.value(target.rounded) == 0.0)).collect())
+    }
+
+    fn thresholds(&self, low: (u64, Kind), high: (u64, Kind), found: &mut Vec<u64>) -> Result<()> {
+        if low.1 == high.1 {
+            return Ok(());
+        }
+        if high.0 - low.0 == 1 {
+            found.extend(around(low.0, REACH, self.format));
+            return Ok(());
+        }
+        let ordinal = low.0.midpoint(high.0);
+        let middle = (ordinal, self.class(ordinal)?);
+        self.thresholds(low, middle.clone(), found)?;
+        self.thresholds(middle, high, found)
+    }
+}

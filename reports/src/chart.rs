@@ -1,0 +1,111 @@
+//! Draws lines and bars on labelled axes as a small inline SVG.
+
+use std::ops::Range;
+
+use plotters::coord::combinators::{BindKeyPoints, WithKeyPoints};
+use plotters::coord::types::RangedCoordi32;
+use plotters::prelude::*;
+
+use crate::{Error, Result};
+
+/// Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+pub const PALETTE: [(u8, u8, u8); 6] =
+    [(0, 114, 178), (230, 159, 0), (0, 158, 115), (204, 121, 167), (86, 180, 233), (213, 94, 0)];
+/// For limits. The page's style sheet finds it, and the two below, by value.
+pub const GUIDE: (u8, u8, u8) = (0x80, 0x80, 0x80);
+const GRID: RGBColor = RGBColor(0xdd, 0xdd, 0xdd);
+
+const SIZE: (u32, u32) = (400, 250);
+const RESOLUTION: i32 = 100_000;
+
+/// A linear axis. A logarithmic one is given logarithms, and ticks that say what they stand for.
+pub struct Axis {
+    pub title: String,
+    pub range: Range<f64>,
+    pub ticks: Vec<(f64, String)>,
+}
+
+impl Axis {
+    /// Ticks at about five multiples of a round step that is at least `least_step`.
+    pub fn new(title: impl Into<String>, range: Range<f64>, least_step: f64, label: impl Fn(f64) -> String) -> Self {
+        let rough = ((range.end - range.start) / 6.0).max(least_step);
+        let decade = 10_f64.powf(rough.log10().floor());
+        let step = [1.0, 2.0, 5.0].map(|unit| unit * decade).into_iter().find(|&step| step >= rough).unwrap_or(10.0 * decade);
+        let multiples = (0..8).map(|index| ((range.start / step).ceil() + f64::from(index)) * step);
+        let ticks = multiples.filter(|&tick| tick <= range.end).map(|tick| (tick, label(tick))).collect();
+        Self { title: title.into(), range, ticks }
+    }
+
+    /// Whatever a file holds, even an infinity or an empty range, plotters sees only a fixed range of integers.
+    fn place(&self, value: f64) -> i32 {
+        let share = (value - self.range.start) / (self.range.end - self.range.start);
+        (share.clamp(0.0, 1.0) * f64::from(RESOLUTION)) as i32
+    }
+
+    fn coordinates(&self) -> WithKeyPoints<RangedCoordi32> {
+        (0..RESOLUTION).with_key_points(self.ticks.iter().map(|(value, _)| self.place(*value)).collect())
+    }
+
+    fn label(&self, place: i32) -> String {
+        self.ticks.iter().find(|(value, _)| self.place(*value) == place).map_or(String::new(), |(_, label)| label.clone())
+    }
+}
+
+pub enum Mark {
+    Line(Vec<(f64, f64)>),
+    Dot(f64, f64),
+    /// From the bottom up to a height.
+    Bar(Range<f64>, f64),
+}
+
+pub fn draw(x: &Axis, y: &Axis, marks: &[(Mark, (u8, u8, u8))]) -> Result<String> {
+    let mut svg = String::new();
+    plot(&mut svg, x, y, marks).map_err(|error| Error::Render(error.to_string()))?;
+    // The style sheet sets these once, which halves the page.
+    for repeated in [r#" opacity="1""#, r#" font-family="sans-serif""#, r#" xmlns="http://www.w3.org/2000/svg""#, "\n"] {
+        svg = svg.replace(repeated, "");
+    }
+    Ok(svg)
+}
+
+fn plot(
+    svg: &mut String,
+    x: &Axis,
+    y: &Axis,
+    marks: &[(Mark, (u8, u8, u8))],
+) -> std::result::Result<(), Box<dyn std::error::Error>> {
+    let area = SVGBackend::with_string(svg, SIZE).into_drawing_area();
+    let mut chart = ChartBuilder::on(&area)
+        .margin_top(10)
+        .margin_right(22)
+        .x_label_area_size(40)
+        .y_label_area_size(58)
+        .build_cartesian_2d(x.coordinates(), y.coordinates())?;
+    chart
+        .configure_mesh()
+        .disable_x_mesh()
+        .bold_line_style(GRID)
+        .label_style(("sans-serif", 15.5))
+        .x_desc(&x.title)
+        .y_desc(&y.title)
+        .x_label_formatter(&|place| x.label(*place))
+        .y_label_formatter(&|place| y.label(*place))
+        .draw()?;
+    let place = |across, up| (x.place(across), y.place(up));
+    for (mark, (red, green, blue)) in marks {
+        let colour = RGBColor(*red, *green, *blue);
+        match mark {
+            Mark::Line(points) => {
+                let points: Vec<_> = points.iter().map(|&(across, up)| place(across, up)).collect();
+                chart.plotting_area().draw(&PathElement::new(points, colour.stroke_width(2)))?;
+            }
+            Mark::Dot(across, up) => chart.plotting_area().draw(&Circle::new(place(*across, *up), 3, colour.filled()))?,
+            Mark::Bar(span, height) => {
+                let mut bar = Rectangle::new([place(span.start, *height), (x.place(span.end), 0)], colour.filled());
+                bar.set_margin(0, 0, 1, 0);
+                chart.plotting_area().draw(&bar)?;
+            }
+        }
+    }
+    Ok(area.present()?)
+}

@@ -1,0 +1,118 @@
+//! The report's three charts: error against input, the spread of errors, and throughput against size.
+
+use serde::Serialize;
+
+use crate::chart::{Axis, GUIDE, Mark, PALETTE, draw};
+use crate::notation::{power, printable};
+use crate::overview::distinct;
+use crate::summary::subject_label;
+use crate::{Record, Result, Timing};
+
+/// Past this many ULP, an error axis is logarithmic.
+const LINEAR_ERRORS: f64 = 16.0;
+
+#[derive(Serialize)]
+pub struct Figure {
+    caption: String,
+    svg: String,
+    /// Each label and its CSS colour.
+    legend: Vec<(String, String)>,
+}
+
+fn key(label: &str, (red, green, blue): (u8, u8, u8)) -> (String, String) {
+    (label.into(), format!("#{red:02x}{green:02x}{blue:02x}"))
+}
+
+/// Without the noise in the last digits that a multiple of 0.1 has.
+fn plain(value: f64) -> String {
+    (value as f32).to_string()
+}
+
+pub fn error_against_input(record: &Record) -> Result<Option<Figure>> {
+    let Some(profile) = &record.profile else { return Ok(None) };
+    let name = printable(&profile.operand);
+    let span = profile.log2_from..profile.log2_to;
+    let x = if span.end - span.start < 3.0 {
+        Axis::new(format!("|{name}|"), span.clone(), 0.0, |log2| format!("{:.2e}", log2.exp2()))
+    } else {
+        Axis::new(format!("|{name}|"), span.clone(), 1.0, |log2| power(2, log2 as i64))
+    };
+    let bound = record.bound.map(|bound| bound.max_ulp);
+    let top = record.max_ulp.max(bound.unwrap_or(0.5).min(LINEAR_ERRORS)).max(0.5);
+    let height = |error: f64| if top > LINEAR_ERRORS { error.log10() } else { error };
+    let y = if top > LINEAR_ERRORS {
+        Axis::new("largest error, ULP", -1.0..top.log10() * 1.05, 1.0, |log| power(10, log as i64))
+    } else {
+        Axis::new("largest error, ULP", 0.0..top * 1.1, 0.0, plain)
+    };
+    let (mut marks, mut legend) = (Vec::new(), Vec::new());
+    if let Some(bound) = bound.filter(|&bound| bound <= top) {
+        marks.push((Mark::Line(vec![(span.start, height(bound)), (span.end, height(bound))]), GUIDE));
+        legend.push(key("bound", GUIDE));
+    }
+    for (steps, sign, colour) in [(&profile.negative, '<', PALETTE[1]), (&profile.positive, '≥', PALETTE[0])] {
+        let middle = |step: usize| span.start + (span.end - span.start) * (step as f64 + 0.5) / steps.len() as f64;
+        let points: Vec<(f64, f64)> =
+            steps.iter().enumerate().filter_map(|(step, error)| Some((middle(step), height((*error)?)))).collect();
+        match points[..] {
+            [] => continue,
+            [(across, up)] => marks.push((Mark::Dot(across, up), colour)),
+            _ => marks.push((Mark::Line(points), colour)),
+        }
+        legend.insert(0, key(&format!("{name} {sign} 0"), colour));
+    }
+    Ok(Some(Figure { caption: "Error against input".into(), svg: draw(&x, &y, &marks)?, legend }))
+}
+
+pub fn histogram(record: &Record) -> Result<Option<Figure>> {
+    let Some(most) = record.histogram.iter().map(|bin| bin.count).max() else { return Ok(None) };
+    let largest = record.histogram.iter().map(|bin| bin.up_to).fold(0.5, f64::max);
+    // Linear up to 1 ULP. The binades above it take at most as much room again.
+    let binade = 1.0 / largest.log2().max(4.0);
+    let across = |error: f64| if error <= 1.0 { error } else { 1.0 + error.log2() * binade };
+    let mut x = Axis::new("error, ULP", 0.0..largest.min(1.0), if largest > 1.0 { 0.5 } else { 0.0 }, plain);
+    if largest > 1.0 {
+        x.range.end = across(largest);
+        x.ticks.push((across(largest), if largest < 1000.0 { plain(largest) } else { power(2, largest.log2() as i64) }));
+    }
+    let y = Axis::new("results", -0.5..(most as f64).log10().max(1.0) * 1.05, 1.0, |log| power(10, log as i64));
+    let colour = |above: f64| if above < 0.5 { PALETTE[0] } else { PALETTE[5] };
+    let bars = record.histogram.iter().map(|bin| {
+        (Mark::Bar(across(bin.above)..across(bin.up_to), (bin.count as f64).log10()), colour(bin.above))
+    });
+    let mut legend = vec![key("within ½ ULP", PALETTE[0])];
+    legend.extend((largest > 0.5).then(|| key("misrounded", PALETTE[5])));
+    Ok(Some(Figure { caption: "Spread of errors".into(), svg: draw(&x, &y, &bars.collect::<Vec<_>>())?, legend }))
+}
+
+pub fn throughput(timings: &[&Timing]) -> Result<Option<Figure>> {
+    let label = |timing: &Timing| {
+        let threads = if timing.threads == 1 { String::new() } else { format!(", {} threads", timing.threads) };
+        let elsewhere = timing.environment.as_ref().map_or(String::new(), |other| format!(" ({} {})", other.cpu, other.date));
+        printable(&format!("{}{threads}{elsewhere}", subject_label(&timing.subject, &timing.settings)))
+    };
+    let timings = timings.iter().filter(|t| t.layout == "contiguous" && t.size > 0 && t.ns_per_element > 0.0);
+    let point = |timing: &&Timing| ((timing.size as f64).log2(), -timing.ns_per_element.log10());
+    let extent = |value: fn((f64, f64)) -> f64| {
+        let values = timings.clone().map(point).map(value);
+        Some(values.clone().reduce(f64::min)?..values.reduce(f64::max)?)
+    };
+    let (Some(sizes), Some(rates)) = (extent(|point| point.0), extent(|point| point.1)) else { return Ok(None) };
+    let range = sizes.start - 2.0..sizes.end + 2.0;
+    let ticks = (0..=64).step_by(4).map(|log2| (log2 as f64, power(2, log2))).filter(|(log2, _)| range.contains(log2));
+    let x = Axis { title: "elements".into(), ticks: ticks.collect(), range: range.clone() };
+    let y = Axis::new("elements per ns", rates.start.floor()..rates.end.floor() + 1.0, 1.0, |log| plain(10_f64.powf(log)));
+    let (mut marks, mut legend) = (Vec::new(), Vec::new());
+    let mut spare = PALETTE[4..].iter().chain(&PALETTE).cycle();
+    for name in distinct(timings.clone().map(|timing| label(timing))) {
+        // The usual subjects keep their colours from chart to chart.
+        let usual = ["ulplab", "std", "ulplab fast", "copy"].iter().position(|&usual| usual == name);
+        let colour = *usual.map(|index| &PALETTE[index]).or_else(|| spare.next()).unwrap_or(&GUIDE);
+        let mut points: Vec<(f64, f64)> = timings.clone().filter(|timing| label(timing) == name).map(point).collect();
+        points.sort_by(|a, b| a.0.total_cmp(&b.0));
+        marks.extend(points.iter().map(|&(across, up)| (Mark::Dot(across, up), colour)));
+        marks.push((Mark::Line(points), colour));
+        legend.push(key(&name, colour));
+    }
+    Ok(Some(Figure { caption: "Throughput against size".into(), svg: draw(&x, &y, &marks)?, legend }))
+}

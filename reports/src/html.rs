@@ -1,0 +1,57 @@
+//! The report as one page that needs no network and no script.
+
+use minijinja::{Environment, context};
+use serde::Serialize;
+
+use crate::figures::{self, Figure};
+use crate::notation::{grouped, printable, three_digits};
+use crate::overview::{Cell, Overview};
+use crate::summary::subject_label;
+use crate::{Error, Result, Results};
+
+#[derive(Serialize)]
+struct Section<'a> {
+    dtype: &'a str,
+    cell: &'a Cell<'a>,
+    /// For each of the cell's entries.
+    figures: Vec<Vec<Figure>>,
+    throughput: Option<Figure>,
+    /// Subject, layout, size, threads and time per element, at the largest size of each.
+    speeds: Vec<[String; 5]>,
+}
+
+impl<'a> Section<'a> {
+    fn new((dtype, cell): (&'a str, &'a Cell<'a>)) -> Result<Self> {
+        let of_record = |record| Ok(figures::error_against_input(record)?.into_iter().chain(figures::histogram(record)?).collect());
+        let is_largest = |size: u64, layout: &str| cell.timings.iter().all(|other| other.layout != layout || other.size <= size);
+        let speeds = cell.timings.iter().filter(|timing| is_largest(timing.size, &timing.layout)).map(|timing| {
+            let subject = subject_label(&timing.subject, &timing.settings);
+            let time = three_digits(timing.ns_per_element);
+            [subject, printable(&timing.layout), grouped(timing.size), timing.threads.to_string(), time]
+        });
+        Ok(Self {
+            dtype,
+            cell,
+            figures: cell.entries.iter().map(|entry| of_record(entry.record)).collect::<Result<_>>()?,
+            throughput: figures::throughput(&cell.timings)?,
+            speeds: speeds.collect(),
+        })
+    }
+}
+
+/// Renders the report.
+pub fn to_html(results: &Results) -> Result<String> {
+    let overview = Overview::new(results);
+    let sections: Vec<Section> = overview.cells().map(Section::new).collect::<Result<_>>()?;
+    let style = include_str!("../templates/report.css");
+    let mut templates = Environment::new();
+    templates.set_trim_blocks(true);
+    templates.set_lstrip_blocks(true);
+    let mut render = || {
+        // The names' extension turns escaping on.
+        templates.add_template("figure.html", include_str!("../templates/figure.html"))?;
+        let page = include_str!("../templates/report.html");
+        templates.render_named_str("report.html", page, context! { overview, sections, style })
+    };
+    render().map_err(|error| Error::Render(error.to_string()))
+}

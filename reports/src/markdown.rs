@@ -1,0 +1,51 @@
+//! The report as Markdown, for a pull request or a job summary.
+
+use crate::Results;
+use crate::overview::{Entry, Overview};
+use crate::summary::Summary;
+
+/// Renders the report.
+pub fn to_markdown(results: &Results) -> String {
+    let overview = Overview::new(results);
+    let mut text = format!("# ulplab report\n\n{}\n\n", overview.headline);
+    text.extend(overview.environments.iter().map(|environment| format!("- {}\n", escape(environment))));
+    text += "\nErrors are in ULP of the exact value, where correct rounding gives at most 0.5. ≥ marks a sampled \
+             maximum, which is only a lower bound. Speed is per element, on one core at 2²⁰ elements.\n";
+    for (column, op) in overview.ops.iter().enumerate() {
+        let entries: Vec<&Entry> = overview.rows.iter().flat_map(|row| &row.cells[column].entries).collect();
+        text += &format!("\n## {}\n\n", escape(op));
+        text += "| dtype | subject | verdict | bound | max ULP | misrounded | special | flushed | inputs | speed | worst input |\n";
+        text += "|---|---|---|---|--:|--:|--:|--:|---|---|---|\n";
+        for Entry { summary, speed, .. } in &entries {
+            let Summary { dtype, subject, verdict, bound, fine_max_ulp, misrounded, special, flushed, .. } = summary;
+            let inputs = format!("{}, {}", summary.count, summary.coverage);
+            let worst = summary.cases.first().map_or("", |case| &case.inputs);
+            let speed = speed.as_deref().unwrap_or("");
+            let cells = [dtype, subject, *verdict, bound, fine_max_ulp, misrounded, special, flushed, &inputs, speed, worst];
+            text += &format!("| {} |\n", cells.map(escape).join(" | "));
+        }
+        let commands = entries.iter().filter_map(|entry| entry.summary.cases.first());
+        // Indented, because no text can close such a block.
+        let commands: String = commands.map(|case| format!("    {}\n", case.command)).collect();
+        if !commands.is_empty() {
+            text += &format!("\nTo see each worst input:\n\n{commands}");
+        }
+    }
+    if !results.timings.is_empty() {
+        let table: String = crate::text::timings(&results.timings).lines().map(|line| format!("    {line}\n")).collect();
+        text += &format!("\n## Timings\n\n<details><summary>Every size and subject</summary>\n\n{table}\n</details>\n");
+    }
+    text
+}
+
+fn escape(text: &str) -> String {
+    let is_word = |c: Option<char>| c.is_some_and(char::is_alphanumeric);
+    let escaped = |(index, c): (usize, char)| match c {
+        // Within a word it has no meaning, and ops are full of them.
+        '_' if is_word(text[..index].chars().next_back()) && is_word(text[index + 1..].chars().next()) => c.into(),
+        '<' => "&lt;".into(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '>' | '|' | '#' | '&' | '~' | '$' | '!' | '@' | ':' => format!("\\{c}"),
+        _ => c.to_string(),
+    };
+    text.char_indices().map(escaped).collect()
+}

@@ -1,0 +1,72 @@
+//! How figures are written, everywhere.
+
+/// An error in ULP: three decimals, and three digits when it is far below or above 1.
+pub fn ulp_text(error: f64) -> String {
+    match error {
+        0.0 => "0".into(),
+        0.001..10_000.0 => format!("{error:.3}"),
+        _ => format!("{error:.2e}"),
+    }
+}
+
+/// As [`ulp_text`] with six decimals, which show which side of 0.5 or 0.501 an error is on.
+pub fn fine_ulp_text(error: f64) -> String {
+    if (0.001..10_000.0).contains(&error) { format!("{error:.6}") } else { ulp_text(error) }
+}
+
+/// Three significant digits, or more for a number past 1000.
+pub fn three_digits(value: f64) -> String {
+    let decimals = (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize;
+    format!("{value:.decimals$}")
+}
+
+/// With commas between thousands.
+pub fn grouped(count: u64) -> String {
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// `base` with a raised exponent, as in 2⁻²⁴.
+pub fn power(base: u32, exponent: i64) -> String {
+    const RAISED: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
+    let raise = |digit: char| digit.to_digit(10).map_or('⁻', |digit| RAISED[digit as usize]);
+    format!("{base}{}", exponent.to_string().chars().map(raise).collect::<String>())
+}
+
+/// Text from a user's file with its control characters spelt out, so that it cannot steer a terminal or end a row.
+pub fn printable(text: &str) -> String {
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
+}
+
+/// Reads a count written as `1048576`, `1_048_576`, `2^20` or `1e6`.
+pub fn parse_count(text: &str) -> Option<u64> {
+    let text = text.trim().replace('_', "");
+    if let Some((base, exponent)) = text.split_once('^') {
+        return base.parse::<u64>().ok()?.checked_pow(exponent.parse().ok()?);
+    }
+    let whole = |value: &f64| value.fract() == 0.0 && (0.0..1e15).contains(value);
+    text.parse().ok().or_else(|| text.parse().ok().filter(whole).map(|value: f64| value as u64))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn counts_read_in_every_form_and_never_wrap() {
+        for text in ["1000000", "1_000_000", "10^6", "1e6", "0.1e7"] {
+            assert_eq!(parse_count(text), Some(1_000_000), "{text}");
+        }
+        for text in ["", "-1", "1.5", "2^64", "nan", "1e30", "1,000"] {
+            assert_eq!(parse_count(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn figures_are_written_for_reading() {
+        assert_eq!([ulp_text(0.46706), ulp_text(3e-7), ulp_text(123_456.0)], ["0.467", "3.00e-7", "1.23e5"]);
+        assert_eq!([three_digits(0.04567), three_digits(45.67), three_digits(4567.0)], ["0.0457", "45.7", "4567"]);
+        assert_eq!([grouped(0), grouped(4_294_967_296), power(2, -24)], ["0", "4,294,967,296", "2⁻²⁴"]);
+    }
+}

@@ -1,0 +1,140 @@
+//! A record in words, shared by the terminal, the Markdown and the page.
+
+use serde::Serialize;
+
+use crate::notation::{fine_ulp_text, grouped, printable, ulp_text};
+use crate::{Case, Limit, Record, Settings};
+
+const OURS: &str = "ulplab";
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub op: String,
+    /// With the result's dtype where that differs.
+    pub dtype: String,
+    pub subject: String,
+    /// The subject and all its settings.
+    pub run: String,
+    /// `pass`, `FAIL` or `no bound`.
+    pub verdict: &'static str,
+    /// Marked ≥ if sampled.
+    pub max_ulp: String,
+    pub fine_max_ulp: String,
+    pub bound: String,
+    /// `exhaustive` or `sampled`.
+    pub coverage: &'static str,
+    pub count: String,
+    pub plan: String,
+    pub misrounded: String,
+    pub special: String,
+    pub flushed: String,
+    /// Runs the audit again, if the subject is ours.
+    pub command: Option<String>,
+    /// One example of each fault, then the largest errors.
+    pub cases: Vec<CaseSummary>,
+}
+
+#[derive(Serialize)]
+pub struct CaseSummary {
+    /// The error, or the fault and its count.
+    pub error: String,
+    pub is_fault: bool,
+    pub inputs: String,
+    pub bits: String,
+    pub result: String,
+    pub rounded: String,
+    pub command: String,
+}
+
+/// The subject, and its mode unless that is the default.
+pub fn subject_label(subject: &str, settings: &Settings) -> String {
+    let mode = settings.mode.as_deref().filter(|&mode| mode != "accurate");
+    printable(&[Some(subject), mode].into_iter().flatten().collect::<Vec<_>>().join(" "))
+}
+
+impl Summary {
+    pub fn new(record: &Record, seed: u64) -> Self {
+        let at_least = if record.exhaustive { "" } else { "≥ " };
+        let Settings { backend, isa, mode, overflow } = &record.settings;
+        let overflow = overflow.as_ref().map(|policy| format!("overflow {policy}"));
+        let settings: Vec<&str> = [backend, isa, mode, &overflow].into_iter().flatten().map(String::as_str).collect();
+        let settings = if settings.is_empty() { String::new() } else { format!(" ({})", settings.join(", ")) };
+        let faults = record.faults.iter().map(|fault| CaseSummary {
+            error: format!("{} × {}", grouped(fault.count), fault.kind.describe()),
+            is_fault: true,
+            ..CaseSummary::new(&fault.example, record)
+        });
+        let within = if record.ranges.is_empty() { String::new() } else { format!(" within {}", record.ranges.join(", ")) };
+        let promoted = record.result_dtype.as_ref().map_or(String::new(), |result| format!(" → {result}"));
+        Self {
+            op: printable(&record.op),
+            dtype: printable(&format!("{}{promoted}", record.dtype)),
+            subject: subject_label(&record.subject, &record.settings),
+            run: printable(&format!("{}{settings}", record.subject)),
+            verdict: record.passed.map_or("no bound", |passed| if passed { "pass" } else { "FAIL" }),
+            max_ulp: format!("{at_least}{}", ulp_text(record.max_ulp)),
+            fine_max_ulp: format!("{at_least}{}", fine_ulp_text(record.max_ulp)),
+            bound: match record.bound {
+                Some(Limit { correctly_rounded: true, .. }) => "correctly rounded".into(),
+                Some(Limit { max_ulp, .. }) => format!("≤ {max_ulp} ULP"),
+                None => "none".into(),
+            },
+            coverage: match (record.exhaustive, record.ranges.is_empty()) {
+                (true, true) => "exhaustive",
+                (true, false) => "exhaustive in range",
+                (false, _) => "sampled",
+            },
+            count: grouped(record.count),
+            plan: printable(&format!("{}{within}", record.inputs)),
+            misrounded: grouped(record.misrounded),
+            special: grouped(record.special_mismatches),
+            flushed: grouped(record.flushed),
+            command: (record.subject == OURS).then(|| audit_command(record, seed)),
+            cases: faults.chain(record.worst.iter().map(|case| CaseSummary::new(case, record))).collect(),
+        }
+    }
+}
+
+impl CaseSummary {
+    fn new(case: &Case, record: &Record) -> Self {
+        let operands = if case.inputs.is_empty() { &case.input_bits } else { &case.inputs };
+        let mut words = vec!["explain", &record.op];
+        words.extend(operands.iter().map(String::as_str));
+        if record.subject != OURS && !case.result.is_empty() {
+            words.extend(["--got", &case.result]);
+        }
+        Self {
+            error: case.error_ulp.map_or(String::new(), |error| format!("{} ULP", fine_ulp_text(error))),
+            is_fault: false,
+            inputs: printable(&operands.join(", ")),
+            bits: printable(&case.input_bits.join(" ")),
+            result: printable(&case.result),
+            rounded: printable(&case.rounded),
+            command: command(words, record),
+        }
+    }
+}
+
+fn audit_command(record: &Record, seed: u64) -> String {
+    let seed = record.environment.as_ref().map_or(seed, |environment| environment.seed).to_string();
+    let mut words = vec!["audit", &record.op];
+    for (flag, value, default) in [("--inputs", &record.inputs, "auto"), ("--seed", &seed, "0")] {
+        if !["", default].contains(&value.as_str()) {
+            words.extend([flag, value]);
+        }
+    }
+    words.extend(record.ranges.iter().flat_map(|range| ["--range", range]));
+    command(words, record)
+}
+
+/// A shell command with the record's dtype and settings. The instruction set is left out: it changes no bit.
+fn command<'a>(mut words: Vec<&'a str>, record: &'a Record) -> String {
+    words.extend(["--dtype", &record.dtype]);
+    let Settings { backend, mode, overflow, .. } = &record.settings;
+    for (flag, value, default) in [("--backend", backend, "cpu"), ("--mode", mode, "accurate"), ("--overflow", overflow, "saturate")] {
+        words.extend(value.as_deref().filter(|&value| value != default).into_iter().flat_map(|value| [flag, value]));
+    }
+    let words: Vec<String> = words.into_iter().map(printable).collect();
+    let quoted = shlex::try_join(words.iter().map(String::as_str)).expect("printable text holds no NUL");
+    format!("{OURS} {quoted}")
+}

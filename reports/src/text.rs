@@ -1,0 +1,79 @@
+//! Results for a terminal.
+
+use crate::notation::{grouped, printable, three_digits};
+use crate::overview::{Overview, is_same_work};
+use crate::summary::{Summary, subject_label};
+use crate::{Record, Results, Timing};
+
+/// Columns padded to their widest entry.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|text| text.chars().count()).max();
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let padded: String = row.iter().zip(&widths).map(|(text, width)| format!("{text:width$}  ")).collect();
+        format!("{}\n", padded.trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+fn strings<const N: usize>(texts: [&str; N]) -> Vec<String> {
+    texts.map(String::from).into()
+}
+
+/// One audit in full.
+pub fn record(record: &Record, seed: u64) -> String {
+    let summary = Summary::new(record, seed);
+    let mut text = format!("{} in {} by {}\n", summary.op, summary.dtype, summary.run);
+    text += &table(&[
+        strings(["  inputs", &format!("{} ({}; plan {})", summary.count, summary.coverage, summary.plan)]),
+        strings(["  max error", &format!("{} ULP", summary.fine_max_ulp)]),
+        strings(["  misrounded", &summary.misrounded]),
+        strings(["  wrong special values", &summary.special]),
+        strings(["  flushed subnormals", &summary.flushed]),
+        strings(["  bound", &summary.bound]),
+        strings(["  verdict", summary.verdict]),
+    ]);
+    if let Some(first) = summary.cases.first() {
+        let mut rows = vec![strings(["", "error", "input", "bits", "result", "correctly rounded"])];
+        rows.extend(summary.cases.iter().map(|case| strings(["", &case.error, &case.inputs, &case.bits, &case.result, &case.rounded])));
+        text += &format!("\n{}\nTo see the first: {}\n", table(&rows), first.command);
+    }
+    text
+}
+
+/// One line an audit, and the conclusion.
+pub fn overview(results: &Results) -> String {
+    let overview = Overview::new(results);
+    let mut rows =
+        vec![strings(["op", "dtype", "subject", "max ULP", "misrounded", "special", "flushed", "inputs", "verdict", "per element"])];
+    for entry in overview.cells().flat_map(|(_, cell)| &cell.entries) {
+        let Summary { op, dtype, subject, max_ulp, misrounded, special, flushed, coverage, verdict, .. } = &entry.summary;
+        let speed = entry.speed.as_deref().unwrap_or("");
+        rows.push(strings([op, dtype, subject, max_ulp, misrounded, special, flushed, coverage, verdict, speed]));
+    }
+    format!("{}\n{}\n", table(&rows), overview.headline)
+}
+
+/// One line a timing. The ratio is to the first subject that did the same work.
+pub fn timings(timings: &[Timing]) -> String {
+    let mut rows =
+        vec![strings(["op", "dtype", "layout", "size", "subject", "threads", "ns/element", "ns/call", "quartiles", "time ratio"])];
+    for timing in timings {
+        let first = timings.iter().find(|other| is_same_work(timing, other)).unwrap_or(timing);
+        let isa = timing.settings.isa.as_ref().map_or(String::new(), |isa| format!(" ({isa})"));
+        let row = [
+            &timing.op,
+            &timing.dtype,
+            &timing.layout,
+            &grouped(timing.size),
+            &format!("{}{isa}", subject_label(&timing.subject, &timing.settings)),
+            &timing.threads.to_string(),
+            &three_digits(timing.ns_per_element),
+            &three_digits(timing.ns_per_call),
+            &timing.ns_quartiles.map(three_digits).join("–"),
+            &format!("{:.2}", timing.ns_per_call / first.ns_per_call),
+        ];
+        rows.push(row.map(|text| printable(text)).into());
+    }
+    table(&rows)
+}
