@@ -34,7 +34,9 @@ pub enum Error {
     TooManyInputs { count: f64 },
     #[error("subject {subject} failed: {reason}")]
     Subject { subject: String, reason: String },
-    #[error("this platform's maths library is too inexact to screen {op} at {inputs}; use the MPFR oracle alone (--oracle mpfr)")]
+    #[error(
+        "this platform's maths library is too inexact to screen {op} at {inputs}; use the MPFR oracle alone (--oracle mpfr)"
+    )]
     Screen { op: &'static str, inputs: String },
     #[error("the rounding of {op} at {inputs} is still undecided at {precision} bits")]
     Undecided { op: &'static str, inputs: String, precision: u32 },

@@ -3,12 +3,13 @@
 use std::fmt;
 
 use rug::Float;
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 use ulplab_kernels::{DType, Overflow, Tensor};
 use ulplab_reports::{Fault, ulp_text};
 
 use crate::format::Format;
 use crate::metric::{Class, Score, Target};
+use crate::numbers::Number;
 use crate::oracle::{Oracle, Point};
 use crate::reference::{self, Exact};
 use crate::{Result, Subject, bits, numbers};
@@ -69,42 +70,6 @@ pub struct Neighbour {
     pub error_ulp: Option<f64>,
 }
 
-/// A value of some dtype. In JSON it is a number, `"inf"`, `"-inf"` or `"nan"`, or two of those if complex.
-#[derive(Clone, Debug)]
-pub struct Number {
-    format: Format,
-    parts: Vec<u64>,
-}
-
-impl Number {
-    fn new(format: Format, parts: &[u64]) -> Self {
-        Self { format, parts: parts.into() }
-    }
-
-    fn hex(&self) -> Vec<String> {
-        self.parts.iter().map(|&bits| self.format.hex(bits)).collect()
-    }
-}
-
-impl fmt::Display for Number {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&numbers::decimal(self.format, &self.parts))
-    }
-}
-
-impl Serialize for Number {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        let [bits] = self.parts[..] else {
-            return serializer.collect_seq(self.parts.iter().map(|&bits| Self::new(self.format, &[bits])));
-        };
-        match (self.format.integer(bits), self.format.value(bits)) {
-            (Some(integer), _) => serializer.serialize_i128(integer),
-            (_, value) if value.is_finite() => serializer.serialize_f64(value),
-            _ => serializer.collect_str(self),
-        }
-    }
-}
-
 /// Explains `got`, or if there is none the subject's result, for typed operands of `dtype`.
 ///
 /// ```
@@ -150,14 +115,16 @@ pub fn explain(
     let (exact, targets) = (oracle.decide(&point)?, oracle.targets(&point)?);
     let scores = oracle.score(&point, &[got.parts[0], got.parts[parts - 1]])?;
     let fault = scores[0].fault.or(scores[1].fault);
-    let score = Score { error: scores[0].error.max(scores[1].error), misrounded: scores.iter().any(|s| s.misrounded), fault };
+    let score =
+        Score { error: scores[0].error.max(scores[1].error), misrounded: scores.iter().any(|s| s.misrounded), fault };
     let rounded = Number::new(oracle.output, &targets.iter().map(|target| target.rounded).collect::<Vec<_>>());
     let digits = |extra: usize| {
         let count = (f64::from(oracle.output.precision) * 2_f64.log10()).ceil() as usize + extra;
         numbers::join_parts(&exact.iter().map(|part| significant(&part.value, count)).collect::<Vec<_>>())
     };
     let part_names = if parts == 2 { ["re ", "im "] } else { ["", ""] };
-    let neighbours = (0..parts).flat_map(|part| neighbours(&exact[part], &targets[part], oracle.output, part_names[part]));
+    let neighbours =
+        (0..parts).flat_map(|part| neighbours(&exact[part], &targets[part], oracle.output, part_names[part]));
     Ok(Explanation {
         op: reference.name.into(),
         dtype: dtype.to_string(),
@@ -184,9 +151,10 @@ fn neighbours(exact: &Exact, target: &Target, format: Format, part: &str) -> Vec
         side: format!("{part}{side}"),
         value: Number::new(format, &[bits]),
         bits: format.hex(bits),
-        error_ulp: format.value(bits).is_finite().then(|| {
-            if bits == target.rounded { target.offset.abs() } else { 1.0 - target.offset.abs() }
-        }),
+        error_ulp: format
+            .value(bits)
+            .is_finite()
+            .then(|| if bits == target.rounded { target.offset.abs() } else { 1.0 - target.offset.abs() }),
     };
     match target.neighbours(format) {
         None => Vec::new(),
@@ -200,7 +168,9 @@ fn verdict(got: &Number, rounded: &Number, exact: &str, targets: &[Target], scor
     let error = ulp_text(score.error);
     let all = |classes: &[Class]| targets.iter().all(|target| classes.contains(&target.class));
     match score.fault {
-        Some(fault) => format!("{got} is wrong ({}): the exact value is {exact}, which gives {rounded}.", fault.describe()),
+        Some(fault) => {
+            format!("{got} is wrong ({}): the exact value is {exact}, which gives {rounded}.", fault.describe())
+        }
         None if score.error >= 1.0 => format!(
             "{got} is {error} ULP from {exact}, farther than any single rounding. The correctly rounded value is {rounded}."
         ),
@@ -235,7 +205,8 @@ fn significant(value: &Float, count: usize) -> String {
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let inputs: Vec<String> = self.inputs.iter().map(Number::to_string).collect();
-        let promoted = if self.dtype == self.result_dtype { String::new() } else { format!(", giving {}", self.result_dtype) };
+        let promoted =
+            if self.dtype == self.result_dtype { String::new() } else { format!(", giving {}", self.result_dtype) };
         writeln!(f, "{}({}) in {}{promoted}", self.op, inputs.join(", "), self.dtype)?;
         self.notes.iter().try_for_each(|note| writeln!(f, "  note      {note}"))?;
         writeln!(f, "  exact     {}", self.exact)?;

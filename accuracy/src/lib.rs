@@ -26,10 +26,11 @@ mod oracle;
 mod plan;
 pub mod reference;
 mod subject;
+pub mod survey;
 
 pub use audit::{Audit, Progress};
 pub use error::{Error, Result};
-pub use explain::{Explanation, Neighbour, Number, explain};
+pub use explain::{Explanation, Neighbour, explain};
 pub use plan::{MAX_POINTS, Plan};
 pub use subject::{Closure, Subject, Ulplab};
 

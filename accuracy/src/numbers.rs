@@ -1,6 +1,9 @@
 //! Numbers as people type them: decimal, hex floats, bit patterns and complex.
 
+use std::fmt;
+
 use rug::Float;
+use serde::{Serialize, Serializer};
 use ulplab_kernels::{C128, Category, DType, Overflow, Scalar, Tensor};
 
 use crate::format::Format;
@@ -19,6 +22,43 @@ pub(crate) struct Reading {
     pub bits: Parts,
     /// Whether the dtype holds it without rounding.
     pub is_exact: bool,
+}
+
+/// A value of some dtype. In JSON it is a number, `"inf"`, `"-inf"` or `"nan"`, or two of those if complex.
+#[derive(Clone, Debug)]
+pub struct Number {
+    format: Format,
+    pub(crate) parts: Vec<u64>,
+}
+
+impl Number {
+    pub(crate) fn new(format: Format, parts: &[u64]) -> Self {
+        Self { format, parts: parts.into() }
+    }
+
+    pub(crate) fn hex(&self) -> Vec<String> {
+        self.parts.iter().map(|&bits| self.format.hex(bits)).collect()
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&decimal(self.format, &self.parts))
+    }
+}
+
+impl Serialize for Number {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        let [bits] = self.parts[..] else {
+            return serializer.collect_seq(self.parts.iter().map(|&bits| Self::new(self.format, &[bits])));
+        };
+        match (self.format.integer(bits), self.format.value(bits)) {
+            (Some(integer), _) if integer < 0 => serializer.serialize_i64(integer as i64),
+            (Some(integer), _) => serializer.serialize_u64(integer as u64),
+            (_, value) if value.is_finite() => serializer.serialize_f64(value),
+            _ => serializer.collect_str(self),
+        }
+    }
 }
 
 /// Documents and web pages give a true minus sign, and Python puts complex numbers in brackets.
@@ -52,7 +92,8 @@ fn complex_parts(text: &str) -> Option<(&str, &str)> {
     let text = text.strip_suffix(['i', 'j'])?;
     let is_part = |text: &str| real(text).is_some() || bit_pattern(text.trim_start_matches('+')).is_some();
     let splits = text.match_indices(['+', '-']).map(|(index, _)| text.split_at(index));
-    let (re, im) = splits.chain([("0", text)]).find(|(re, im)| is_part(re.trim()) && is_part(&im.replacen(' ', "", 1)))?;
+    let (re, im) =
+        splits.chain([("0", text)]).find(|(re, im)| is_part(re.trim()) && is_part(&im.replacen(' ', "", 1)))?;
     Some((re.trim(), im.trim_start_matches('+').trim()))
 }
 
@@ -86,7 +127,7 @@ fn part(text: &str, format: Format) -> std::result::Result<(u64, bool), String> 
 /// Reads a number into `dtype`, with one rounding.
 pub(crate) fn read(text: &str, dtype: DType, overflow: Overflow) -> Result<Reading> {
     let (tidied, format) = (tidy(text), Format::new(dtype, overflow));
-    let refuse = |reason: String| Error::text(text, format!("a number of dtype {dtype}"), reason);
+    let refuse = |reason: String| Error::text(text.trim(), format!("a number of dtype {dtype}"), reason);
     let (re, im) = match complex_parts(&tidied) {
         Some(_) if dtype.category() != Category::Complex => return Err(refuse("it is complex".into())),
         Some(parts) => parts,
@@ -137,6 +178,22 @@ pub fn scalar(text: &str, dtype: DType) -> Result<Scalar> {
     let [re, im] = read(text, if is_complex { DType::C128 } else { DType::F64 }, Overflow::default())?.bits;
     let (re, im) = (f64::from_bits(re), f64::from_bits(im));
     Ok(if is_complex { Scalar::Complex(C128::new(re, im)) } else { Scalar::Float(re) })
+}
+
+/// The dtype that `torch.tensor` would give the number.
+pub fn natural_dtype(text: &str, default_float: DType) -> Result<DType> {
+    Ok(match scalar(text, default_float)? {
+        Scalar::Float(_) => default_float,
+        Scalar::Complex(_) if default_float == DType::F32 => DType::C64,
+        other => other.dtype(),
+    })
+}
+
+/// A tensor's elements in row-major order.
+pub fn of_tensor(tensor: &Tensor) -> Result<Vec<Number>> {
+    let (dtype, bits) = (tensor.dtype(), bits::of_tensor(tensor)?);
+    let format = Format::new(dtype, Overflow::default());
+    Ok(bits.chunks(dtype.size() / dtype.part().size()).map(|parts| Number::new(format, parts)).collect())
 }
 
 #[cfg(test)]

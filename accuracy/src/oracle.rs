@@ -130,7 +130,8 @@ impl Oracle {
             return Ok(false);
         }
         let mut flushed = *point;
-        for (bits, format) in flushed.iter_mut().zip(&self.inputs).filter(|(bits, format)| format.is_subnormal(**bits)) {
+        for (bits, format) in flushed.iter_mut().zip(&self.inputs).filter(|(bits, format)| format.is_subnormal(**bits))
+        {
             *bits = format.with_sign(0, format.value(*bits) < 0.0);
         }
         let score = self.targets(&flushed)?[part].score(got, self.output);

@@ -31,7 +31,8 @@ pub trait Subject: Sync {
         if (result.dtype(), result.shape()) == (dtype, shape) {
             return Ok(result);
         }
-        let reason = format!("it returned {} of shape {:?}, not {dtype} of shape {shape:?}", result.dtype(), result.shape());
+        let reason =
+            format!("it returned {} of shape {:?}, not {dtype} of shape {shape:?}", result.dtype(), result.shape());
         Err(Error::Subject { subject: self.name(), reason })
     }
 }

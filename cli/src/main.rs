@@ -1,2 +1,48 @@
-//! x
-fn main(){}
+//! The `ulplab` command: arguments, progress and exit codes. The work is done by the libraries.
+
+mod commands;
+mod options;
+mod terminal;
+
+use std::ffi::OsString;
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+use ulplab_accuracy::numbers;
+
+use commands::{Command, Outcome};
+use options::Common;
+
+/// Tells a rounding from a bug: an accuracy and speed lab for low-precision kernels.
+#[derive(Parser)]
+#[command(name = "ulplab", version, after_help = AFTER_HELP)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    common: Common,
+}
+
+const AFTER_HELP: &str = "Exit status: 0 done, and any limit held; 1 a limit failed; 2 bad usage or bad input.";
+
+/// Clap would take `-inf` or `-1e-3` for a flag. The space stops that, and numbers are trimmed when read.
+fn shield_negative_number(argument: OsString) -> OsString {
+    match argument.to_str() {
+        Some(text) if text.starts_with('-') && numbers::is_number(text) => format!(" {text}").into(),
+        _ => argument,
+    }
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, common } = Arguments::parse_from(std::env::args_os().map(shield_negative_number));
+    match common.start_threads().and_then(|()| command.run(&common)) {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::LimitFailed) => ExitCode::FAILURE,
+        Err(error) => {
+            // With stderr gone too, the status is all that is left to say.
+            let _ = writeln!(std::io::stderr(), "error: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}

@@ -85,10 +85,10 @@ impl Isa {
         self == Self::Scalar || self == Self::best() || (self, Self::best()) == (Self::Avx2, Self::Avx512)
     }
 
-    /// Itself, or an error that says why it cannot be used here.
-    pub fn require(self) -> Result<Self> {
+    /// Why it cannot be used here, if it cannot.
+    pub fn obstacle(self) -> Option<&'static str> {
         let reason = if self == Self::Neon { "ulplab has no kernels for it" } else { "this processor lacks it" };
-        if self.is_available() { Ok(self) } else { Err(Error::IsaUnavailable { isa: self, reason }) }
+        (!self.is_available()).then_some(reason)
     }
 }
 
@@ -132,7 +132,7 @@ impl Context {
 
     /// Chooses an instruction set, which must be available.
     pub fn with_isa(self, isa: Isa) -> Result<Self> {
-        Ok(Self { isa: isa.require()?, ..self })
+        isa.obstacle().map_or(Ok(Self { isa, ..self }), |reason| Err(Error::IsaUnavailable { isa, reason }))
     }
 
     /// Whether large calls spread over rayon's current pool, as they do by default.
@@ -163,6 +163,11 @@ impl Context {
     /// The chosen instruction set.
     pub fn isa(&self) -> Isa {
         self.isa
+    }
+
+    /// Whether large calls spread over threads.
+    pub fn is_parallel(&self) -> bool {
+        self.parallel
     }
 
     /// The chosen overflow policy.

@@ -52,6 +52,27 @@ pub enum Error {
     Bounds { low: Scalar, high: Scalar, dtype: DType, reason: &'static str },
     #[error("noncontiguous and memory_format exclude each other")]
     NoncontiguousWithMemoryFormat,
+    #[error("repeat needs a count for each of the {rank} dimensions, not {found}; tile pads with ones")]
+    TooFewCounts { found: usize, rank: usize },
+    #[error("a count of copies cannot be negative, as {0} is")]
+    NegativeCount(i64),
+    #[error("the out form does not record gradients, but an argument requires one; detach it")]
+    OutWithGradient,
+    #[error("a leaf that requires a gradient, or a view of one, cannot be changed in place; copy or detach it")]
+    InPlaceOnLeaf,
+    #[error("a value that the gradient of {op} needs has since been overwritten in place")]
+    Overwritten { op: &'static str },
+    #[error("{0} does not require a gradient")]
+    NoGradient(&'static str),
+    #[error("only one real element has an implicit gradient; pass one to backward_with")]
+    GradientNeeded,
+    #[error(
+        "the derivative of output component {output} by component {component} of input {input} is {analytic:?}, \
+         but differences give {numeric:?}"
+    )]
+    GradientMismatch { input: usize, component: usize, output: usize, analytic: f64, numeric: f64 },
+    #[error("{failures} of {count} {dtype} elements are not close. The worst, at {index:?}, is {worst}")]
+    NotClose { failures: usize, count: usize, dtype: DType, index: Vec<usize>, worst: String },
 }
 
 impl Error {

@@ -11,8 +11,10 @@
 //!
 //! A result's bits depend only on the operands' values and the [`Mode`]: not on position, strides,
 //! thread count or instruction set (NaN payloads aside). [`ops`] states each op's error bound,
-//! [`Context`] holds the settings, and [`mod@slice`] offers the kernels without tensors.
+//! [`Context`] holds the settings, and [`mod@slice`] offers the kernels without tensors. Gradients start at
+//! [`Tensor::with_requires_grad`], and [`testing`] has assertions.
 
+mod autograd;
 mod context;
 mod dtype;
 mod engine;
@@ -22,9 +24,12 @@ mod lanes;
 mod make_tensor;
 mod math;
 pub mod ops;
+mod repeat;
 pub mod slice;
 mod tensor;
+pub mod testing;
 
+pub use autograd::{Graph, grad, gradcheck, gradgradcheck};
 pub use context::{Context, Isa, Mode};
 pub use dtype::{
     C32, C64, C128, Category, DType, Element, F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, FloatFormat, Overflow, Scalar,
@@ -34,5 +39,6 @@ pub use error::{Error, Result, Warning};
 pub use functions::{exp, exp_out, reciprocal, reciprocal_out, xlogy, xlogy_out};
 pub use half::{bf16, f16};
 pub use make_tensor::{MakeTensor, make_tensor};
+pub use repeat::{repeat, tile};
 pub use tensor::Tensor;
 pub use tensor::layout::{MAX_RANK, MemoryFormat};

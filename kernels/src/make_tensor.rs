@@ -25,6 +25,7 @@ pub fn make_tensor(shape: &[usize], dtype: DType) -> MakeTensor {
         dtype,
         low: None,
         high: None,
+        requires_grad: false,
         noncontiguous: false,
         exclude_zero: false,
         memory_format: None,
@@ -40,6 +41,7 @@ pub struct MakeTensor {
     dtype: DType,
     low: Option<Scalar>,
     high: Option<Scalar>,
+    requires_grad: bool,
     noncontiguous: bool,
     exclude_zero: bool,
     memory_format: Option<MemoryFormat>,
@@ -48,9 +50,17 @@ pub struct MakeTensor {
 
 /// The values that may be drawn, both ends included.
 enum Span {
-    Integers { first: i128, last: i128 },
+    Integers {
+        first: i128,
+        last: i128,
+    },
     /// Draws are uniform on `low..high`, then kept to the format's values within it.
-    Floats { low: f64, high: f64, first: f64, last: f64 },
+    Floats {
+        low: f64,
+        high: f64,
+        first: f64,
+        last: f64,
+    },
 }
 
 impl MakeTensor {
@@ -62,6 +72,11 @@ impl MakeTensor {
     /// The limit that all values stay below. By default 2 for bool, 10 for integers, and otherwise 9.
     pub fn high(self, high: impl Into<Scalar>) -> Self {
         Self { high: Some(high.into()), ..self }
+    }
+
+    /// Makes it a leaf, as [`Tensor::with_requires_grad`] does. The dtype must be floating.
+    pub fn requires_grad(self, requires_grad: bool) -> Self {
+        Self { requires_grad, ..self }
     }
 
     /// Doubles the stride of the last dimension, unless there are fewer than two elements.
@@ -109,7 +124,7 @@ impl MakeTensor {
             });
         })?;
         tensor = if spread > 1 { tensor.slice(-1, .., spread)? } else { tensor.to_memory_format(format)? };
-        Ok((tensor, warning))
+        Ok((if self.requires_grad { tensor.with_requires_grad()? } else { tensor }, warning))
     }
 
     fn element<T: Element>(&self, span: &Span, random: &mut ChaCha8Rng) -> T {
@@ -132,7 +147,8 @@ impl MakeTensor {
             Some(range) => ((-9).max(*range.start() as i64), 10),
             None => (-9, 9),
         };
-        let (low, high) = (self.low.unwrap_or(Scalar::Int(default_low)), self.high.unwrap_or(Scalar::Int(default_high)));
+        let (low, high) =
+            (self.low.unwrap_or(Scalar::Int(default_low)), self.high.unwrap_or(Scalar::Int(default_high)));
         let refuse = |reason| Err(Error::Bounds { low, high, dtype, reason });
         let (real_low, real_high) = (f64::from_scalar(low), f64::from_scalar(high));
         if real_low.is_nan() || real_high.is_nan() || [low, high].iter().any(|bound| bound.dtype() == DType::C128) {
@@ -164,7 +180,11 @@ impl MakeTensor {
         let round_up = |value: f64| -round_down(-value, format);
         // An integer bound that f64 has rounded moves to the f64 above it.
         let at_or_above = |(real, ceiling): (f64, i128)| {
-            if (1e15..1e20).contains(&real.abs()) && real.fract() == 0.0 && (real as i128) < ceiling { real.next_up() } else { real }
+            if (1e15..1e20).contains(&real.abs()) && real.fract() == 0.0 && (real as i128) < ceiling {
+                real.next_up()
+            } else {
+                real
+            }
         };
         let first = round_up(at_or_above(low_key).max(-format.max)) + 0.0;
         let last = round_down(at_or_above(high_key).next_down().min(format.max), format) + 0.0;

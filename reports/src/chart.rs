@@ -30,7 +30,8 @@ impl Axis {
     pub fn new(title: impl Into<String>, range: Range<f64>, least_step: f64, label: impl Fn(f64) -> String) -> Self {
         let rough = ((range.end - range.start) / 6.0).max(least_step);
         let decade = 10_f64.powf(rough.log10().floor());
-        let step = [1.0, 2.0, 5.0].map(|unit| unit * decade).into_iter().find(|&step| step >= rough).unwrap_or(10.0 * decade);
+        let step =
+            [1.0, 2.0, 5.0].map(|unit| unit * decade).into_iter().find(|&step| step >= rough).unwrap_or(10.0 * decade);
         let multiples = (0..8).map(|index| ((range.start / step).ceil() + f64::from(index)) * step);
         let ticks = multiples.filter(|&tick| tick <= range.end).map(|tick| (tick, label(tick))).collect();
         Self { title: title.into(), range, ticks }
@@ -47,7 +48,10 @@ impl Axis {
     }
 
     fn label(&self, place: i32) -> String {
-        self.ticks.iter().find(|(value, _)| self.place(*value) == place).map_or(String::new(), |(_, label)| label.clone())
+        self.ticks
+            .iter()
+            .find(|(value, _)| self.place(*value) == place)
+            .map_or(String::new(), |(_, label)| label.clone())
     }
 }
 
@@ -62,7 +66,8 @@ pub fn draw(x: &Axis, y: &Axis, marks: &[(Mark, (u8, u8, u8))]) -> Result<String
     let mut svg = String::new();
     plot(&mut svg, x, y, marks).map_err(|error| Error::Render(error.to_string()))?;
     // The style sheet sets these once, which halves the page.
-    for repeated in [r#" opacity="1""#, r#" font-family="sans-serif""#, r#" xmlns="http://www.w3.org/2000/svg""#, "\n"] {
+    for repeated in [r#" opacity="1""#, r#" font-family="sans-serif""#, r#" xmlns="http://www.w3.org/2000/svg""#, "\n"]
+    {
         svg = svg.replace(repeated, "");
     }
     Ok(svg)
@@ -99,7 +104,9 @@ fn plot(
                 let points: Vec<_> = points.iter().map(|&(across, up)| place(across, up)).collect();
                 chart.plotting_area().draw(&PathElement::new(points, colour.stroke_width(2)))?;
             }
-            Mark::Dot(across, up) => chart.plotting_area().draw(&Circle::new(place(*across, *up), 3, colour.filled()))?,
+            Mark::Dot(across, up) => {
+                chart.plotting_area().draw(&Circle::new(place(*across, *up), 3, colour.filled()))?
+            }
             Mark::Bar(span, height) => {
                 let mut bar = Rectangle::new([place(span.start, *height), (x.place(span.end), 0)], colour.filled());
                 bar.set_margin(0, 0, 1, 0);

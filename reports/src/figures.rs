@@ -73,13 +73,15 @@ pub fn histogram(record: &Record) -> Result<Option<Figure>> {
     let mut x = Axis::new("error, ULP", 0.0..largest.min(1.0), if largest > 1.0 { 0.5 } else { 0.0 }, plain);
     if largest > 1.0 {
         x.range.end = across(largest);
-        x.ticks.push((across(largest), if largest < 1000.0 { plain(largest) } else { power(2, largest.log2() as i64) }));
+        x.ticks
+            .push((across(largest), if largest < 1000.0 { plain(largest) } else { power(2, largest.log2() as i64) }));
     }
     let y = Axis::new("results", -0.5..(most as f64).log10().max(1.0) * 1.05, 1.0, |log| power(10, log as i64));
     let colour = |above: f64| if above < 0.5 { PALETTE[0] } else { PALETTE[5] };
-    let bars = record.histogram.iter().map(|bin| {
-        (Mark::Bar(across(bin.above)..across(bin.up_to), (bin.count as f64).log10()), colour(bin.above))
-    });
+    let bars = record
+        .histogram
+        .iter()
+        .map(|bin| (Mark::Bar(across(bin.above)..across(bin.up_to), (bin.count as f64).log10()), colour(bin.above)));
     let mut legend = vec![key("within ½ ULP", PALETTE[0])];
     legend.extend((largest > 0.5).then(|| key("misrounded", PALETTE[5])));
     Ok(Some(Figure { caption: "Spread of errors".into(), svg: draw(&x, &y, &bars.collect::<Vec<_>>())?, legend }))
@@ -88,7 +90,8 @@ pub fn histogram(record: &Record) -> Result<Option<Figure>> {
 pub fn throughput(timings: &[&Timing]) -> Result<Option<Figure>> {
     let label = |timing: &Timing| {
         let threads = if timing.threads == 1 { String::new() } else { format!(", {} threads", timing.threads) };
-        let elsewhere = timing.environment.as_ref().map_or(String::new(), |other| format!(" ({} {})", other.cpu, other.date));
+        let elsewhere =
+            timing.environment.as_ref().map_or(String::new(), |other| format!(" ({} {})", other.cpu, other.date));
         printable(&format!("{}{threads}{elsewhere}", subject_label(&timing.subject, &timing.settings)))
     };
     let timings = timings.iter().filter(|t| t.layout == "contiguous" && t.size > 0 && t.ns_per_element > 0.0);
@@ -101,7 +104,8 @@ pub fn throughput(timings: &[&Timing]) -> Result<Option<Figure>> {
     let range = sizes.start - 2.0..sizes.end + 2.0;
     let ticks = (0..=64).step_by(4).map(|log2| (log2 as f64, power(2, log2))).filter(|(log2, _)| range.contains(log2));
     let x = Axis { title: "elements".into(), ticks: ticks.collect(), range: range.clone() };
-    let y = Axis::new("elements per ns", rates.start.floor()..rates.end.floor() + 1.0, 1.0, |log| plain(10_f64.powf(log)));
+    let y =
+        Axis::new("elements per ns", rates.start.floor()..rates.end.floor() + 1.0, 1.0, |log| plain(10_f64.powf(log)));
     let (mut marks, mut legend) = (Vec::new(), Vec::new());
     let mut spare = PALETTE[4..].iter().chain(&PALETTE).cycle();
     for name in distinct(timings.clone().map(|timing| label(timing))) {

@@ -22,8 +22,10 @@ struct Section<'a> {
 
 impl<'a> Section<'a> {
     fn new((dtype, cell): (&'a str, &'a Cell<'a>)) -> Result<Self> {
-        let of_record = |record| Ok(figures::error_against_input(record)?.into_iter().chain(figures::histogram(record)?).collect());
-        let is_largest = |size: u64, layout: &str| cell.timings.iter().all(|other| other.layout != layout || other.size <= size);
+        let of_record =
+            |record| Ok(figures::error_against_input(record)?.into_iter().chain(figures::histogram(record)?).collect());
+        let is_largest =
+            |size: u64, layout: &str| cell.timings.iter().all(|other| other.layout != layout || other.size <= size);
         let speeds = cell.timings.iter().filter(|timing| is_largest(timing.size, &timing.layout)).map(|timing| {
             let subject = subject_label(&timing.subject, &timing.settings);
             let time = three_digits(timing.ns_per_element);

@@ -21,6 +21,4 @@ pub use html::to_html;
 pub use markdown::to_markdown;
 pub use notation::{parse_count, ulp_text};
 pub use output::{PendingFile, ReportFolder};
-pub use record::{
-    Bin, Case, FORMAT, Fault, FaultCount, Finding, Limit, Profile, Record, Results, Settings, Timing,
-};
+pub use record::{Bin, Case, FORMAT, Fault, FaultCount, Finding, Limit, Profile, Record, Results, Settings, Timing};

@@ -21,7 +21,8 @@ pub fn to_markdown(results: &Results) -> String {
             let inputs = format!("{}, {}", summary.count, summary.coverage);
             let worst = summary.cases.first().map_or("", |case| &case.inputs);
             let speed = speed.as_deref().unwrap_or("");
-            let cells = [dtype, subject, *verdict, bound, fine_max_ulp, misrounded, special, flushed, &inputs, speed, worst];
+            let cells =
+                [dtype, subject, *verdict, bound, fine_max_ulp, misrounded, special, flushed, &inputs, speed, worst];
             text += &format!("| {} |\n", cells.map(escape).join(" | "));
         }
         let commands = entries.iter().filter_map(|entry| entry.summary.cases.first());
@@ -32,7 +33,8 @@ pub fn to_markdown(results: &Results) -> String {
         }
     }
     if !results.timings.is_empty() {
-        let table: String = crate::text::timings(&results.timings).lines().map(|line| format!("    {line}\n")).collect();
+        let table: String =
+            crate::text::timings(&results.timings).lines().map(|line| format!("    {line}\n")).collect();
         text += &format!("\n## Timings\n\n<details><summary>Every size and subject</summary>\n\n{table}\n</details>\n");
     }
     text

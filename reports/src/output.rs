@@ -32,7 +32,8 @@ impl PendingFile {
         }
         let folder = self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         // Opened by hand, so that it gets the usual permissions and errors do not name the temporary file.
-        let mut file = tempfile::Builder::new().prefix(".ulplab-").make_in(folder, |path| fs::File::create_new(path))?;
+        let mut file =
+            tempfile::Builder::new().prefix(".ulplab-").make_in(folder, |path| fs::File::create_new(path))?;
         file.as_file_mut().write_all(contents)?;
         if let Some(existing) = existing {
             file.as_file().set_permissions(existing.permissions())?;

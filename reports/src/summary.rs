@@ -64,7 +64,8 @@ impl Summary {
             is_fault: true,
             ..CaseSummary::new(&fault.example, record)
         });
-        let within = if record.ranges.is_empty() { String::new() } else { format!(" within {}", record.ranges.join(", ")) };
+        let within =
+            if record.ranges.is_empty() { String::new() } else { format!(" within {}", record.ranges.join(", ")) };
         let promoted = record.result_dtype.as_ref().map_or(String::new(), |result| format!(" → {result}"));
         Self {
             op: printable(&record.op),
@@ -131,7 +132,9 @@ fn audit_command(record: &Record, seed: u64) -> String {
 fn command<'a>(mut words: Vec<&'a str>, record: &'a Record) -> String {
     words.extend(["--dtype", &record.dtype]);
     let Settings { backend, mode, overflow, .. } = &record.settings;
-    for (flag, value, default) in [("--backend", backend, "cpu"), ("--mode", mode, "accurate"), ("--overflow", overflow, "saturate")] {
+    for (flag, value, default) in
+        [("--backend", backend, "cpu"), ("--mode", mode, "accurate"), ("--overflow", overflow, "saturate")]
+    {
         words.extend(value.as_deref().filter(|&value| value != default).into_iter().flat_map(|value| [flag, value]));
     }
     let words: Vec<String> = words.into_iter().map(printable).collect();

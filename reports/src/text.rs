@@ -35,7 +35,12 @@ pub fn record(record: &Record, seed: u64) -> String {
     ]);
     if let Some(first) = summary.cases.first() {
         let mut rows = vec![strings(["", "error", "input", "bits", "result", "correctly rounded"])];
-        rows.extend(summary.cases.iter().map(|case| strings(["", &case.error, &case.inputs, &case.bits, &case.result, &case.rounded])));
+        rows.extend(
+            summary
+                .cases
+                .iter()
+                .map(|case| strings(["", &case.error, &case.inputs, &case.bits, &case.result, &case.rounded])),
+        );
         text += &format!("\n{}\nTo see the first: {}\n", table(&rows), first.command);
     }
     text
@@ -44,10 +49,21 @@ pub fn record(record: &Record, seed: u64) -> String {
 /// One line an audit, and the conclusion.
 pub fn overview(results: &Results) -> String {
     let overview = Overview::new(results);
-    let mut rows =
-        vec![strings(["op", "dtype", "subject", "max ULP", "misrounded", "special", "flushed", "inputs", "verdict", "per element"])];
+    let mut rows = vec![strings([
+        "op",
+        "dtype",
+        "subject",
+        "max ULP",
+        "misrounded",
+        "special",
+        "flushed",
+        "inputs",
+        "verdict",
+        "per element",
+    ])];
     for entry in overview.cells().flat_map(|(_, cell)| &cell.entries) {
-        let Summary { op, dtype, subject, max_ulp, misrounded, special, flushed, coverage, verdict, .. } = &entry.summary;
+        let Summary { op, dtype, subject, max_ulp, misrounded, special, flushed, coverage, verdict, .. } =
+            &entry.summary;
         let speed = entry.speed.as_deref().unwrap_or("");
         rows.push(strings([op, dtype, subject, max_ulp, misrounded, special, flushed, coverage, verdict, speed]));
     }
@@ -56,8 +72,18 @@ pub fn overview(results: &Results) -> String {
 
 /// One line a timing. The ratio is to the first subject that did the same work.
 pub fn timings(timings: &[Timing]) -> String {
-    let mut rows =
-        vec![strings(["op", "dtype", "layout", "size", "subject", "threads", "ns/element", "ns/call", "quartiles", "time ratio"])];
+    let mut rows = vec![strings([
+        "op",
+        "dtype",
+        "layout",
+        "size",
+        "subject",
+        "threads",
+        "ns/element",
+        "ns/call",
+        "quartiles",
+        "time ratio",
+    ])];
     for timing in timings {
         let first = timings.iter().find(|other| is_same_work(timing, other)).unwrap_or(timing);
         let isa = timing.settings.isa.as_ref().map_or(String::new(), |isa| format!(" ({isa})"));

@@ -147,7 +147,8 @@ impl Tally {
         let total = |flush| faults.iter().filter(|fault| fault.kind.is_flush() == flush).map(|fault| fault.count).sum();
         let bins = self.histogram.iter().enumerate().filter(|(_, count)| **count > 0);
         let shown = |error: f64| if error < 1e9 { (error * 1e4).round() / 1e4 } else { error };
-        let [positive, negative] = self.profile.map(|steps| steps.map(|error| (error >= 0.0).then(|| shown(error))).into());
+        let [positive, negative] =
+            self.profile.map(|steps| steps.map(|error| (error >= 0.0).then(|| shown(error))).into());
         let name = oracle.reference.operands[ruler.component / oracle.parts].name;
         let operand = if oracle.parts == 2 { format!("re {name}") } else { name.into() };
         Ok(Record {
@@ -158,8 +159,16 @@ impl Tally {
             worst: self.worst.iter().map(|(error, sample)| case(sample, Some(*error))).collect::<Result<_>>()?,
             findings: findings(&faults),
             faults,
-            histogram: bins.map(|(bin, &count)| Bin { above: bin_edge(bin), up_to: bin_edge(bin + 1), count }).collect(),
-            profile: Some(Profile { operand, log2_from: ruler.log2.start, log2_to: ruler.log2.end, positive, negative }),
+            histogram: bins
+                .map(|(bin, &count)| Bin { above: bin_edge(bin), up_to: bin_edge(bin + 1), count })
+                .collect(),
+            profile: Some(Profile {
+                operand,
+                log2_from: ruler.log2.start,
+                log2_to: ruler.log2.end,
+                positive,
+                negative,
+            }),
             ..Record::default()
         })
     }

@@ -75,7 +75,8 @@ fn from_file_bytes(
     if is_big_endian != cfg!(target_endian = "big") {
         reorder(bytes.to_mut(), dtype, is_big_endian);
     }
-    Tensor::from_bytes(&bytes, shape, dtype).map_err(|error| format!("its data does not match its header: {error}").into())
+    Tensor::from_bytes(&bytes, shape, dtype)
+        .map_err(|error| format!("its data does not match its header: {error}").into())
 }
 
 /// A file that tensors will be written to, whole or not at all.

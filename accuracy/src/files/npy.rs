@@ -64,8 +64,12 @@ fn dtype_of(code: &str, bits_as: Option<DType>) -> Result<DType, Refusal> {
         // ml_dtypes saves e5m2 so, and its other formats as raw bytes.
         _ if code == "f1" => Ok(DType::F8E5M2),
         (Some(size), Some(dtype)) if dtype.size() == size => Ok(dtype),
-        (Some(size), Some(dtype)) => Err(format!("its elements have {size} byte(s), and {dtype} has {}", dtype.size()).into()),
-        (Some(_), None) => Err(format!("its elements are raw bytes ({code}); name their dtype, as in --dtype bf16").into()),
+        (Some(size), Some(dtype)) => {
+            Err(format!("its elements have {size} byte(s), and {dtype} has {}", dtype.size()).into())
+        }
+        (Some(_), None) => {
+            Err(format!("its elements are raw bytes ({code}); name their dtype, as in --dtype bf16").into())
+        }
         (None, _) => Err(format!("its dtype {code:?} is not supported").into()),
     }
 }

@@ -37,7 +37,9 @@ pub fn decode(file: &[u8], name: Option<&str>, bits_as: Option<DType>) -> Result
     let choice = format!("pick one as FILE:NAME from {:?}{more}", &names[..names.len().min(NAMES_SHOWN)]);
     let view = match (name, &names[..]) {
         (_, []) => return Err("it holds no tensor".into()),
-        (Some(name), _) | (None, &[name]) => tensors.tensor(name).map_err(|_| format!("it has no tensor {name:?}; {choice}"))?,
+        (Some(name), _) | (None, &[name]) => {
+            tensors.tensor(name).map_err(|_| format!("it has no tensor {name:?}; {choice}"))?
+        }
         (None, _) => return Err(format!("it holds {} tensors; {choice}", names.len()).into()),
     };
     let known = CODES.iter().find(|(code, _)| *code == view.dtype());

@@ -48,7 +48,8 @@ fn landmarks(axis: &Axis) -> Vec<u64> {
     let min_normal = two_to(format.min_exponent);
     let mut ordinals = vec![axis.run.first, axis.run.last];
     for magnitude in [0.0, min_normal, 1.0, format.max()] {
-        ordinals.extend([-magnitude, magnitude].iter().flat_map(|&value| around(format.ordinal_near(value), 1, format)));
+        ordinals
+            .extend([-magnitude, magnitude].iter().flat_map(|&value| around(format.ordinal_near(value), 1, format)));
     }
     ordinals.extend([format.ordinal(1), format.ordinal_near(-3.0), format.ordinal_near(3.0)]);
     if format.is_float() {

@@ -58,7 +58,8 @@ impl FromStr for Plan {
 
     fn from_str(text: &str) -> Result<Self> {
         let refuse = |reason| Error::text(text, "an input plan", reason);
-        let count = |text| ulplab_reports::parse_count(text).ok_or_else(|| refuse("N is a count such as 5000, 1e6 or 2^20"));
+        let count =
+            |text| ulplab_reports::parse_count(text).ok_or_else(|| refuse("N is a count such as 5000, 1e6 or 2^20"));
         let lower = text.trim().to_ascii_lowercase();
         match lower.split_once(':') {
             Some(("spaced", text)) => count(text).map(Self::Spaced),

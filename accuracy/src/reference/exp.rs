@@ -13,6 +13,21 @@ pub static EXP: Reference = Reference {
     hard: Construction::Inverse(Float::ln),
 };
 
+pub static BACKWARD: Reference = Reference {
+    name: "exp_backward",
+    formula: "g·e^x",
+    operands: &[Operand::any("g"), EXPONENT],
+    real: |operands, precision| exp(&operands[1], precision).times(&operands[0]),
+    complex: None,
+    screen: Some(|operands| screened_backward(operands[0], operands[1])),
+    hard: Construction::Proportional,
+};
+
+/// A finite x must not give 0 or ∞, which would make NaN of an infinite or zero g.
+fn screened_backward(g: f64, x: f64) -> f64 {
+    g * if x.is_finite() { x.clamp(-600.0, 600.0).exp() } else { x.exp() }
+}
+
 const EXPONENT: Operand = Operand {
     window: Some(|format| two_to(-3 - format.precision as i32)..0.75 * f64::from(2 - format.min_ulp_exponent())),
     ..Operand::any("x")

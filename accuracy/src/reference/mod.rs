@@ -16,7 +16,15 @@ use crate::format::Format;
 use crate::{Error, Result};
 
 /// Every reference function.
-pub static ALL: &[&Reference] = &[&exp::EXP, &reciprocal::RECIPROCAL, &xlogy::XLOGY];
+pub static ALL: &[&Reference] = &[
+    &exp::EXP,
+    &reciprocal::RECIPROCAL,
+    &xlogy::XLOGY,
+    &exp::BACKWARD,
+    &reciprocal::BACKWARD,
+    &xlogy::BACKWARD_X,
+    &xlogy::BACKWARD_Y,
+];
 
 /// The reference function of this name.
 pub fn find(name: &str) -> Result<&'static Reference> {
@@ -126,8 +134,17 @@ impl Exact {
     {
         let (value, orderings) = Complex::with_val_round(precision, operation, (Round::Zero, Round::Zero));
         let (re, im) = value.into_real_imag();
-        [(re, orderings.0), (im, orderings.1)]
-            .map(|(value, ordering)| Self { value, is_exact: ordering.is_eq(), any_sign: false })
+        [(re, orderings.0), (im, orderings.1)].map(|(value, ordering)| Self {
+            value,
+            is_exact: ordering.is_eq(),
+            any_sign: false,
+        })
+    }
+
+    /// A quotient of products of operands. The products are exact, so it is one operation.
+    fn ratio(precision: u32, numerator: [&Float; 2], denominator: [&Float; 2]) -> Self {
+        let product = |[a, b]: [&Float; 2]| Float::with_val(a.prec() + b.prec(), a * b);
+        Self::of(precision, &product(numerator) / &product(denominator))
     }
 
     fn times(self, factor: &Float) -> Self {

@@ -12,6 +12,18 @@ pub static RECIPROCAL: Reference = Reference {
     hard: Construction::Inverse(Float::recip),
 };
 
+pub static BACKWARD: Reference = Reference {
+    name: "reciprocal_backward",
+    formula: "−g/x²",
+    operands: &[Operand::any("g"), Operand::any("x")],
+    real: |operands, precision| {
+        Exact::ratio(precision, [&operands[0], &Float::with_val(1, -1)], [&operands[1], &operands[1]])
+    },
+    complex: None,
+    screen: Some(|operands| -operands[0] / operands[1] / operands[1]),
+    hard: Construction::Proportional,
+};
+
 /// C99's Annex G: 1/∞ is zero even if the other part is NaN, and 1/0 is infinite. It fixes no zero's sign.
 fn complex_reciprocal(z: &Complex, precision: u32) -> [Exact; 2] {
     let constant = |value: f64, sign: &Float| Exact::of(precision, Float::with_val(53, value).copysign(sign));

@@ -105,6 +105,11 @@ impl DType {
         }
     }
 
+    /// c128 for a complex dtype, and f64 for any other.
+    pub(crate) const fn widest(self) -> Self {
+        if matches!(self.category(), Category::Complex) { Self::C128 } else { Self::F64 }
+    }
+
     /// The format of a float, or of a complex number's parts.
     pub const fn float_format(self) -> Option<FloatFormat> {
         FloatFormat::of(self.part())

@@ -8,6 +8,7 @@ use super::blocks::{Input, Output, for_each_block};
 use super::evaluate::Evaluator;
 use super::operand::Held;
 use super::{Operand, PerOperand};
+use crate::autograd::{Recording, record_copy};
 use crate::dtype::{cast, common_dtype};
 use crate::ops::Op;
 use crate::tensor::layout::{Dims, Layout, broadcast_shapes};
@@ -26,36 +27,48 @@ impl Context {
 
     /// Computes `op` into a new tensor, laid out like the first operand that is not broadcast.
     pub fn apply(&self, op: &'static Op, operands: &[Operand]) -> Result<Tensor> {
-        let dtype = self.result_dtype(op, operands)?;
-        self.fresh(op, operands, dtype, dtype)
+        self.apply_as(op, operands, self.result_dtype(op, operands)?)
+    }
+
+    /// [`apply`](Self::apply) with a result dtype that the caller chose.
+    pub(crate) fn apply_as(&self, op: &'static Op, operands: &[Operand], dtype: DType) -> Result<Tensor> {
+        let recording = Recording::start(self, op, operands, None)?;
+        let result = self.fresh(op, operands, dtype, dtype)?;
+        recording.into_iter().for_each(|recording| recording.finish(&result));
+        Ok(result)
     }
 
     /// Computes `op` and casts the result into `out`.
     ///
-    /// An `out` of the wrong shape gets new storage, with a warning unless it had no elements.
+    /// An `out` of the wrong shape gets new storage, with a warning unless it had no elements. No argument may
+    /// require a gradient.
     pub fn apply_out(&self, op: &'static Op, operands: &[Operand], out: &mut Tensor) -> Result<Option<Warning>> {
         let dtype = self.result_dtype(op, operands)?;
         check_cast(dtype, out.dtype)?;
+        if out.requires_grad() || operands.iter().any(Operand::requires_grad) {
+            return Err(Error::OutWithGradient);
+        }
         let shape = broadcast(operands)?;
         if out.layout.shape == shape {
-            self.write(op, operands, dtype, out, Arc::strong_count(&out.storage) == 1)?;
-            return Ok(None);
+            return self.write(op, operands, dtype, out).map(|()| None);
         }
-        let warning = (out.numel() > 0).then(|| Warning::Resized { from: out.shape().to_vec(), to: shape.to_vec() });
-        *out = self.fresh(op, operands, dtype, out.dtype)?;
-        Ok(warning)
+        Ok(out.replace_resized(self.fresh(op, operands, dtype, out.dtype)?))
     }
 
     /// Computes `op` of `receiver` and `others`, and writes the result over `receiver`.
     pub fn apply_in_place(&self, op: &'static Op, receiver: &mut Tensor, others: &[Operand]) -> Result<()> {
-        let operands: PerOperand<Operand> = [Operand::from(&*receiver)].into_iter().chain(others.iter().copied()).collect();
+        let operands: PerOperand<Operand> =
+            [Operand::from(&*receiver)].into_iter().chain(others.iter().copied()).collect();
         let dtype = self.result_dtype(op, &operands)?;
         check_cast(dtype, receiver.dtype)?;
         let shape = broadcast(&operands)?;
         if receiver.layout.shape != shape {
             return Err(Error::ShapeMismatch { expected: receiver.shape().to_vec(), found: shape.to_vec() });
         }
-        self.write(op, &operands, dtype, receiver, Arc::strong_count(&receiver.storage) == 1)
+        let recording = Recording::start(self, op, &operands, Some(receiver))?;
+        self.write(op, &operands, dtype, receiver)?;
+        recording.into_iter().for_each(|recording| recording.finish(receiver));
+        Ok(())
     }
 
     /// Computes `op` on slices of one floating dtype and equal length, with no copy.
@@ -64,7 +77,12 @@ impl Context {
     }
 
     /// As [`apply_to_slices`](Self::apply_to_slices), with `receiver` as the first operand and the output.
-    pub fn apply_to_slices_in_place<T: Element + Pod>(&self, op: &Op, receiver: &mut [T], others: &[&[T]]) -> Result<()> {
+    pub fn apply_to_slices_in_place<T: Element + Pod>(
+        &self,
+        op: &Op,
+        receiver: &mut [T],
+        others: &[&[T]],
+    ) -> Result<()> {
         self.slices(op, [None].into_iter().chain(others.iter().copied().map(Some)).collect(), receiver)
     }
 
@@ -76,11 +94,30 @@ impl Context {
     /// A copy of `tensor` in another dtype and dense layout.
     pub(crate) fn convert(&self, tensor: &Tensor, dtype: DType, layout: Layout) -> Result<Tensor> {
         let held = Operand::from(tensor).hold(dtype, None)?;
-        Tensor::build(layout, dtype, |memory, layout| {
-            for_each_block(&[held.input()], Output { memory, layout, dtype }, self.parallel, &|inputs, output| {
-                cast(self, tensor.dtype, inputs[0], dtype, output);
-            });
-        })
+        let result = Tensor::build(layout, dtype, |memory, layout| {
+            self.fill_with_cast(held.input(), Output { memory, layout, dtype }, self.parallel);
+        })?;
+        record_copy(&result, [(tensor, &tensor.layout, &result.layout)]);
+        Ok(result)
+    }
+
+    /// Broadcasts and casts `source` into `out`, with no record.
+    pub(crate) fn assign(&self, source: &Tensor, out: &Tensor) -> Result<()> {
+        check_not_expanded(out)?;
+        let (held, parallel) = (Operand::from(source).hold(out.dtype, Some(out))?, self.may_spread_over(out));
+        let (layout, dtype) = (&out.layout, out.dtype);
+        out.storage.write(|memory| self.fill_with_cast(held.input(), Output { memory, layout, dtype }, parallel))
+    }
+
+    /// Whether threads may share a write to `out`. If another tensor could ask for its lock, a rayon worker
+    /// waiting for its share of this call might take up that other job and wait for itself.
+    pub(crate) fn may_spread_over(&self, out: &Tensor) -> bool {
+        self.parallel && Arc::strong_count(&out.storage) == 1
+    }
+
+    fn fill_with_cast(&self, input: Input, output: Output, parallel: bool) {
+        let (from, to) = (input.dtype, output.dtype);
+        for_each_block(&[input], output, parallel, &|inputs, output| cast(self, from, inputs[0], to, output));
     }
 
     fn fresh(&self, op: &Op, operands: &[Operand], result: DType, dtype: DType) -> Result<Tensor> {
@@ -93,17 +130,14 @@ impl Context {
         Tensor::build(layout, dtype, |memory, layout| evaluator.fill(Output { memory, layout, dtype }, self.parallel))
     }
 
-    /// `is_sole_handle` says that no other tensor can ask for the lock on `out`. If one could, a rayon worker
-    /// waiting for its share of this call might take up that other job and wait for itself.
-    fn write(&self, op: &Op, operands: &[Operand], result: DType, out: &Tensor, is_sole_handle: bool) -> Result<()> {
-        if out.layout.is_expanded() {
-            return Err(Error::ExpandedOutput);
-        }
-        let held = operands.iter().map(|operand| operand.hold(result, Some(out))).collect::<Result<PerOperand<Held>>>()?;
+    fn write(&self, op: &Op, operands: &[Operand], result: DType, out: &Tensor) -> Result<()> {
+        check_not_expanded(out)?;
+        let held =
+            operands.iter().map(|operand| operand.hold(result, Some(out))).collect::<Result<PerOperand<Held>>>()?;
         let inputs: PerOperand<Input> = held.iter().map(Held::input).collect();
         let evaluator = Evaluator::new(self, op, &inputs, result, out.dtype)?;
         out.storage.write(|memory| {
-            evaluator.fill(Output { memory, layout: &out.layout, dtype: out.dtype }, self.parallel && is_sole_handle);
+            evaluator.fill(Output { memory, layout: &out.layout, dtype: out.dtype }, self.may_spread_over(out));
         })
     }
 
@@ -126,7 +160,11 @@ fn check_arity(op: &Op, found: usize) -> Result<()> {
     if found == expected { Ok(()) } else { Err(Error::Arity { op: op.name, expected, found }) }
 }
 
-fn check_cast(result: DType, output: DType) -> Result<()> {
+fn check_not_expanded(out: &Tensor) -> Result<()> {
+    if out.layout.is_expanded() { Err(Error::ExpandedOutput) } else { Ok(()) }
+}
+
+pub fn check_cast(result: DType, output: DType) -> Result<()> {
     if output.category() >= result.category() { Ok(()) } else { Err(Error::OutputCast { result, output }) }
 }
 

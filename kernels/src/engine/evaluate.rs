@@ -5,7 +5,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::PerOperand;
 use super::blocks::{Input, Output, for_each_block};
 use super::scratch::{BLOCK, Scratch};
-use crate::dtype::{Category, cast};
+use crate::dtype::cast;
 use crate::math::wide::Wide;
 use crate::ops::{Op, Routine};
 use crate::{Context, DType, Error, Result};
@@ -31,8 +31,9 @@ impl<'a> Evaluator<'a> {
         result: DType,
         output: DType,
     ) -> Result<Self> {
-        let widest = if result.category() == Category::Complex { DType::C128 } else { DType::F64 };
-        let widest = op.routine(widest, context.mode).ok_or(Error::UnsupportedDType { what: op.name, dtype: result })?;
+        let widest = op
+            .routine(result.widest(), context.mode)
+            .ok_or(Error::UnsupportedDType { what: op.name, dtype: result })?;
         let operands = sources.iter().map(|source| source.dtype).collect();
         Ok(Self { context, op, sources, operands, result, output, native: op.routine(result, context.mode), widest })
     }
@@ -138,7 +139,8 @@ impl<'a> Evaluator<'a> {
             return;
         }
         for (index, result) in cast_slice_mut::<u8, f64>(results).iter_mut().enumerate() {
-            let element = |(input, &dtype): (&&[u8], &DType)| self.split(&input[index * dtype.size()..][..dtype.size()], dtype);
+            let element =
+                |(input, &dtype): (&&[u8], &DType)| self.split(&input[index * dtype.size()..][..dtype.size()], dtype);
             let operands: PerOperand<Wide<f64>> = inputs.iter().zip(&self.operands).map(element).collect();
             if operands.iter().any(|operand| operand.lo != 0.0) {
                 *result = of_split_operands(&operands);

@@ -9,8 +9,11 @@ mod evaluate;
 mod operand;
 mod path;
 mod scratch;
+mod sum;
 
+pub use apply::check_cast;
 pub use operand::Operand;
+pub use sum::sum;
 
 /// The most operands that an op may have before the engine allocates for them.
 const INLINE_OPERANDS: usize = 3;

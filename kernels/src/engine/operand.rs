@@ -38,6 +38,15 @@ impl<T: Element> From<T> for Operand<'_> {
 }
 
 impl<'a> Operand<'a> {
+    /// The tensor, unless it is a scalar.
+    pub fn tensor(&self) -> Option<&'a Tensor> {
+        if let Self::Tensor(tensor) = self { Some(tensor) } else { None }
+    }
+
+    pub(crate) fn requires_grad(&self) -> bool {
+        self.tensor().is_some_and(Tensor::requires_grad)
+    }
+
     pub(crate) fn dtype_and_rank(&self) -> (DType, Rank) {
         match self {
             Self::Tensor(tensor) if tensor.rank() > 0 => (tensor.dtype, Rank::Dimensioned),
@@ -62,7 +71,7 @@ impl<'a> Operand<'a> {
                     Held::Output(tensor)
                 } else {
                     // Any other overlap could read what the call has already written.
-                    let copy = tensor.copy()?;
+                    let copy = tensor.detach().copy()?;
                     Held::Copy(copy.storage.snapshot(), Box::new(copy))
                 }
             }
@@ -94,7 +103,9 @@ impl Held<'_> {
             Self::Snapshot(buffer, tensor) => (Some(buffer.bytes()), tensor),
             Self::Copy(buffer, tensor) => (Some(buffer.bytes()), tensor),
             Self::Output(tensor) => (None, tensor),
-            Self::Scalar(bytes, dtype, layout) => return Input { memory: Some(bytes_of(bytes)), layout, dtype: *dtype },
+            Self::Scalar(bytes, dtype, layout) => {
+                return Input { memory: Some(bytes_of(bytes)), layout, dtype: *dtype };
+            }
         };
         Input { memory, layout: &tensor.layout, dtype: tensor.dtype }
     }

@@ -64,6 +64,10 @@ impl Float for F32x8 {
         fn select(mask: Mask32x8, yes: Self, no: Self) -> Self { Self(_mm256_blendv_ps(no.0, yes.0, mask.0)) }
         fn to_bits(self) -> U32x8 { U32x8(_mm256_castps_si256(self.0)) }
         fn from_bits(bits: U32x8) -> Self { Self(_mm256_castsi256_ps(bits.0)) }
+        fn swap_alternate(self, other: Self) -> [Self; 2] {
+            let even = _mm256_blend_ps::<0xaa>(self.0, _mm256_moveldup_ps(other.0));
+            [Self(even), Self(_mm256_blend_ps::<0xaa>(_mm256_movehdup_ps(self.0), other.0))]
+        }
     }
 }
 
@@ -108,6 +112,9 @@ impl Float for F64x4 {
         fn select(mask: Mask64x4, yes: Self, no: Self) -> Self { Self(_mm256_blendv_pd(no.0, yes.0, mask.0)) }
         fn to_bits(self) -> U64x4 { U64x4(_mm256_castpd_si256(self.0)) }
         fn from_bits(bits: U64x4) -> Self { Self(_mm256_castsi256_pd(bits.0)) }
+        fn swap_alternate(self, other: Self) -> [Self; 2] {
+            [Self(_mm256_unpacklo_pd(self.0, other.0)), Self(_mm256_unpackhi_pd(self.0, other.0))]
+        }
     }
 }
 

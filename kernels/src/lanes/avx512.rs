@@ -55,6 +55,10 @@ impl Float for F32x16 {
         fn select(mask: __mmask16, yes: Self, no: Self) -> Self { Self(_mm512_mask_blend_ps(mask, no.0, yes.0)) }
         fn to_bits(self) -> U32x16 { U32x16(_mm512_castps_si512(self.0)) }
         fn from_bits(bits: U32x16) -> Self { Self(_mm512_castsi512_ps(bits.0)) }
+        fn swap_alternate(self, other: Self) -> [Self; 2] {
+            let even = _mm512_mask_moveldup_ps(self.0, 0xaaaa, other.0);
+            [Self(even), Self(_mm512_mask_movehdup_ps(other.0, 0x5555, self.0))]
+        }
     }
 }
 
@@ -93,6 +97,9 @@ impl Float for F64x8 {
         fn select(mask: __mmask8, yes: Self, no: Self) -> Self { Self(_mm512_mask_blend_pd(mask, no.0, yes.0)) }
         fn to_bits(self) -> U64x8 { U64x8(_mm512_castpd_si512(self.0)) }
         fn from_bits(bits: U64x8) -> Self { Self(_mm512_castsi512_pd(bits.0)) }
+        fn swap_alternate(self, other: Self) -> [Self; 2] {
+            [Self(_mm512_unpacklo_pd(self.0, other.0)), Self(_mm512_unpackhi_pd(self.0, other.0))]
+        }
     }
 }
 

@@ -1,7 +1,8 @@
 //! Runs a kernel over slices on the chosen instruction set.
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use half::{bf16, f16};
+use num_complex::Complex;
 
 use super::scalar::OneLane;
 use super::{Bits, Float, Lanes};
@@ -40,6 +41,28 @@ stored! {
     f32: F32, load_f32, L::store_f32;
     f64: F64, load_f64, L::store_f64;
 }
+
+macro_rules! stored_complex {
+    ($($part:ty: $vector:ident),*) => {$(
+        /// The real parts and the imaginary parts, in an order of lanes that storing undoes.
+        impl Stored for Complex<$part> {
+            type Vector<L: Lanes> = [L::$vector; 2];
+
+            #[inline(always)]
+            fn load<L: Lanes>(source: &[Self]) -> [L::$vector; 2] {
+                let (first, second) = cast_slice(source).split_at(L::WIDTH);
+                <$part>::load::<L>(first).swap_alternate(<$part>::load::<L>(second))
+            }
+            #[inline(always)]
+            fn store<L: Lanes>([re, im]: [L::$vector; 2], target: &mut [Self]) {
+                let (values, (first, second)) = (re.swap_alternate(im), cast_slice_mut(target).split_at_mut(L::WIDTH));
+                <$part>::store::<L>(values[0], first);
+                <$part>::store::<L>(values[1], second);
+            }
+        }
+    )*};
+}
+stored_complex!(f16: F32, f32: F32, f64: F64);
 
 /// A NaN survives only if its low 16 bits are clear, as they are in any NaN computed from bf16 values.
 #[inline(always)]

@@ -66,10 +66,18 @@ pub trait Float:
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
     fn to_bits(self) -> Self::Bits;
     fn from_bits(bits: Self::Bits) -> Self;
+    /// Swaps the odd lanes of `self` with the even lanes of `other`. That sorts two vectors of complex numbers
+    /// into real and imaginary parts, and back.
+    fn swap_alternate(self, other: Self) -> [Self; 2];
 
     #[inline(always)]
     fn abs(self) -> Self {
         Self::from_bits(self.to_bits() & Self::Bits::splat(Self::SIGN - 1))
+    }
+
+    #[inline(always)]
+    fn with_sign_of(self, other: Self) -> Self {
+        Self::from_bits(self.abs().to_bits() | (other.to_bits() & Self::Bits::splat(Self::SIGN)))
     }
 
     #[inline(always)]
@@ -91,27 +99,56 @@ pub trait Float:
     fn is_finite(self) -> Self::Mask {
         self.abs().lt(Self::splat(f64::INFINITY))
     }
+}
+
+/// One vector, or several that belong together.
+pub trait Patch: Sized {
+    type Lanes: Mask;
+
+    fn blend(mask: Self::Lanes, yes: Self, no: Self) -> Self;
 
     /// `rare()` in the lanes of `mask`, and `self` in the others. `rare` runs only if a lane needs it.
     /// Kernels branch through this alone, by way of [`patch!`].
     #[inline(always)]
-    fn patch(self, mask: Self::Mask, rare: impl FnOnce() -> Self) -> Self {
+    fn patch(self, mask: Self::Lanes, rare: impl FnOnce() -> Self) -> Self {
         if mask.any() {
             unlikely();
-            Self::select(mask, rare(), self)
+            Self::blend(mask, rare(), self)
         } else {
             self
         }
     }
 }
 
+impl<F: Float> Patch for F {
+    type Lanes = F::Mask;
+
+    #[inline(always)]
+    fn blend(mask: F::Mask, yes: F, no: F) -> F {
+        F::select(mask, yes, no)
+    }
+}
+
+impl<F: Float, const N: usize> Patch for [F; N] {
+    type Lanes = F::Mask;
+
+    #[inline(always)]
+    fn blend(mask: F::Mask, yes: Self, mut no: Self) -> Self {
+        for index in 0..N {
+            no[index] = F::select(mask, yes[index], no[index]);
+        }
+        no
+    }
+}
+
 #[cold]
 fn unlikely() {}
 
-/// [`Float::patch`] with the closure inlined, without which it would lose its caller's instruction set.
+/// [`Patch::patch`] with the closure inlined, without which it would lose its caller's instruction set.
 macro_rules! patch {
     ($value:expr, $mask:expr, $rare:expr) => {
-        $value.patch(
+        $crate::lanes::Patch::patch(
+            $value,
             $mask,
             #[inline(always)]
             || $rare,

@@ -80,4 +80,9 @@ impl<T: Float> Float for Pair<T> {
     fn from_bits(bits: Self::Bits) -> Self {
         Pair(T::from_bits(bits.0), T::from_bits(bits.1))
     }
+    #[inline(always)]
+    fn swap_alternate(self, other: Self) -> [Self; 2] {
+        let (first, second) = (self.0.swap_alternate(other.0), self.1.swap_alternate(other.1));
+        [Pair(first[0], second[0]), Pair(first[1], second[1])]
+    }
 }

@@ -84,6 +84,10 @@ macro_rules! scalar_lane {
             fn from_bits(bits: Self::Bits) -> Self {
                 $float::from_bits(bits.0)
             }
+            #[inline(always)]
+            fn swap_alternate(self, other: Self) -> [Self; 2] {
+                [self, other]
+            }
         }
     };
 }

@@ -75,7 +75,7 @@ impl<F: Float> Scaled<F> {
     }
 }
 
-/// e^x with relative error below 2^-61, for |x| ≤ 1400.
+/// e^x with relative error below 2^-61, for |x| ≤ 1500.
 ///
 /// 1. x = (k + j/8)·ln 2 + r_hi + r_lo, where r_hi is exact and |r| ≤ ln 2 / 16.
 /// 2. With T = 2^(j/8), T_hi·(1 + r_hi) is formed exactly, as two f64.
@@ -95,4 +95,10 @@ pub fn wide<L: Lanes>(x: L::F64) -> Scaled<L::F64> {
     let square = r * r;
     let tail = polynomial_in_pairs(r, square, &EXP_WIDE).mul_add(square, r_lo);
     Scaled { value: Wide { hi, lo: table_hi.mul_add(tail, small_terms) }, shifted }
+}
+
+/// [`wide`] for any x. Past its range, e^x times any f64 overflows or vanishes, and so does what this returns.
+#[inline(always)]
+pub fn wide_of_any<L: Lanes>(x: L::F64) -> Scaled<L::F64> {
+    wide::<L>(x.clamp(-1500.0, 1500.0))
 }

@@ -1,6 +1,6 @@
 //! The numerical building blocks of the kernels, written once over [`crate::lanes`].
 //!
-//! exp and log each come in several grades, named by relative error:
+//! exp, log, cos and sin come in several grades, named by relative error:
 //!
 //! | Grade | Lanes | Error | Serves |
 //! |---|---|---|---|
@@ -10,10 +10,14 @@
 //! | `precise` | two f64 | 2^-88 | the hardest roundings |
 
 #[rustfmt::skip]
+#[allow(clippy::approx_constant, reason = "generated, and π/2 and √2 are among them")]
 mod constants;
+
+pub mod complex;
 pub mod exp;
 pub mod log;
 pub mod rounding;
+pub mod trig;
 pub mod wide;
 
 use crate::lanes::{Bits, Float};
@@ -90,12 +94,28 @@ fn lift_subnormal<F: Float>(x: F) -> (F, F) {
     (F::select(is_tiny, x * F::splat(two_to(64)), x), F::select(is_tiny, F::splat(-64.0), F::splat(0.0)))
 }
 
-/// A finite, nonzero `x` as mantissa · 2^exponent, with 1 ≤ |mantissa| < 2.
+/// Whether `x` is finite and not zero.
+#[inline(always)]
+pub fn is_regular<F: Float>(x: F) -> F::Mask {
+    x.is_finite() & !x.is_zero()
+}
+
+/// `x` as mantissa · 2^exponent, with 1 ≤ |mantissa| < 2. A zero, an infinity or NaN is its own mantissa, so a
+/// product of mantissas has the special value of the true product.
 #[inline(always)]
 pub fn decompose<F: Float>(x: F) -> (F, F) {
-    let (x, offset) = lift_subnormal(x);
-    let sign_and_fraction = x.to_bits() & (fraction_mask::<F>() | Bits::splat(F::SIGN));
-    (F::from_bits(sign_and_fraction | F::splat(1.0).to_bits()), exponent_of::<F>(x.abs().to_bits()) + offset)
+    let (lifted, offset) = lift_subnormal(x);
+    let sign_and_fraction = lifted.to_bits() & (fraction_mask::<F>() | Bits::splat(F::SIGN));
+    let mantissa = F::from_bits(sign_and_fraction | F::splat(1.0).to_bits());
+    (F::select(is_regular(x), mantissa, x), exponent_of::<F>(lifted.abs().to_bits()) + offset)
+}
+
+/// x·2^k in f64 lanes, for any integer k. A subnormal result may be rounded twice.
+#[inline(always)]
+fn times_power_of_two<F: Float>(x: F, k: F) -> F {
+    let (first, rest) = (k.clamp(-1000.0, 1000.0), k.clamp(-3000.0, 3000.0));
+    let (second, third) = halve(rest - first);
+    x * power_of_two(second) * power_of_two(third) * power_of_two(first)
 }
 
 /// ln 2 as a high part whose product with any exponent is exact, and the rest.

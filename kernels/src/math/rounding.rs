@@ -6,7 +6,7 @@
 use half::{bf16, f16};
 
 use super::wide::Wide;
-use super::{halve, power_of_two};
+use super::{halve, is_regular, power_of_two};
 use crate::lanes::{Bits, Float, Lanes, Mask32, Stored};
 
 /// A real element type, as seen from f64 lanes.
@@ -36,6 +36,13 @@ real! {
     f32: F32, |value| L::widen(value), L::narrow(value);
     f64: F64, |value| value, value;
 }
+
+/// A real element type whose products f64 holds exactly, and far from the ends of its range.
+pub trait Narrow: Real {}
+
+impl Narrow for f16 {}
+impl Narrow for bf16 {}
+impl Narrow for f32 {}
 
 /// Rounds to odd at 14 bits: enough for f16, and few enough to be exact in f32 down to bf16's subnormals.
 #[inline(always)]
@@ -92,4 +99,10 @@ pub fn scale<F: Float>(value: Wide<F>, k: F) -> F {
     let rounded_twice = (hi + lo) * factor;
     let remainder = (-rounded_twice).mul_add(power_of_two(-second), hi) + lo;
     F::select(rounded_twice.is_finite(), remainder.mul_add(factor, rounded_twice), rounded_twice)
+}
+
+/// [`scale`], unless `estimate`, the same value in plain arithmetic, is a zero, an infinity or NaN.
+#[inline(always)]
+pub fn scale_unless_special<F: Float>(value: Wide<F>, k: F, estimate: F) -> F {
+    F::select(is_regular(estimate), scale(value, k), estimate)
 }

@@ -1,38 +1,59 @@
-//! e^x.
+//! e^x and its gradient.
 //!
 //! Up to f32, a cheap estimate is final unless it lies near a tie; the rest are recomputed with more
 //! precision. Correctly rounded on all 2^32 inputs: `ulplab audit exp --dtype f32 --inputs all`.
 
 use half::{bf16, f16};
 
-use super::registry::{Bound, Op, Role, plain, routine};
+use super::auxiliary::{CONJUGATE, TIMES_CONJUGATE};
+use super::registry::{Bound, Gradient, Op, Role, Takes, complex_kernels, plain, routines};
 use crate::lanes::{Float, Kernel, Lanes, patch};
-use crate::math::{exp, rounding};
-use crate::{DType, Mode};
+use crate::math::rounding::{self, Narrow};
+use crate::math::{complex, decompose, exp, trig};
+use crate::{C32, C64, C128, DType, Mode};
 
 /// e^x.
 pub static EXP: Op = Op {
     name: "exp",
     formula: "e^x",
-    operands: &[Role { name: "x", typical: -9.0..9.0 }],
+    operands: &[Role::X],
+    takes: Takes::Everything,
     bound: |dtype, mode| match (dtype, mode) {
         (DType::F32 | DType::F64, Mode::Fast) => Bound::Ulp(1.0),
         (DType::F64, _) => Bound::Ulp(0.51),
+        (DType::C32 | DType::C64, _) => Bound::Ulp(0.501),
+        (DType::C128, _) => Bound::Ulp(0.6),
         _ => Bound::CorrectlyRounded,
     },
-    accurate: &[
-        routine::<Accurate, f16, 1>(),
-        routine::<Accurate, bf16, 1>(),
-        routine::<Accurate, f32, 1>(),
-        routine::<Accurate, f64, 1>(),
-    ],
-    fast: &[routine::<Fast, f32, 1>(), routine::<Fast, f64, 1>()],
-    split_operands: None,
+    accurate: routines!(Accurate, 1: f16, bf16, f32, f64, C32, C64, C128),
+    fast: routines!(Fast, 1: f32, f64),
     plain: plain!(|x| x.exp()),
+    gradients: &[Gradient::Kernel(&EXP_BACKWARD)],
+    saves_result: true,
+    ..Op::BLANK
+};
+
+/// g·e^x, the gradient of [`EXP`]. It is computed from x, so it is right even where e^x overflows or vanishes.
+pub static EXP_BACKWARD: Op = Op {
+    name: "exp_backward",
+    formula: "g·e^x",
+    operands: &[Role::GRADIENT, Role::X],
+    accurate: routines!(Backward, 2: f16, bf16, f32, f64, C128),
+    plain: plain!(|g, x| g * x.exp()),
+    gradients: &[
+        Gradient::Composite(|chain, h, operands| {
+            chain.last(&CONJUGATE, &[&chain.step(&EXP_BACKWARD, &[&chain.conjugate(h)?, &operands[1]])?])
+        }),
+        Gradient::Composite(|chain, h, operands| {
+            chain.last(&EXP_BACKWARD, &[&chain.step(&TIMES_CONJUGATE, &[&operands[0], h])?, &operands[1]])
+        }),
+    ],
+    ..Op::BLANK
 };
 
 struct Accurate;
 struct Fast;
+struct Backward;
 
 impl Kernel<f16, 1> for Accurate {
     #[inline(always)]
@@ -89,5 +110,40 @@ impl Kernel<f64, 1> for Fast {
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F64; 1]) -> L::F64 {
         exp::native(x)
+    }
+}
+
+complex_kernels!(Accurate: complex::coarse_exp, complex::wide_exp::<L>);
+
+/// `factor`, or what e^x is for an infinite x: the one case where it turns 0 or ∞ times it into NaN.
+#[inline(always)]
+fn unless_infinite<F: Float>(x: F, factor: F) -> F {
+    F::select(x.is_finite(), factor, x.at_least(F::splat(0.0)))
+}
+
+impl<T: Narrow> Kernel<T, 2> for Backward {
+    #[inline(always)]
+    fn eval<L: Lanes>([g, x]: [T::Vector<L>; 2]) -> T::Vector<L> {
+        let x = T::to_f64::<L>(x);
+        let (factor, _) = exp::coarse(x.clamp(-200.0, 200.0));
+        T::from_f64::<L>(T::to_f64::<L>(g) * unless_infinite(x, factor))
+    }
+}
+
+impl Kernel<f64, 2> for Backward {
+    #[inline(always)]
+    fn eval<L: Lanes>([g, x]: [L::F64; 2]) -> L::F64 {
+        let (factor, (mantissa, exponent)) = (exp::wide_of_any::<L>(x), decompose(g));
+        let estimate = mantissa * unless_infinite(x, factor.value.hi);
+        rounding::scale_unless_special(factor.value.times(mantissa), factor.k() + exponent, estimate)
+    }
+}
+
+impl Kernel<C128, 2> for Backward {
+    #[inline(always)]
+    fn eval<L: Lanes>([g, [x, y]]: [[L::F64; 2]; 2]) -> [L::F64; 2] {
+        let (magnitude, [cos, sin], (g, exponent)) = (exp::wide_of_any::<L>(x), trig::wide(y), complex::normalised(g));
+        let factor = [(magnitude.value * cos).rounded(), (magnitude.value * sin).rounded()];
+        complex::scaled(complex::times_conjugate(g, factor), magnitude.k() + exponent)
     }
 }

@@ -1,23 +1,35 @@
-//! The registry of elementwise ops. Tests, benchmarks, audits and reports all iterate [`ALL`].
+//! The registry of ops. Tests, benchmarks, audits and reports all iterate [`ALL`] or [`names`].
 
+pub(crate) mod auxiliary;
 mod exp;
 mod reciprocal;
 mod registry;
 mod xlogy;
 
-pub use exp::EXP;
-pub use reciprocal::RECIPROCAL;
-pub(crate) use registry::Routine;
+pub use exp::{EXP, EXP_BACKWARD};
+pub use reciprocal::{RECIPROCAL, RECIPROCAL_BACKWARD};
 pub use registry::{Bound, Op, Role};
-pub use xlogy::XLOGY;
+pub(crate) use registry::{Gradient, Routine};
+pub use xlogy::{XLOGY, XLOGY_BACKWARD_X, XLOGY_BACKWARD_Y};
 
 use crate::{Error, Result};
 
-/// Every elementwise op.
-pub static ALL: &[&Op] = &[&EXP, &RECIPROCAL, &XLOGY];
+/// Every elementwise op, and then the kernels of their gradients.
+pub static ALL: &[&Op] =
+    &[&EXP, &RECIPROCAL, &XLOGY, &EXP_BACKWARD, &RECIPROCAL_BACKWARD, &XLOGY_BACKWARD_X, &XLOGY_BACKWARD_Y];
 
-/// The op of this name.
+/// The elementwise op of this name.
 pub fn find(name: &str) -> Result<&'static Op> {
     let found = ALL.iter().find(|op| op.name.eq_ignore_ascii_case(name));
     found.copied().ok_or_else(|| Error::unknown("op", name, ALL.iter().map(|op| op.name)))
+}
+
+/// The names of all ops, elementwise or not.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    ALL.iter().map(|op| op.name).chain(["tile", "repeat"])
+}
+
+/// The entry of [`names`] that this is, in any case.
+pub fn name_of(text: &str) -> Result<&'static str> {
+    names().find(|name| name.eq_ignore_ascii_case(text)).ok_or_else(|| Error::unknown("op", text, names()))
 }

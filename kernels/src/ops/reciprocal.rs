@@ -1,31 +1,56 @@
-//! 1/x.
+//! 1/x and its gradient.
 //!
 //! Division is correctly rounded, and an f32 quotient has enough spare bits to be rounded again to 16.
 
 use half::{bf16, f16};
 
-use super::registry::{Bound, Op, Role, plain, routine};
+use super::auxiliary::{CONJUGATE, TIMES_CONJUGATE};
+use super::registry::{Bound, Gradient, Op, Role, Takes, complex_kernels, plain, routines};
 use crate::lanes::{Float, Kernel, Lanes};
+use crate::math::rounding::{self, Narrow};
 use crate::math::wide::Wide;
+use crate::math::{complex, decompose};
+use crate::{C32, C64, C128, Category, DType, Tensor};
 
 /// 1/x.
 pub static RECIPROCAL: Op = Op {
     name: "reciprocal",
     formula: "1/x",
-    operands: &[Role { name: "x", typical: -9.0..9.0 }],
-    bound: |_, _| Bound::CorrectlyRounded,
-    accurate: &[
-        routine::<Divide, f16, 1>(),
-        routine::<Divide, bf16, 1>(),
-        routine::<Divide, f32, 1>(),
-        routine::<Divide, f64, 1>(),
-    ],
-    fast: &[],
+    operands: &[Role::X],
+    takes: Takes::Everything,
+    bound: |dtype, _| if dtype.category() == Category::Complex { Bound::Ulp(0.501) } else { Bound::CorrectlyRounded },
+    accurate: routines!(Divide, 1: f16, bf16, f32, f64, C32, C64, C128),
     split_operands: Some(|x| Wide::from(1.0).over(x[0]).rounded()),
     plain: plain!(|x| 1.0 / x),
+    gradients: &[Gradient::Kernel(&RECIPROCAL_BACKWARD)],
+    saves_result: true,
+    ..Op::BLANK
+};
+
+/// −g/x², the gradient of [`RECIPROCAL`].
+pub static RECIPROCAL_BACKWARD: Op = Op {
+    name: "reciprocal_backward",
+    formula: "−g/x²",
+    operands: &[Role::GRADIENT, Role::X],
+    accurate: routines!(Backward, 2: f16, bf16, f32, f64, C128),
+    plain: plain!(|g, x| -g / (x * x)),
+    gradients: &[
+        Gradient::Composite(|chain, h, operands| {
+            chain.last(&CONJUGATE, &[&chain.step(&RECIPROCAL_BACKWARD, &[&chain.conjugate(h)?, &operands[1]])?])
+        }),
+        // 2·g·h/x³ is this op of −2·g·h/x.
+        Gradient::Composite(|chain, h, operands| {
+            let factors = [h, &chain.step(&RECIPROCAL, &[&operands[1]])?, &Tensor::full(&[], -2, DType::F64)?];
+            let times = |product: Tensor, factor| chain.step(&TIMES_CONJUGATE, &[&product, factor]);
+            let product = factors.into_iter().try_fold(operands[0].clone(), times)?;
+            chain.last(&RECIPROCAL_BACKWARD, &[&product, &operands[1]])
+        }),
+    ],
+    ..Op::BLANK
 };
 
 struct Divide;
+struct Backward;
 
 macro_rules! divide {
     ($($element:ty: $vector:ident),*) => {$(
@@ -38,3 +63,31 @@ macro_rules! divide {
     )*};
 }
 divide!(f16: F32, bf16: F32, f32: F32, f64: F64);
+complex_kernels!(Divide: complex::coarse_reciprocal, complex::wide_reciprocal);
+
+impl<T: Narrow> Kernel<T, 2> for Backward {
+    #[inline(always)]
+    fn eval<L: Lanes>([g, x]: [T::Vector<L>; 2]) -> T::Vector<L> {
+        let x = T::to_f64::<L>(x);
+        T::from_f64::<L>(-T::to_f64::<L>(g) / (x * x))
+    }
+}
+
+impl Kernel<f64, 2> for Backward {
+    #[inline(always)]
+    fn eval<L: Lanes>([g, x]: [L::F64; 2]) -> L::F64 {
+        let ((g, g_exponent), (x, x_exponent)) = (decompose(-g), decompose(x));
+        let quotient = Wide::from(g).over(Wide::product(x, x));
+        rounding::scale_unless_special(quotient, g_exponent - x_exponent - x_exponent, quotient.hi)
+    }
+}
+
+impl Kernel<C128, 2> for Backward {
+    #[inline(always)]
+    fn eval<L: Lanes>([g, x]: [[L::F64; 2]; 2]) -> [L::F64; 2] {
+        let ((g, g_exponent), (x, x_exponent)) = (complex::normalised([-g[0], -g[1]]), complex::normalised(x));
+        let inverse = complex::wide_reciprocal(x);
+        let quotient = complex::times_conjugate(complex::times_conjugate(g, inverse), inverse);
+        complex::scaled(quotient, g_exponent - x_exponent - x_exponent)
+    }
+}

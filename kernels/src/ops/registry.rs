@@ -3,16 +3,18 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::autograd::Chain;
 use crate::dtype::Category;
 use crate::lanes::{self, Kernel, Stored};
 use crate::math::wide::Wide;
-use crate::{DType, Element, Isa, Mode};
+use crate::{DType, Element, Isa, Mode, Result, Tensor};
 
 /// One elementwise op: its operands, kernels and claimed accuracy.
 pub struct Op {
     pub(crate) name: &'static str,
     pub(crate) formula: &'static str,
     pub(crate) operands: &'static [Role],
+    pub(crate) takes: Takes,
     pub(crate) bound: fn(DType, Mode) -> Bound,
     /// Must hold f64, and c128 if the op takes complex numbers. A dtype that is left out widens to those.
     pub(crate) accurate: &'static [Routine],
@@ -21,6 +23,28 @@ pub struct Op {
     /// The f64 result for integers beyond 2^53, where rounding them first would break the bound.
     pub(crate) split_operands: Option<OfSplitOperands>,
     pub(crate) plain: &'static [Routine],
+    /// One for each operand.
+    pub(crate) gradients: &'static [Gradient],
+    /// Whether PyTorch's gradient reads the result, and not the operands. That decides which of them may not be
+    /// overwritten before the backward pass.
+    pub(crate) saves_result: bool,
+}
+
+/// The dtypes that an op accepts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Takes {
+    Everything,
+    Reals,
+    /// For a gradient's kernel. The backward pass may also use its c128 routine, which has no bound for each part.
+    Floats,
+}
+
+/// How the gradient of one operand follows from the incoming gradient g and the operands.
+pub enum Gradient {
+    /// This op of g and the operands.
+    Kernel(&'static Op),
+    Composite(fn(&Chain, g: &Tensor, operands: &[Tensor]) -> Result<Tensor>),
+    Zero,
 }
 
 type OfSplitOperands = fn(&[Wide<f64>]) -> f64;
@@ -35,6 +59,11 @@ pub struct Role {
     pub typical: Range<f64>,
 }
 
+impl Role {
+    pub(crate) const GRADIENT: Self = Self { name: "g", typical: -9.0..9.0 };
+    pub(crate) const X: Self = Self { name: "x", typical: -9.0..9.0 };
+}
+
 /// A claimed limit on the error of a result, or of each part of a complex one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bound {
@@ -45,6 +74,21 @@ pub enum Bound {
 }
 
 impl Op {
+    /// The defaults, which suit a gradient's kernel: computed with spare bits, and rounded once.
+    pub(crate) const BLANK: Self = Self {
+        name: "",
+        formula: "",
+        operands: &[],
+        takes: Takes::Floats,
+        bound: |dtype, _| Bound::Ulp(if dtype == DType::F64 { 0.51 } else { 0.501 }),
+        accurate: &[],
+        fast: &[],
+        split_operands: None,
+        plain: &[],
+        gradients: &[],
+        saves_result: false,
+    };
+
     /// The name that PyTorch and the command line use.
     pub fn name(&self) -> &'static str {
         self.name
@@ -62,7 +106,16 @@ impl Op {
 
     /// Whether operands of this dtype are accepted.
     pub fn supports(&self, dtype: DType) -> bool {
-        dtype.category() != Category::Complex || self.routine(DType::C128, Mode::Accurate).is_some()
+        match self.takes {
+            Takes::Everything => true,
+            Takes::Reals => dtype.category() != Category::Complex,
+            Takes::Floats => dtype.category() == Category::Float,
+        }
+    }
+
+    /// Whether this is the kernel of another op's gradient. Its first operand is the incoming gradient.
+    pub fn is_gradient(&self) -> bool {
+        self.takes == Takes::Floats
     }
 
     /// Whether [`Mode::Fast`] runs a different kernel for results of this dtype.
@@ -112,6 +165,40 @@ pub const fn routine<K: Kernel<T, N>, T: Stored + Element, const N: usize>() -> 
         },
     }
 }
+
+/// A kernel's routines for several element types.
+macro_rules! routines {
+    ($kernel:ty, $arity:literal: $($element:ty),*) => {
+        &[$($crate::ops::registry::routine::<$kernel, $element, $arity>()),*]
+    };
+}
+pub(crate) use routines;
+
+/// A unary kernel for the three complex types, from two functions in f64 lanes.
+macro_rules! complex_kernels {
+    ($kernel:ty: $coarse:expr, $wide:expr) => {
+        complex_kernels!(@narrow $kernel, C32, half::f16, $coarse);
+        complex_kernels!(@narrow $kernel, C64, f32, $coarse);
+
+        impl Kernel<C128, 1> for $kernel {
+            #[inline(always)]
+            fn eval<L: Lanes>([z]: [[L::F64; 2]; 1]) -> [L::F64; 2] {
+                $wide(z)
+            }
+        }
+    };
+    (@narrow $kernel:ty, $element:ty, $part:ty, $coarse:expr) => {
+        impl Kernel<$element, 1> for $kernel {
+            #[inline(always)]
+            fn eval<L: Lanes>([[re, im]]: [[L::F32; 2]; 1]) -> [L::F32; 2] {
+                use $crate::math::rounding::Real;
+                let [re, im] = $coarse([L::widen(re), L::widen(im)]);
+                [<$part as Real>::from_f64::<L>(re), <$part as Real>::from_f64::<L>(im)]
+            }
+        }
+    };
+}
+pub(crate) use complex_kernels;
 
 /// The loops that a programmer would write with `std` alone, as baselines for the benchmarks.
 macro_rules! plain {

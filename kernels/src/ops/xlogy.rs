@@ -1,39 +1,95 @@
-//! x·log y, with +0 wherever x is zero and y is not NaN.
+//! x·log y, with +0 wherever x is zero and y is not NaN, and its gradients.
 //!
 //! The logarithm keeps extra bits until after the product, so there is one rounding. Up to f32, a
 //! result near a tie is recomputed with a more precise logarithm.
 
 use half::{bf16, f16};
 
-use super::registry::{Bound, Op, Role, plain, routine};
+use super::RECIPROCAL_BACKWARD;
+use super::auxiliary::TIMES_CONJUGATE;
+use super::registry::{Bound, Gradient, Op, Role, Takes, plain, routines};
 use crate::lanes::{Float, Kernel, Lanes, OneLane, patch};
+use crate::math::rounding::{self, Narrow};
 use crate::math::wide::Wide;
-use crate::math::{decompose, log, rounding, two_to};
+use crate::math::{decompose, log, two_to};
 use crate::{DType, Mode};
 
 /// x·log y, with +0 wherever x is zero and y is not NaN.
 pub static XLOGY: Op = Op {
     name: "xlogy",
     formula: "x·log y",
-    operands: &[Role { name: "x", typical: -9.0..9.0 }, Role { name: "y", typical: 0.5..1000.0 }],
+    operands: &[Role::X, Y],
+    takes: Takes::Reals,
     bound: |dtype, mode| match (dtype, mode) {
         (DType::F32 | DType::F64, Mode::Fast) => Bound::Ulp(2.0),
         (DType::F64, _) => Bound::Ulp(0.51),
         _ => Bound::CorrectlyRounded,
     },
-    accurate: &[
-        routine::<Accurate, f16, 2>(),
-        routine::<Accurate, bf16, 2>(),
-        routine::<Accurate, f32, 2>(),
-        routine::<Accurate, f64, 2>(),
-    ],
-    fast: &[routine::<Fast, f32, 2>(), routine::<Fast, f64, 2>()],
+    accurate: routines!(Accurate, 2: f16, bf16, f32, f64),
+    fast: routines!(Fast, 2: f32, f64),
     split_operands: Some(|operands| of_split_operands(operands[0], operands[1])),
     plain: plain!(|x, y| if x == 0.0 && !y.is_nan() { 0.0 } else { x * y.ln() }),
+    gradients: &[Gradient::Kernel(&XLOGY_BACKWARD_X), Gradient::Kernel(&XLOGY_BACKWARD_Y)],
+    ..Op::BLANK
+};
+
+const Y: Role = Role { name: "y", typical: 0.5..1000.0 };
+
+/// xlogy(g, y), but 0 where x = 0 and y ≤ 0: the gradient of [`XLOGY`] for x.
+pub static XLOGY_BACKWARD_X: Op = Op {
+    name: "xlogy_backward_x",
+    formula: "g·log y",
+    operands: &[Role::GRADIENT, Role::X, Y],
+    bound: |dtype, _| (XLOGY.bound)(dtype, Mode::Accurate),
+    accurate: routines!(BackwardX, 3: f16, bf16, f32, f64),
+    plain: plain!(|g, x, y| if g == 0.0 && !y.is_nan() || x == 0.0 && y <= 0.0 { 0.0 } else { g * y.ln() }),
+    gradients: &[
+        Gradient::Composite(|chain, h, operands| chain.last(&XLOGY_BACKWARD_X, &[h, &operands[1], &operands[2]])),
+        Gradient::Zero,
+        Gradient::Composite(|chain, h, operands| {
+            let (x, y) = (&operands[1], &operands[2]);
+            chain.last(&UNLESS_PINNED, &[&chain.step(&XLOGY_BACKWARD_Y, &[h, &operands[0], y])?, x, y])
+        }),
+    ],
+    ..Op::BLANK
+};
+
+/// g·x/y, the gradient of [`XLOGY`] for y.
+pub static XLOGY_BACKWARD_Y: Op = Op {
+    name: "xlogy_backward_y",
+    formula: "g·x/y",
+    operands: &[Role::GRADIENT, Role::X, Y],
+    accurate: routines!(BackwardY, 3: f16, bf16, f32, f64),
+    plain: plain!(|g, x, y| g * x / y),
+    gradients: &[
+        Gradient::Composite(|chain, h, operands| chain.last(&XLOGY_BACKWARD_Y, &[h, &operands[1], &operands[2]])),
+        Gradient::Composite(|chain, h, operands| chain.last(&XLOGY_BACKWARD_Y, &[h, &operands[0], &operands[2]])),
+        Gradient::Composite(|chain, h, operands| {
+            let product =
+                chain.step(&TIMES_CONJUGATE, &[&chain.step(&TIMES_CONJUGATE, &[h, &operands[0]])?, &operands[1]])?;
+            chain.last(&RECIPROCAL_BACKWARD, &[&product, &operands[2]])
+        }),
+    ],
+    ..Op::BLANK
+};
+
+/// [`unless_pinned`] as an op.
+static UNLESS_PINNED: Op = Op {
+    name: "masked_fill",
+    accurate: routines!(UnlessPinned, 3: f64),
+    gradients: &[
+        Gradient::Composite(|chain, h, operands| chain.last(&UNLESS_PINNED, &[h, &operands[1], &operands[2]])),
+        Gradient::Zero,
+        Gradient::Zero,
+    ],
+    ..Op::BLANK
 };
 
 struct Accurate;
 struct Fast;
+struct BackwardX;
+struct BackwardY;
+struct UnlessPinned;
 
 /// The f32 estimate of a 16-bit result errs by under 3 ULP.
 const ESTIMATE_MARGIN: u64 = 4;
@@ -137,7 +193,7 @@ fn careful_f64<L: Lanes>(x: L::F64, y: L::F64) -> L::F64 {
 #[inline(always)]
 fn scaled_product<F: Float>(x: F, log: Wide<F>) -> F {
     let (mantissa, exponent) = decompose(x);
-    F::select(!x.is_finite() | log.hi.is_zero(), x * log.hi, rounding::scale(log.times(mantissa), exponent))
+    rounding::scale_unless_special(log.times(mantissa), exponent, mantissa * log.hi)
 }
 
 fn of_split_operands(x: Wide<f64>, y: Wide<f64>) -> f64 {
@@ -145,4 +201,45 @@ fn of_split_operands(x: Wide<f64>, y: Wide<f64>) -> f64 {
     // x = x_hi·(1 + x_lo/x_hi), and the second factor joins the logarithm.
     let log = if x.lo == 0.0 { log } else { log * Wide { hi: 1.0, lo: x.lo / x.hi } };
     with_special_values(x.hi, y.hi, scaled_product(x.hi, log))
+}
+
+/// `value`, but zero where x = 0 pins xlogy to zero although log y is not finite.
+#[inline(always)]
+fn unless_pinned<F: Float>([value, x, y]: [F; 3]) -> F {
+    F::select(x.is_zero() & y.le(F::splat(0.0)), F::splat(0.0), value)
+}
+
+impl Kernel<f64, 3> for UnlessPinned {
+    #[inline(always)]
+    fn eval<L: Lanes>(operands: [L::F64; 3]) -> L::F64 {
+        unless_pinned(operands)
+    }
+}
+
+macro_rules! backward_x {
+    ($($element:ty: $vector:ident),*) => {$(
+        impl Kernel<$element, 3> for BackwardX {
+            #[inline(always)]
+            fn eval<L: Lanes>([g, x, y]: [L::$vector; 3]) -> L::$vector {
+                unless_pinned([<Accurate as Kernel<$element, 2>>::eval::<L>([g, y]), x, y])
+            }
+        }
+    )*};
+}
+backward_x!(f16: F32, bf16: F32, f32: F32, f64: F64);
+
+impl<T: Narrow> Kernel<T, 3> for BackwardY {
+    #[inline(always)]
+    fn eval<L: Lanes>([g, x, y]: [T::Vector<L>; 3]) -> T::Vector<L> {
+        T::from_f64::<L>(T::to_f64::<L>(g) * T::to_f64::<L>(x) / T::to_f64::<L>(y))
+    }
+}
+
+impl Kernel<f64, 3> for BackwardY {
+    #[inline(always)]
+    fn eval<L: Lanes>([g, x, y]: [L::F64; 3]) -> L::F64 {
+        let [(g, g_exponent), (x, x_exponent), (y, y_exponent)] = [decompose(g), decompose(x), decompose(y)];
+        let quotient = Wide::product(g, x).over(Wide::from(y));
+        rounding::scale_unless_special(quotient, g_exponent + x_exponent - y_exponent, quotient.hi)
+    }
 }

@@ -15,7 +15,8 @@ const LINE_WIDTH: usize = 100;
 
 /// Digits that read back as the same value of `dtype`. Below f32 they are those of the equal f64.
 fn digits(value: Scalar, dtype: DType) -> String {
-    let real = |value: f64| if dtype.part() == DType::F32 { format!("{:?}", value as f32) } else { format!("{value:?}") };
+    let real =
+        |value: f64| if dtype.part() == DType::F32 { format!("{:?}", value as f32) } else { format!("{value:?}") };
     match value {
         Scalar::Bool(value) => value.to_string(),
         Scalar::Int(value) => value.to_string(),
@@ -102,6 +103,13 @@ impl fmt::Display for Tensor {
 
 impl fmt::Debug for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} tensor of shape {:?}{}{self}", self.dtype, self.shape(), if self.rank() > 1 { "\n" } else { " " })
+        let note = if self.requires_grad() { " that requires a gradient" } else { "" };
+        write!(
+            f,
+            "{} tensor of shape {:?}{note}:{}{self}",
+            self.dtype,
+            self.shape(),
+            if self.rank() > 1 { "\n" } else { " " }
+        )
     }
 }

@@ -139,8 +139,13 @@ impl Layout {
         if broadcast_shapes(&self.shape, shape)?.as_slice() != shape {
             return Err(Error::Broadcast(self.shape.to_vec(), shape.to_vec()));
         }
+        Ok(self.broadcast_to(shape))
+    }
+
+    /// [`expanded`](Self::expanded), for a shape that is known to fit.
+    pub fn broadcast_to(&self, shape: &[usize]) -> Self {
         let strides = (0..shape.len()).map(|dim| self.stride_within(shape, dim)).collect();
-        Ok(Self { shape: Dims::from_slice(shape), strides, offset: self.offset })
+        Self { shape: Dims::from_slice(shape), strides, offset: self.offset }
     }
 
     /// The same elements in row-major order under a shape of equal count, if strides can express that.

@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use bytemuck::{cast_slice, checked};
 
+use crate::autograd::History;
 use crate::dtype::with_element;
-use crate::{Context, DType, Element, Error, Result, Scalar};
+use crate::{Context, DType, Element, Error, Result, Scalar, Warning};
 use layout::{Layout, MemoryFormat};
 use storage::{Buffer, Storage};
 
@@ -31,6 +32,7 @@ pub struct Tensor {
     pub(crate) storage: Arc<Storage>,
     pub(crate) layout: Layout,
     pub(crate) dtype: DType,
+    pub(crate) history: Arc<History>,
 }
 
 impl Tensor {
@@ -38,7 +40,23 @@ impl Tensor {
     pub(crate) fn build(layout: Layout, dtype: DType, fill: impl FnOnce(&mut [u8], &Layout)) -> Result<Self> {
         let mut buffer = Buffer::zeroed(layout.count().checked_mul(dtype.size()).ok_or(Error::SizeOverflow)?)?;
         fill(buffer.bytes_mut(), &layout);
-        Ok(Self { storage: Storage::new(Arc::new(buffer)), layout, dtype })
+        Ok(Self { storage: Storage::new(Arc::new(buffer)), layout, dtype, history: Arc::default() })
+    }
+
+    /// The present values, detached. They are copied only if the original is written to.
+    pub(crate) fn frozen(&self) -> Self {
+        Self { storage: Storage::new(self.storage.snapshot()), ..self.detach() }
+    }
+
+    /// Elements in the whole storage.
+    pub(crate) fn storage_length(&self) -> usize {
+        self.storage.snapshot().bytes().len() / self.dtype.size()
+    }
+
+    /// Makes an `out` of the wrong shape the result. Its old storage is untouched, and so are other views of that.
+    pub(crate) fn replace_resized(&mut self, result: Self) -> Option<Warning> {
+        let old = std::mem::replace(self, result);
+        (old.numel() > 0).then(|| Warning::Resized { from: old.shape().to_vec(), to: self.shape().to_vec() })
     }
 
     /// A contiguous tensor of zeros.
@@ -61,7 +79,11 @@ impl Tensor {
     /// A copy of row-major elements in this machine's byte order. For bool, any byte but zero is true.
     pub fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Self> {
         let layout = Layout::contiguous(shape)?;
-        Error::check_length(layout.count().checked_mul(dtype.size()).ok_or(Error::SizeOverflow)?, bytes.len(), "bytes")?;
+        Error::check_length(
+            layout.count().checked_mul(dtype.size()).ok_or(Error::SizeOverflow)?,
+            bytes.len(),
+            "bytes",
+        )?;
         Self::build(layout, dtype, |target, _| {
             target.copy_from_slice(bytes);
             if dtype == DType::Bool {

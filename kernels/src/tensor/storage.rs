@@ -51,6 +51,11 @@ impl Storage {
         self.buffer.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
+    /// How often it has been written to.
+    pub fn writes(&self) -> u64 {
+        self.writes.load(Ordering::Relaxed)
+    }
+
     pub fn write<R>(&self, write: impl FnOnce(&mut [u8]) -> R) -> Result<R> {
         let mut buffer = self.buffer.lock().unwrap_or_else(PoisonError::into_inner);
         loop {

@@ -49,6 +49,17 @@ fn atanh_tail(z: &Float) -> Sample {
     Sample { value: (ratio.clone() - 2) / z, weight: z.clone() / ratio }
 }
 
+fn sin_tail(z: &Float) -> Sample {
+    let r = z.clone().sqrt();
+    let ratio = r.clone().sin() / r;
+    Sample { value: (ratio.clone() - 1) / z, weight: z.clone() / ratio }
+}
+
+fn cos_tail(z: &Float) -> Sample {
+    let (cos, square) = (z.clone().sqrt().cos(), z.clone().square());
+    Sample { value: (cos.clone() - 1 + z.clone() / 2) / &square, weight: square / cos }
+}
+
 #[derive(Default)]
 struct Source(String);
 
@@ -90,6 +101,8 @@ struct Form {
 const EXP: Form = Form { formula: "e^r ≈ 1 + r + r²·P(r)", sample: exp_tail };
 const EXP2: Form = Form { formula: "2^t ≈ 1 + t·P(t)", sample: exp2_tail };
 const ATANH: Form = Form { formula: "2·atanh(s) ≈ 2s + s·z·P(z) for z = s²", sample: atanh_tail };
+const SIN: Form = Form { formula: "sin r ≈ r + r·z·P(z) for z = r²", sample: sin_tail };
+const COS: Form = Form { formula: "cos r ≈ 1 − z/2 + z²·P(z) for z = r²", sample: cos_tail };
 
 fn generate() -> String {
     let mut source = Source(
@@ -115,6 +128,15 @@ fn generate() -> String {
     let series = (1..=9).map(|n| expansion(real(2.0) / (2 * n + 1)));
     source.pairs("ATANH_SERIES", "2/3, 2/5, 2/7, …: the Taylor series of the same P.", series);
     source.pairs("LOG_TABLE", "log(1 + j/8).", eighths().map(|t| split(&t.ln_1p(), LOG_GRID, 53)));
+
+    let half_pi = Float::with_val(2048, Constant::Pi) / 2_u32;
+    let squared_angles = (0.0, std::f64::consts::FRAC_PI_4.powi(2));
+    source.array("HALF_PI", "π/2 as a sum.", &expansion::<3>(half_pi.clone()));
+    source.array("TWO_OVER_PI", "2^400·2/π as a sum, to over 1200 bits.", &expansion::<23>(half_pi.recip() << 400));
+    source.polynomial("SIN_COARSE", &SIN, squared_angles, 4, 53);
+    source.polynomial("COS_COARSE", &COS, squared_angles, 4, 53);
+    source.polynomial("SIN_WIDE", &SIN, squared_angles, 7, 53);
+    source.polynomial("COS_WIDE", &COS, squared_angles, 6, 53);
     source.0
 }
 

@@ -1,0 +1,27 @@
+//! Why something cannot be timed.
+
+use ulplab_kernels::DType;
+
+/// The result of setting up or running a benchmark.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why something cannot be timed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum Error {
+    #[error(transparent)]
+    Kernel(#[from] ulplab_kernels::Error),
+    #[error("cannot time {0} elements; choose from 1 to 2^{limit}", limit = crate::MAX_SIZE.ilog2())]
+    Size(u64),
+    #[error("{0} has one operand, so it has no scalar layout")]
+    NoScalarOperand(&'static str),
+    #[error("std has no plain loop for {op} in {dtype}; it has contiguous ones in f16, bf16, f32 and f64")]
+    NoPlainLoop { op: &'static str, dtype: DType },
+}
+
+impl Error {
+    pub(crate) fn unknown(what: &'static str, name: &str, known: &[&str]) -> Self {
+        ulplab_kernels::Error::Unknown { what, name: name.into(), known: known.join(", ") }.into()
+    }
+}

@@ -1,0 +1,120 @@
+//! Who does the work in a benchmark.
+
+use std::hint::black_box;
+
+use bytemuck::{cast_slice, cast_slice_mut, pod_collect_to_vec};
+use ulplab_kernels::{Context, Operand, Tensor};
+use ulplab_reports::Settings;
+
+use crate::workload::Work;
+use crate::{Error, Layout, Result, Workload};
+
+/// One call, ready to be made again and again.
+pub type Call = Box<dyn FnMut() -> Result<()>>;
+
+/// Who does the work. All write into an output that was allocated beforehand.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Subject {
+    /// Our kernel, through the `out` form that users call.
+    Ulplab(Context),
+    /// A plain loop over `std`'s functions, on one thread: the baseline.
+    Std,
+    /// `memcpy` with as many bytes read and written, on one thread: the floor.
+    Copy,
+}
+
+impl Subject {
+    /// Reads `std`, `copy` or `ulplab`. The last takes its settings from `context`, or as in `ulplab:fast:avx2`.
+    pub fn parse(text: &str, context: Context) -> Result<Self> {
+        let unknown = || Error::unknown("subject", text, &["ulplab", "ulplab:MODE", "ulplab:ISA", "std", "copy"]);
+        let change = |context: Context, setting: &str| match (setting.parse(), setting.parse()) {
+            (Ok(mode), _) => Ok(context.with_mode(mode)),
+            (_, Ok(isa)) => Ok(context.with_isa(isa)?),
+            _ => Err(unknown()),
+        };
+        match text.split(':').collect::<Vec<_>>()[..] {
+            ["std"] => Ok(Self::Std),
+            ["copy"] => Ok(Self::Copy),
+            ["ulplab", ref settings @ ..] => settings.iter().copied().try_fold(context, change).map(Self::Ulplab),
+            _ => Err(unknown()),
+        }
+    }
+
+    pub(crate) fn name(&self) -> &'static str {
+        match self {
+            Self::Ulplab(_) => "ulplab",
+            Self::Std => "std",
+            Self::Copy => "copy",
+        }
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
+        match self {
+            Self::Ulplab(context) => Settings::cpu(context.isa().name(), context.mode().name()),
+            _ => Settings::default(),
+        }
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        if matches!(self, Self::Ulplab(context) if context.is_parallel()) { rayon::current_num_threads() } else { 1 }
+    }
+
+    /// Whether it has a way to do this work.
+    pub fn can_do(&self, workload: &Workload) -> bool {
+        let has_loop = matches!(workload.work, Work::Elementwise(op) if op.plain_loop(workload.dtype).is_some());
+        !matches!(self, Self::Std) || has_loop && workload.layout == Layout::Contiguous
+    }
+
+    /// Draws the operands, which depend only on the workload and the seed, and allocates the output.
+    pub fn prepare(&self, workload: &Workload, seed: u64) -> Result<Call> {
+        match self {
+            Self::Ulplab(context) => ours(*context, *workload, seed),
+            Self::Std => plain_loop(workload, seed),
+            Self::Copy => copy(workload),
+        }
+    }
+}
+
+fn ours(context: Context, workload: Workload, seed: u64) -> Result<Call> {
+    let tensors = workload.tensors(seed)?;
+    let mut out = Tensor::zeros(&workload.shape(), workload.result)?;
+    Ok(match workload.work {
+        Work::Elementwise(op) => Box::new(move || {
+            let operands = tensors.iter().map(Operand::from).chain(workload.scalar());
+            context.apply_out(op, &operands.collect::<smallvec::SmallVec<[Operand; 3]>>(), black_box(&mut out))?;
+            Ok(())
+        }),
+        Work::Copies(_) => {
+            let reps = workload.copies().map(|count| count as i64);
+            Box::new(move || Ok(context.repeat_out(&tensors[0], &reps, black_box(&mut out)).map(drop)?))
+        }
+    })
+}
+
+fn plain_loop(workload: &Workload, seed: u64) -> Result<Call> {
+    let run = match workload.work {
+        Work::Elementwise(op) if workload.layout == Layout::Contiguous => op.plain_loop(workload.dtype),
+        _ => None,
+    };
+    let run = run.ok_or(Error::NoPlainLoop { op: workload.op(), dtype: workload.dtype })?;
+    // Words, for their alignment.
+    let words = |tensor: &Tensor| Ok(pod_collect_to_vec::<u8, u64>(&tensor.to_bytes()?));
+    let inputs: Vec<Vec<u64>> = workload.tensors(seed)?.iter().map(words).collect::<Result<_>>()?;
+    let (mut output, length) = (inputs[0].clone(), workload.size * workload.dtype.size());
+    Ok(Box::new(move || {
+        let inputs: smallvec::SmallVec<[&[u8]; 3]> = inputs.iter().map(|input| &cast_slice(input)[..length]).collect();
+        run(black_box(&inputs), black_box(&mut cast_slice_mut(&mut output)[..length]));
+        Ok(())
+    }))
+}
+
+fn copy(workload: &Workload) -> Result<Call> {
+    // Ones, because untouched zeros would all be read from one page.
+    let source = Tensor::full(&[workload.bytes().div_ceil(2) as usize], 1, ulplab_kernels::DType::U8)?.to_bytes()?;
+    let mut target = source.clone();
+    Ok(Box::new(move || {
+        black_box(&mut target).copy_from_slice(black_box(&source));
+        Ok(())
+    }))
+}

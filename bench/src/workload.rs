@@ -1,0 +1,160 @@
+//! What is computed in a benchmark: the op, and the dtype, layout and size of its operands.
+
+use std::fmt;
+use std::str::FromStr;
+
+use ulplab_kernels::ops::{self, Op, Role};
+use ulplab_kernels::{Context, DType, Operand, Tensor, make_tensor};
+
+use crate::{Error, Result};
+
+/// The most elements that can be timed.
+pub const MAX_SIZE: u64 = 1 << 28;
+
+/// A scalar operand that every float dtype holds.
+const SCALAR: f64 = 2.5;
+
+/// How the operands lie in memory. The output is always contiguous.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Layout {
+    /// All are contiguous.
+    #[default]
+    Contiguous,
+    /// The last operand is a transposed, nearly square matrix.
+    Transposed,
+    /// The last operand is every second element of its storage.
+    Stepped,
+    /// The last operand is one row of a nearly square matrix, repeated.
+    Broadcast,
+    /// The last operand is a number.
+    Scalar,
+}
+
+impl Layout {
+    /// Every layout.
+    pub const ALL: &[Self] = &[Self::Contiguous, Self::Transposed, Self::Stepped, Self::Broadcast, Self::Scalar];
+    const NAMES: [&str; 5] = ["contiguous", "transposed", "stepped", "broadcast", "scalar"];
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(Self::NAMES[*self as usize])
+    }
+}
+
+impl FromStr for Layout {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let index = Self::NAMES.iter().position(|name| name.eq_ignore_ascii_case(text));
+        index.map(|index| Self::ALL[index]).ok_or_else(|| Error::unknown("layout", text, &Self::NAMES))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Work {
+    Elementwise(&'static Op),
+    /// tile or repeat, which make four copies of a matrix.
+    Copies(&'static str),
+}
+
+/// One call to time. It holds no data, so it is cheap to list.
+#[derive(Clone, Copy, Debug)]
+pub struct Workload {
+    pub(crate) work: Work,
+    pub(crate) dtype: DType,
+    pub(crate) result: DType,
+    pub(crate) layout: Layout,
+    pub(crate) size: usize,
+}
+
+impl Workload {
+    /// A call of `op` on operands of `dtype` whose result has `size` elements.
+    pub fn new(op: &str, dtype: DType, layout: Layout, size: u64) -> Result<Self> {
+        if !(1..=MAX_SIZE).contains(&size) {
+            return Err(Error::Size(size));
+        }
+        let name = ops::name_of(op)?;
+        let work = ops::find(name).map_or(Work::Copies(name), Work::Elementwise);
+        let result = match work {
+            Work::Elementwise(op) => {
+                let operand = Tensor::zeros(&[1], dtype)?;
+                Context::default().result_dtype(op, &vec![Operand::from(&operand); op.operands().len()])?
+            }
+            Work::Copies(_) => dtype,
+        };
+        let workload = Self { work, dtype, result, layout, size: size as usize };
+        if layout == Layout::Scalar && workload.roles().len() < 2 {
+            return Err(Error::NoScalarOperand(name));
+        }
+        Ok(workload)
+    }
+
+    /// The op's name.
+    pub fn op(&self) -> &'static str {
+        match self.work {
+            Work::Elementwise(op) => op.name(),
+            Work::Copies(name) => name,
+        }
+    }
+
+    /// The operands' dtype.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// Elements in the result.
+    pub fn size(&self) -> u64 {
+        self.size as u64
+    }
+
+    /// The bytes that a call reads and writes. For tile and repeat each copy counts as read.
+    pub fn bytes(&self) -> u64 {
+        let streamed = self.roles().len() - usize::from(matches!(self.layout, Layout::Broadcast | Layout::Scalar));
+        self.size() * (streamed * self.dtype.size() + self.result.size()) as u64
+    }
+
+    fn roles(&self) -> &'static [Role] {
+        match self.work {
+            Work::Elementwise(op) => op.operands(),
+            Work::Copies(_) => ops::EXP.operands(),
+        }
+    }
+
+    /// The result as a matrix that is as near to square as its size allows.
+    pub(crate) fn shape(&self) -> [usize; 2] {
+        let rows = (1..=self.size.isqrt()).rfind(|&rows| self.size.is_multiple_of(rows)).unwrap_or(1);
+        [rows, self.size / rows]
+    }
+
+    /// How often the operand goes into the result along each dimension: twice for tile and repeat, if that divides.
+    pub(crate) fn copies(&self) -> [usize; 2] {
+        self.shape().map(|size| if matches!(self.work, Work::Copies(_)) && size.is_multiple_of(2) { 2 } else { 1 })
+    }
+
+    /// The scalar that follows the tensor operands, if there is one.
+    pub(crate) fn scalar(&self) -> Option<Operand<'static>> {
+        (self.layout == Layout::Scalar).then(|| SCALAR.into())
+    }
+
+    /// Draws the tensor operands from the op's typical values.
+    pub(crate) fn tensors(&self, seed: u64) -> Result<Vec<Tensor>> {
+        let ([rows, columns], copies) = (self.shape(), self.copies());
+        let shape = [rows / copies[0], columns / copies[1]];
+        let roles = self.roles();
+        let tensor = |(index, role): (usize, &Role)| {
+            let draw = |shape: &[usize]| {
+                let drawn = make_tensor(shape, self.dtype).low(role.typical.start).high(role.typical.end);
+                drawn.seed(seed.wrapping_add(index as u64))
+            };
+            Ok(match if index + 1 == roles.len() { self.layout } else { Layout::Contiguous } {
+                Layout::Contiguous | Layout::Scalar => draw(&shape).build()?,
+                Layout::Transposed => draw(&[shape[1], shape[0]]).build()?.transpose(0, 1)?,
+                Layout::Stepped => draw(&shape).noncontiguous(true).build()?,
+                Layout::Broadcast => draw(&shape[1..]).build()?.expand(&shape)?,
+            })
+        };
+        roles.iter().enumerate().take(roles.len() - self.scalar().iter().len()).map(tensor).collect()
+    }
+}

@@ -1,0 +1,142 @@
+use std::path::PathBuf;
+
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+use serde_json::{Map, json};
+use ulplab_accuracy::files::{self, Destination};
+use ulplab_accuracy::numbers;
+use ulplab_kernels::{Context, DType, Operand, Scalar, Tensor, ops};
+
+use crate::options::Common;
+use crate::terminal;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  ulplab eval exp -0.5 --dtype bf16
+  ulplab eval xlogy p.npy 0.25 --output terms.npy
+  ulplab eval xlogy saved.safetensors:x saved.safetensors:y --grad g.npy --output all.safetensors
+  ulplab eval tile x.npy --reps 2,3")]
+pub struct Arguments {
+    /// The op
+    op: String,
+    /// Each a number, a .npy file, or a .safetensors file (FILE:NAME if it holds several tensors)
+    #[arg(required = true, value_name = "ARG")]
+    operands: Vec<String>,
+    /// How to read files that were saved without their dtype. With numbers alone, the dtype of the first
+    #[arg(long)]
+    dtype: Option<DType>,
+    /// Convert the tensor operands to this dtype first
+    #[arg(long, value_name = "DTYPE")]
+    cast: Option<DType>,
+    /// What bool and integers promote to: f32 or f64
+    #[arg(long, value_name = "DTYPE", default_value = "f32")]
+    default_float: DType,
+    /// The counts of tile and repeat, as 2,3
+    #[arg(long, value_name = "COUNTS", allow_hyphen_values = true)]
+    reps: Option<String>,
+    /// The incoming gradient, as a file or a number. Adds grad0, grad1 for the floating tensor operands
+    #[arg(long, value_name = "ARG")]
+    grad: Option<String>,
+    /// A .npy or .safetensors file for the result, which is otherwise printed
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+enum Value {
+    Tensor(Tensor),
+    Scalar(Scalar),
+}
+
+impl Value {
+    fn operand(&self) -> Operand<'_> {
+        match self {
+            Self::Tensor(tensor) => tensor.into(),
+            Self::Scalar(value) => (*value).into(),
+        }
+    }
+}
+
+impl Arguments {
+    pub fn run(&self, common: &Common) -> Result<()> {
+        let op = ops::name_of(&self.op)?;
+        let context = common.context()?.with_default_float(self.default_float)?;
+        let destination = self.output.as_deref().map(Destination::new).transpose()?;
+        let values = self.values(&context)?;
+        let result = self.compute(op, &context, &values)?;
+        let mut named = vec![("result".to_owned(), result.clone())];
+        if let Some(gradient) = &self.grad {
+            ensure!(result.requires_grad(), "--grad needs an operand that is a float or complex tensor");
+            result.backward_with(&if numbers::is_number(gradient) {
+                numbers::tensor(gradient, result.dtype(), common.overflow)?.expand(result.shape())?
+            } else {
+                files::read(gradient, self.dtype)?
+            })?;
+            let gradients = values.iter().map(|value| value.operand().tensor()?.grad()).enumerate();
+            named.extend(gradients.filter_map(|(index, gradient)| Some((format!("grad{index}"), gradient?))));
+        }
+        match (destination, &named[..]) {
+            (Some(destination), _) => Ok(destination.write(&named)?),
+            (None, _) if common.json => print_json(&named),
+            (None, [(_, result)]) => terminal::print(format_args!("{result}\n")),
+            (None, _) => {
+                named.iter().try_for_each(|(name, tensor)| terminal::print(format_args!("{name}:\n{tensor}\n")))
+            }
+        }
+    }
+
+    /// An op needs a tensor, so where all are numbers the first becomes one.
+    fn values(&self, context: &Context) -> Result<Vec<Value>> {
+        let all_are_numbers = self.operands.iter().all(|text| numbers::is_number(text));
+        let read = |(index, text): (usize, &String)| {
+            Ok(match (numbers::is_number(text), self.dtype) {
+                (false, _) => Value::Tensor(files::read(text, self.dtype)?),
+                (true, dtype) if all_are_numbers && index == 0 => {
+                    let dtype = dtype.map_or_else(|| numbers::natural_dtype(text, self.default_float), Ok)?;
+                    Value::Tensor(numbers::tensor(text, dtype, context.overflow())?)
+                }
+                (true, dtype) => Value::Scalar(numbers::scalar(text, dtype.unwrap_or(self.default_float))?),
+            })
+        };
+        let mut values: Vec<Value> = self.operands.iter().enumerate().map(read).collect::<Result<_>>()?;
+        let found: Vec<DType> = values.iter().filter_map(|value| Some(value.operand().tensor()?.dtype())).collect();
+        if let Some(dtype) = self.dtype.filter(|dtype| !found.contains(dtype)) {
+            bail!("the file says that it holds {}, not {dtype}; to convert it, use --cast {dtype}", found[0]);
+        }
+        for value in &mut values {
+            let Value::Tensor(tensor) = value else { continue };
+            *tensor = context.cast(tensor, self.cast.unwrap_or(tensor.dtype()))?;
+            if self.grad.is_some() && tensor.dtype().is_floating() {
+                *tensor = tensor.with_requires_grad()?;
+            }
+        }
+        Ok(values)
+    }
+
+    fn compute(&self, op: &str, context: &Context, values: &[Value]) -> Result<Tensor> {
+        Ok(match (ops::find(op), &self.reps, values) {
+            (Ok(op), None, _) => context.apply(op, &values.iter().map(Value::operand).collect::<Vec<_>>())?,
+            (Ok(_), Some(_), _) => bail!("--reps is for tile and repeat, not {op}"),
+            (Err(_), None, _) => bail!("{op} needs its counts, as in --reps 2,3"),
+            (Err(_), Some(reps), [Value::Tensor(x)]) if op == "tile" => context.tile(x, &counts(reps)?)?,
+            (Err(_), Some(reps), [Value::Tensor(x)]) => context.repeat(x, &counts(reps)?)?,
+            (Err(_), Some(_), _) => bail!("{op} takes 1 operand, not {}", values.len()),
+        })
+    }
+}
+
+/// `2,3`, also in Python's brackets. Nothing at all is the empty list.
+fn counts(text: &str) -> Result<Vec<i64>> {
+    let count = |count: &str| match (count.trim().parse(), ulplab_reports::parse_count(count).map(i64::try_from)) {
+        (Ok(count), _) | (_, Some(Ok(count))) => Ok(count),
+        _ => bail!("cannot read {count:?} in --reps as a 64-bit count; write whole numbers, as in 2,3"),
+    };
+    text.trim().trim_matches(['(', ')', '[', ']']).split_terminator(',').map(count).collect()
+}
+
+fn print_json(named: &[(String, Tensor)]) -> Result<()> {
+    let entry = |(name, tensor): &(String, Tensor)| {
+        let values = numbers::of_tensor(tensor)?;
+        Ok((name.clone(), json!({"dtype": tensor.dtype().name(), "shape": tensor.shape(), "values": values})))
+    };
+    terminal::print_json(&named.iter().map(entry).collect::<Result<Map<_, _>>>()?)
+}

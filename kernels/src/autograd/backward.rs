@@ -1,0 +1,190 @@
+//! The backward pass. It is made of ordinary ops, so that it can itself be recorded and differentiated.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use super::graph::{Call, Edge, Node, Rule, record_copy, record_zeroing};
+use crate::engine::{self, check_cast};
+use crate::ops::auxiliary::CONJUGATE;
+use crate::ops::{Gradient, Op};
+use crate::tensor::layout::Layout;
+use crate::{Context, DType, Error, Operand, Result, Tensor};
+
+/// Whether a backward pass is itself recorded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Graph {
+    /// The gradients are plain tensors.
+    #[default]
+    Discard,
+    /// They can be differentiated again: PyTorch's `create_graph`.
+    Create,
+}
+
+/// The gradient of `output` for each of `inputs`, given the incoming `gradient`. No leaf's own sum changes.
+///
+/// An input that the output does not depend on gets zeros. A view stands for the elements that it shows.
+///
+/// ```
+/// use ulplab_kernels::{Graph, Tensor, grad};
+///
+/// let x = Tensor::from_slice(&[2.0], &[])?.with_requires_grad()?;
+/// let one = Tensor::from_slice(&[1.0], &[])?;
+/// let slope = grad(&x.reciprocal()?, &[&x], &one, Graph::Create)?.remove(0);
+/// let curvature = grad(&slope, &[&x], &one, Graph::Discard)?.remove(0);
+/// assert_eq!((slope.to_vec::<f64>()?, curvature.to_vec::<f64>()?), (vec![-0.25], vec![0.25]));
+/// # Ok::<(), ulplab_kernels::Error>(())
+/// ```
+pub fn grad(output: &Tensor, inputs: &[&Tensor], gradient: &Tensor, graph: Graph) -> Result<Vec<Tensor>> {
+    let age = |input: &&Tensor| input.history.node().map(|node| node.age).ok_or(Error::NoGradient("an input"));
+    let ages: Vec<u64> = inputs.iter().map(age).collect::<Result<_>>()?;
+    let oldest = ages.iter().copied().min().unwrap_or(u64::MAX);
+    let found =
+        Pass { pending: BTreeMap::new(), graph, oldest }.run(output, gradient, |node| ages.contains(&node.age))?;
+    let of_input = |(input, age): (&&Tensor, &u64)| match found.iter().find(|(node, _)| node.age == *age) {
+        Some((_, flat)) => flat.view(input.layout.clone()).copy(),
+        None => Tensor::zeros(input.shape(), input.dtype),
+    };
+    inputs.iter().zip(&ages).map(of_input).collect()
+}
+
+pub fn into_leaves(output: &Tensor, gradient: &Tensor) -> Result<()> {
+    let pass = Pass { pending: BTreeMap::new(), graph: Graph::Discard, oldest: 0 };
+    let found = pass.run(output, gradient, |node| matches!(node.rule, Rule::Leaf { .. }))?;
+    // Every pass locks its leaves in the same order, and none changes until all the sums exist.
+    let mut updates = Vec::new();
+    for (node, flat) in &found {
+        let Rule::Leaf { layout, .. } = &node.rule else { continue };
+        let Some(slot) = node.gradient_of(layout) else { continue };
+        let (new, packed) = (flat.view(layout.clone()), layout.packed());
+        let total = match &*slot {
+            Some(old) => engine::sum(&[(old.detach(), packed.clone()), (new, packed.clone())], packed, node.dtype)?,
+            None => Context::default().with_parallel(false).convert(&new, node.dtype, packed)?,
+        };
+        updates.push((slot, total));
+    }
+    updates.into_iter().for_each(|(mut slot, total)| *slot = Some(total));
+    Ok(())
+}
+
+/// Values to add to a flat gradient, and where each goes.
+type Term = (Tensor, Layout);
+
+struct Pass {
+    /// By age. The youngest has all its terms, since only younger nodes add to it.
+    pending: BTreeMap<u64, (Arc<Node>, Vec<Term>)>,
+    graph: Graph,
+    /// Nothing older is wanted.
+    oldest: u64,
+}
+
+impl Pass {
+    /// The flat gradient of each wanted node that it reaches, youngest first.
+    fn run(
+        mut self,
+        output: &Tensor,
+        gradient: &Tensor,
+        is_wanted: impl Fn(&Node) -> bool,
+    ) -> Result<Vec<(Arc<Node>, Tensor)>> {
+        let root = output.history.node().ok_or(Error::NoGradient("the output"))?;
+        if gradient.shape() != output.shape() {
+            return Err(Error::ShapeMismatch { expected: output.shape().to_vec(), found: gradient.shape().to_vec() });
+        }
+        check_cast(gradient.dtype, output.dtype)?;
+        let gradient = if self.graph == Graph::Create { gradient.clone() } else { gradient.detach() };
+        self.send(&root, (gradient, output.layout.clone()));
+        let mut found = Vec::new();
+        while let Some((_, (node, terms))) = self.pending.pop_last() {
+            let flat = total(&terms, &node)?;
+            self.pass_on(&node, &flat)?;
+            found.extend(is_wanted(&node).then_some((node, flat)));
+        }
+        Ok(found)
+    }
+
+    fn send(&mut self, node: &Arc<Node>, term: Term) {
+        self.pending.entry(node.age).or_insert_with(|| (node.clone(), Vec::new())).1.push(term);
+    }
+
+    fn pass_on(&mut self, node: &Node, flat: &Tensor) -> Result<()> {
+        let oldest = self.oldest;
+        if let Some((previous, overwritten)) = node.previous.as_ref().filter(|(previous, _)| previous.age >= oldest) {
+            let rest = flat.detach().copy()?;
+            Context::default().assign(&Tensor::zeros(&[], node.dtype)?, &rest.view(overwritten.clone()))?;
+            record_zeroing(&rest, flat, overwritten);
+            self.send(previous, (rest, flat.layout.clone()));
+        }
+        for edge in node.edges.iter().filter(|edge| edge.source.age >= oldest) {
+            let g = flat.view(edge.written.clone());
+            let values = if let Rule::Op(call) = &node.rule { self.through(call, node, edge, &g)? } else { Some(g) };
+            if let Some(values) = values {
+                self.send(&edge.source, (values, edge.read.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    /// The gradient of one operand of an op, in the result's shape. None if it is zero.
+    fn through(&self, call: &Call, node: &Node, edge: &Edge, g: &Tensor) -> Result<Option<Tensor>> {
+        if call.watched.iter().any(|(storage, writes)| storage.writes() != *writes) {
+            return Err(Error::Overwritten { op: call.op.name });
+        }
+        let operands: Vec<Tensor> = call.operands.iter().map(Tensor::detach).collect();
+        if self.graph == Graph::Create {
+            node.edges.iter().for_each(|edge| operands[edge.operand].history.set(edge.source.clone()));
+        }
+        let wide = node.dtype.widest();
+        // Terms that will be summed stay wide: one of them may overflow or vanish although the sum does not.
+        let is_final = !edge.read.is_expanded() && edge.source.dtype.widest() == wide;
+        let chain = Chain { context: call.context, wide, last: if is_final { edge.source.dtype } else { wide } };
+        match call.op.gradients[edge.operand] {
+            Gradient::Kernel(op) => chain.last(op, &[g].into_iter().chain(&operands).collect::<Vec<_>>()).map(Some),
+            Gradient::Composite(rule) => rule(&chain, g, &operands).map(Some),
+            Gradient::Zero => Ok(None),
+        }
+    }
+}
+
+/// The sum of a node's terms, as a vector that fills a storage of its own.
+fn total(terms: &[Term], node: &Node) -> Result<Tensor> {
+    let flat = Layout::contiguous(&[node.length])?;
+    if let [(values, layout)] = terms
+        && layout.count() == node.length
+        && !layout.is_expanded()
+    {
+        let is_flat =
+            values.dtype == node.dtype && values.storage_length() == node.length && values.layout.steps_like(layout);
+        let values =
+            if is_flat { values.clone() } else { Context::default().convert(values, node.dtype, layout.clone())? };
+        return Ok(values.view(flat));
+    }
+    let sum = engine::sum(terms, flat, node.dtype)?;
+    record_copy(&sum, terms.iter().map(|(values, layout)| (values, &values.layout, layout)));
+    Ok(sum)
+}
+
+/// Runs the ops of one gradient rule, rounding to the gradient's dtype only at the end.
+pub struct Chain {
+    context: Context,
+    wide: DType,
+    last: DType,
+}
+
+impl Chain {
+    /// An intermediate, in f64 or c128.
+    pub fn step(&self, op: &'static Op, operands: &[&Tensor]) -> Result<Tensor> {
+        self.run(op, operands, self.wide)
+    }
+
+    /// The rule's result.
+    pub fn last(&self, op: &'static Op, operands: &[&Tensor]) -> Result<Tensor> {
+        self.run(op, operands, self.last)
+    }
+
+    pub fn conjugate(&self, values: &Tensor) -> Result<Tensor> {
+        if self.wide == DType::F64 { Ok(values.clone()) } else { self.step(&CONJUGATE, &[values]) }
+    }
+
+    fn run(&self, op: &'static Op, operands: &[&Tensor], dtype: DType) -> Result<Tensor> {
+        self.context.apply_as(op, &operands.iter().copied().map(Operand::from).collect::<Vec<_>>(), dtype)
+    }
+}

@@ -1,0 +1,75 @@
+//! Reverse-mode gradients.
+//!
+//! [`graph`] records what each storage was computed from, [`backward`] walks that record in reverse, and
+//! [`check`] compares the outcome with finite differences.
+
+mod backward;
+mod check;
+mod graph;
+
+use std::sync::Arc;
+
+pub(crate) use backward::Chain;
+pub use backward::{Graph, grad};
+pub use check::{gradcheck, gradgradcheck};
+pub(crate) use graph::{History, Recording, record_copy};
+
+use crate::{Error, Result, Tensor};
+use graph::Node;
+
+impl Tensor {
+    /// A leaf with these values: ops on it are recorded, and [`backward`](Self::backward) adds to its
+    /// [`grad`](Self::grad). It shares this tensor's storage, unless that is expanded.
+    ///
+    /// ```
+    /// use ulplab_kernels::{Tensor, xlogy};
+    ///
+    /// let x = Tensor::from_slice(&[0.0], &[])?.with_requires_grad()?;
+    /// xlogy(&x, 2.0)?.backward()?;
+    /// assert_eq!(x.grad().unwrap().to_vec::<f64>()?, [2.0_f64.ln()]);
+    /// # Ok::<(), ulplab_kernels::Error>(())
+    /// ```
+    pub fn with_requires_grad(&self) -> Result<Self> {
+        if !self.dtype.is_floating() {
+            return Err(Error::UnsupportedDType { what: "requires_grad", dtype: self.dtype });
+        }
+        // Each element needs a gradient of its own.
+        let leaf = if self.layout.is_expanded() { self.detach().copy()? } else { self.detach() };
+        leaf.history.set(Node::leaf(&leaf));
+        Ok(leaf)
+    }
+
+    /// Whether it is a leaf, or was computed from one.
+    pub fn requires_grad(&self) -> bool {
+        self.history.is_recorded()
+    }
+
+    /// A view of the same storage that takes no part in gradients.
+    #[must_use]
+    pub fn detach(&self) -> Self {
+        Self { storage: self.storage.clone(), layout: self.layout.clone(), dtype: self.dtype, history: Arc::default() }
+    }
+
+    /// The sum of the gradients that have reached this leaf. None before the first, and for other tensors.
+    pub fn grad(&self) -> Option<Self> {
+        self.history.node()?.gradient_of(&self.layout)?.clone()
+    }
+
+    /// As [`grad`](Self::grad), and starts the sum afresh.
+    pub fn take_grad(&self) -> Option<Self> {
+        self.history.node()?.gradient_of(&self.layout)?.take()
+    }
+
+    /// Adds the gradient of this one real element to each leaf that it came from. It can be called again.
+    pub fn backward(&self) -> Result<()> {
+        if self.numel() != 1 || self.dtype != self.dtype.part() {
+            return Err(Error::GradientNeeded);
+        }
+        self.backward_with(&Self::full(self.shape(), 1, self.dtype)?)
+    }
+
+    /// As [`backward`](Self::backward) for any tensor, given the incoming gradient, which has its shape.
+    pub fn backward_with(&self, gradient: &Self) -> Result<()> {
+        backward::into_leaves(self, gradient)
+    }
+}

@@ -1,0 +1,110 @@
+//! Complex exp and reciprocal in f64 lanes, with the special values of C99's Annex G.
+//!
+//! A number is `[re, im]`. The `coarse` functions serve parts up to f32, whose products f64 holds with room to
+//! spare. The `wide` ones serve f64, and keep exponents apart wherever an intermediate could leave the range.
+
+use super::rounding::scale;
+use super::wide::Wide;
+use super::{decompose, exp, is_regular, power_of_two, times_power_of_two, trig, two_to};
+use crate::lanes::{Float, Lanes, patch};
+
+/// Whether a part is zero, or far enough from both ends of the range to be squared and divided by.
+#[inline(always)]
+fn is_moderate<F: Float>(part: F) -> F::Mask {
+    (F::splat(two_to(-200)).le(part.abs()) & part.abs().le(F::splat(two_to(200)))) | part.is_zero()
+}
+
+#[inline(always)]
+fn with_exp_specials<F: Float>([x, y]: [F; 2], [re, im]: [F; 2]) -> [F; 2] {
+    // A zero angle stays, with its sign, even where the magnitude is infinite or NaN.
+    patch!([re, F::select(y.is_zero(), y, im)], !y.is_finite(), {
+        let (vanishes, nan) = (x.eq(F::splat(f64::NEG_INFINITY)), F::splat(f64::NAN));
+        let re = F::select(x.eq(F::splat(f64::INFINITY)), x, nan);
+        [F::select(vanishes, F::splat(0.0), re), F::select(vanishes, F::splat(0.0), nan)]
+    })
+}
+
+/// e^z with each part within 2^-35.
+#[inline(always)]
+pub fn coarse_exp<F: Float>([x, y]: [F; 2]) -> [F; 2] {
+    let (magnitude, _) = exp::coarse(x.clamp(-200.0, 200.0));
+    let [cos, sin] = trig::coarse(y);
+    with_exp_specials([x, y], [magnitude * cos, magnitude * sin])
+}
+
+/// e^z with each part within 0.6 ULP.
+#[inline(always)]
+pub fn wide_exp<L: Lanes>([x, y]: [L::F64; 2]) -> [L::F64; 2] {
+    let magnitude = exp::wide_of_any::<L>(x);
+    let [cos, sin] = trig::wide(y);
+    let (re, im) = (magnitude.value * cos, magnitude.value * sin);
+    let is_extreme = L::F64::splat(500.0).lt(x.abs()) | !is_moderate(y);
+    let parts = patch!([re.rounded() * magnitude.power(), im.rounded() * magnitude.power()], is_extreme, {
+        // A tiny angle is its own sine, and a huge magnitude can lift it back into range.
+        let (mantissa, exponent) = decompose(y);
+        let of_tiny = scale(magnitude.value.times(mantissa), magnitude.k() + exponent);
+        let is_tiny = y.abs().lt(Float::splat(two_to(-100)));
+        [scale(re, magnitude.k()), Float::select(is_tiny, of_tiny, scale(im, magnitude.k()))]
+    });
+    with_exp_specials([x, y], parts)
+}
+
+/// 1/∞ is zero even if the other part is NaN, and 1/0 is infinite. Zeros take the signs of the conjugate.
+#[inline(always)]
+fn with_reciprocal_specials<F: Float>([a, b]: [F; 2], [re, im]: [F; 2]) -> [F; 2] {
+    let (zero, infinity) = (F::splat(0.0), F::splat(f64::INFINITY));
+    let is_infinite = a.abs().eq(infinity) | b.abs().eq(infinity);
+    let re = F::select(a.is_zero() & b.is_zero(), infinity.with_sign_of(a), re);
+    [F::select(is_infinite, zero.with_sign_of(a), re), F::select(is_infinite, zero.with_sign_of(-b), im)]
+}
+
+/// 1/z with each part within 2^-50.
+#[inline(always)]
+pub fn coarse_reciprocal<F: Float>([a, b]: [F; 2]) -> [F; 2] {
+    let inverse = F::splat(1.0) / a.mul_add(a, b * b);
+    let parts = [a * inverse, -b * inverse];
+    patch!(parts, !is_regular(inverse), with_reciprocal_specials([a, b], parts))
+}
+
+#[inline(always)]
+fn inverse_norm<F: Float>(a: F, b: F) -> Wide<F> {
+    Wide::from(F::splat(1.0)).over(Wide::product(a, a) + Wide::product(b, b))
+}
+
+/// 1/z with each part within 0.501 ULP.
+#[inline(always)]
+pub fn wide_reciprocal<F: Float>([a, b]: [F; 2]) -> [F; 2] {
+    let inverse = inverse_norm(a, b);
+    let parts = [inverse.times_rounded(a).with_sign_of(a), inverse.times_rounded(b).with_sign_of(-b)];
+    patch!(parts, !(is_moderate(a) & is_moderate(b) & inverse.hi.is_finite()), {
+        let (_, top) = decompose(a.abs().at_least(b.abs()));
+        let [(a_mantissa, a_exponent), (b_mantissa, b_exponent)] = [decompose(a), decompose(-b)];
+        // A part 2^200 times smaller than the other adds nothing to the norm, but keeps its own digits.
+        let inverse = inverse_norm(
+            a_mantissa * power_of_two((a_exponent - top).clamp(-200.0, 0.0)),
+            b_mantissa * power_of_two((b_exponent - top).clamp(-200.0, 0.0)),
+        );
+        let re = scale(inverse.times(a_mantissa), a_exponent - top - top).with_sign_of(a);
+        let im = scale(inverse.times(b_mantissa), b_exponent - top - top).with_sign_of(-b);
+        with_reciprocal_specials([a, b], [re, im])
+    })
+}
+
+/// z·conj(w).
+#[inline(always)]
+pub fn times_conjugate<F: Float>([a, b]: [F; 2], [c, d]: [F; 2]) -> [F; 2] {
+    [a.mul_add(c, b * d), b.mul_add(c, -(a * d))]
+}
+
+/// z·2^k.
+#[inline(always)]
+pub fn scaled<F: Float>([a, b]: [F; 2], k: F) -> [F; 2] {
+    [times_power_of_two(a, k), times_power_of_two(b, k)]
+}
+
+/// z as w·2^k, where the larger part of w lies in [1, 2) if z is finite and not zero.
+#[inline(always)]
+pub fn normalised<F: Float>([a, b]: [F; 2]) -> ([F; 2], F) {
+    let (_, k) = decompose(a.abs().at_least(b.abs()));
+    (scaled([a, b], -k), k)
+}
