@@ -70,6 +70,8 @@ impl<'a> Scorer<'a> {
         let doubt = match target.class {
             Class::Normal | Class::Subnormal => margin + score.error * SCREEN_ERROR,
             _ if score.misrounded => return None,
+            Class::Tiny if target.offset < 0.0 => margin,
+            // It rounds to zero, so the error is the value itself.
             Class::Tiny => 2.0 * score.error * SCREEN_ERROR,
             _ => 0.0,
         };
