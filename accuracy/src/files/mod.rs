@@ -35,15 +35,24 @@ impl Kind {
 /// `bits_as` is the dtype of elements that were saved without theirs: as raw bytes (`V2`), or as integers
 /// of the same width, 16 bits at most. Other files keep their own dtype.
 pub fn read(source: &str, bits_as: Option<DType>) -> Result<Tensor> {
-    // A tensor's name may hold a colon, and so may a path.
-    let mut splits = source.match_indices(':').map(|(index, _)| (&source[..index], Some(&source[index + 1..])));
-    let named = splits.find(|(path, _)| Kind::of(path.as_ref()).is_ok_and(|kind| kind == Kind::Safetensors));
-    let (path, name) = named.filter(|_| !Path::new(source).is_file()).unwrap_or((source, None));
+    let (path, name) = path_and_name(source);
     let read = || match Kind::of(path.as_ref())? {
         Kind::Npy => npy::decode(&fs::read(path)?, bits_as),
         Kind::Safetensors => safetensors::decode(&fs::read(path)?, name, bits_as),
     };
     read().map_err(|reason| Error::File { action: "read", path: path.into(), reason: reason.to_string() })
+}
+
+/// Whether the text has the form that [`read`] takes. The file need not exist.
+pub fn is_source(text: &str) -> bool {
+    Kind::of(path_and_name(text).0.as_ref()).is_ok()
+}
+
+fn path_and_name(source: &str) -> (&str, Option<&str>) {
+    // A tensor's name may hold a colon, and so may a path.
+    let mut splits = source.match_indices(':').map(|(index, _)| (&source[..index], Some(&source[index + 1..])));
+    let named = splits.find(|(path, _)| Kind::of(path.as_ref()).is_ok_and(|kind| kind == Kind::Safetensors));
+    named.filter(|_| !Path::new(source).is_file()).unwrap_or((source, None))
 }
 
 /// The dtype to read elements as that a file calls `stored`.

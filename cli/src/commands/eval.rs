@@ -69,7 +69,7 @@ impl Arguments {
             result.backward_with(&if numbers::is_number(gradient) {
                 numbers::tensor(gradient, result.dtype(), common.overflow)?.expand(result.shape())?
             } else {
-                files::read(gradient, self.dtype)?
+                self.file(gradient)?
             })?;
             let gradients = values.iter().map(|value| value.operand().tensor()?.grad()).enumerate();
             named.extend(gradients.filter_map(|(index, gradient)| Some((format!("grad{index}"), gradient?))));
@@ -89,7 +89,7 @@ impl Arguments {
         let all_are_numbers = self.operands.iter().all(|text| numbers::is_number(text));
         let read = |(index, text): (usize, &String)| {
             Ok(match (numbers::is_number(text), self.dtype) {
-                (false, _) => Value::Tensor(files::read(text, self.dtype)?),
+                (false, _) => Value::Tensor(self.file(text)?),
                 (true, dtype) if all_are_numbers && index == 0 => {
                     let dtype = dtype.map_or_else(|| numbers::natural_dtype(text, self.default_float), Ok)?;
                     Value::Tensor(numbers::tensor(text, dtype, context.overflow())?)
@@ -110,6 +110,11 @@ impl Arguments {
             }
         }
         Ok(values)
+    }
+
+    fn file(&self, text: &str) -> Result<Tensor> {
+        ensure!(files::is_source(text), "{text:?} is neither a number nor a .npy or .safetensors file");
+        Ok(files::read(text, self.dtype)?)
     }
 
     fn compute(&self, op: &str, context: &Context, values: &[Value]) -> Result<Tensor> {

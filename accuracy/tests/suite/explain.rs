@@ -1,0 +1,53 @@
+//! The verdict on one result.
+
+use ulplab_accuracy::{Explanation, Ulplab, explain};
+use ulplab_kernels::{Context, DType, Overflow};
+
+fn judge(op: &str, operands: &[&str], dtype: DType, got: Option<&str>) -> Explanation {
+    explain(op, operands, dtype, got, &Ulplab::new(op, Context::default()).unwrap(), Overflow::Saturate).unwrap()
+}
+
+#[test]
+fn each_kind_of_result_gets_its_verdict() {
+    for (op, x, got, is_right, verdict) in [
+        ("exp", "8.875", "7136", true, "7136 is the correctly rounded value of 7150.946, 0.467 ULP away."),
+        (
+            "reciprocal",
+            "-0.0009994506803359116",
+            "-1000",
+            true,
+            "-1000 is the correctly rounded value of -1000.55, 0.137",
+        ),
+        ("exp", "8.875", "7168", false, "7168 is next to 7150.946, 0.533 ULP away, but on the wrong side"),
+        ("exp", "8.875", "7232", false, "7232 is 2.533 ULP from 7150.946, farther than any single rounding"),
+        ("exp", "8.875", "inf", false, "inf is wrong (early overflow)"),
+        ("exp", "-90", "0", false, "0 is wrong (flushed subnormal result)"),
+        ("exp", "100", "inf", true, "inf is right: 2.688117e43 overflows the dtype."),
+        ("reciprocal", "-inf", "0", false, "0 is wrong (wrong sign of zero)"),
+        ("reciprocal", "-0", "-inf", true, "-inf is the right special value."),
+    ] {
+        let explanation = judge(op, &[x], DType::BF16, Some(got));
+        assert!(explanation.verdict.starts_with(verdict), "{explanation}");
+        assert_eq!(explanation.correctly_rounded, is_right, "{explanation}");
+    }
+}
+
+#[test]
+fn the_neighbours_enclose_the_exact_value() {
+    let explanation = judge("xlogy", &["-0.69140625", "3072"], DType::BF16, None);
+    let neighbours: Vec<String> = explanation.neighbours.iter().map(|n| format!("{} {}", n.side, n.value)).collect();
+    assert_eq!(neighbours, ["below -5.5625", "above -5.53125"]);
+    assert!(explanation.exact.starts_with("-5.55205") && explanation.correctly_rounded);
+}
+
+#[test]
+fn the_unit_is_that_of_the_exact_value_s_binade() {
+    // e^x is just below 1, where the unit is half that above.
+    let explanation = judge("exp", &["-1e-30"], DType::F32, Some("1.0000001"));
+    assert_eq!(explanation.error_ulp, Some(2.0));
+}
+
+#[test]
+fn a_number_that_the_dtype_rounds_is_pointed_out() {
+    assert_eq!(judge("exp", &["0.1"], DType::BF16, None).notes, ["bf16 does not hold 0.1; it becomes 0.10009765625"]);
+}

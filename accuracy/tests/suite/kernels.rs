@@ -1,0 +1,161 @@
+//! Every kernel of the registry meets its claimed bound.
+
+use std::sync::Mutex;
+
+use ulplab_accuracy::{Audit, Closure, Plan, Subject, Ulplab, numbers, reference};
+use ulplab_kernels::ops::{self, Bound, Op};
+use ulplab_kernels::{Category, Context, DType, Isa, Mode, Overflow, Scalar, Tensor, make_tensor, xlogy};
+use ulplab_reports::{Record, text};
+
+#[track_caller]
+fn assert_passes(record: &Record) {
+    assert!(record.passed == Some(true) && record.findings.is_empty(), "{}", text::record(record, 0));
+}
+
+fn contexts() -> impl Iterator<Item = Context> {
+    Isa::ALL.iter().flat_map(|&isa| Context::default().with_isa(isa))
+}
+
+/// Audits the best instruction set, and requires its bits of the others on every input of the audit.
+fn audit_on_every_isa(op: &'static Op, dtype: DType, mode: Mode) -> Record {
+    let on = |context: Context| Ulplab::new(op.name(), context.with_mode(mode)).unwrap();
+    let best = on(Context::default());
+    let disagreeing = Mutex::new(Vec::new());
+    let all = Closure::new("all", |operands: &[Tensor]| {
+        let result = best.evaluate(operands).unwrap();
+        for context in contexts().filter(|context| context.isa() != Isa::best()) {
+            let other = on(context).evaluate(operands).unwrap();
+            if other.to_bytes() != result.to_bytes() && bits(&other) != bits(&result) {
+                disagreeing.lock().unwrap().push(context.isa());
+            }
+        }
+        Ok(result)
+    });
+    let result = if dtype.is_floating() { dtype } else { DType::F32 };
+    let claim = best.claim(dtype, result).unwrap();
+    let record = Audit::new(op.name()).unwrap().seed(1).max_ulp(claim.max_ulp).run(&all, dtype).unwrap();
+    assert_eq!(*disagreeing.lock().unwrap(), [], "{op:?} in {dtype}, {mode}");
+    assert!(record.misrounded == 0 || !claim.correctly_rounded, "{}", text::record(&record, 1));
+    record
+}
+
+/// Of each part, with all NaNs alike.
+fn bits(tensor: &Tensor) -> Vec<u64> {
+    let parts = |value| if let Scalar::Complex(z) = value { [z.re, z.im] } else { [0.0; 2] };
+    let values = tensor.to_dtype(DType::C128).unwrap().to_scalars().unwrap();
+    values.into_iter().flat_map(parts).map(|part| if part.is_nan() { u64::MAX } else { part.to_bits() }).collect()
+}
+
+#[test]
+fn every_kernel_meets_its_bound_on_every_instruction_set() {
+    for &op in ops::ALL {
+        for &dtype in DType::ALL.iter().filter(|&&dtype| op.supports(dtype)) {
+            for &mode in Mode::ALL.iter().filter(|&&mode| mode == Mode::Accurate || op.has_fast_kernel(dtype)) {
+                let record = audit_on_every_isa(op, dtype, mode);
+                assert_passes(&record);
+                let is_small = dtype == DType::Bool || dtype.size() * op.operands().len() <= 2;
+                assert_eq!(record.exhaustive, is_small, "{op:?} in {dtype}");
+            }
+        }
+    }
+}
+
+/// The limits that the manual promises. A kernel may claim less, never more.
+#[test]
+fn every_op_has_a_reference_and_claims_no_more_than_the_promised_error() {
+    for &op in ops::ALL {
+        let names: Vec<&str> = op.operands().iter().map(|role| role.name).collect();
+        assert_eq!(reference::find(op.name()).unwrap().operand_names(), names);
+        for &dtype in DType::ALL.iter().filter(|&&dtype| dtype.is_floating() && op.supports(dtype)) {
+            let claim = |mode| if let Bound::Ulp(limit) = op.bound(dtype, dtype, mode) { limit } else { 0.5 };
+            let promised = match dtype {
+                _ if op.is_gradient() => 1.0,
+                DType::C128 => 1.0,
+                DType::C32 | DType::C64 => 0.501,
+                DType::F64 if op.name() != "reciprocal" => 0.51,
+                _ => 0.5,
+            };
+            assert!(claim(Mode::Accurate) <= promised, "{op:?} in {dtype}");
+            assert!(claim(Mode::Fast) <= op.operands().len() as f64, "{op:?} in {dtype}");
+        }
+    }
+}
+
+#[test]
+fn the_other_overflow_policy_is_audited_too() {
+    let context = Context::default().with_overflow(Overflow::Nan);
+    for op in ["exp", "reciprocal", "xlogy"] {
+        let (audit, ours) = (Audit::new(op).unwrap(), Ulplab::new(op, context).unwrap());
+        assert_passes(&audit.clone().overflow(Overflow::Nan).run(&ours, DType::F8E4M3Fn).unwrap());
+        assert!(audit.run(&ours, DType::F8E4M3Fn).unwrap().special_mismatches > 0);
+    }
+}
+
+#[test]
+fn integers_promoted_to_f64_meet_the_bound_beyond_2_to_the_53() {
+    let context = Context::default().with_default_float(DType::F64).unwrap();
+    for (op, dtype) in ["exp", "reciprocal", "xlogy"].into_iter().flat_map(|op| [(op, DType::I64), (op, DType::U64)]) {
+        for plan in [Plan::Edges, Plan::Random(20_000)] {
+            assert_passes(&Audit::new(op).unwrap().plan(plan).run(&Ulplab::new(op, context).unwrap(), dtype).unwrap());
+        }
+    }
+}
+
+fn any_bits(count: usize, dtype: DType, seed: u64) -> Tensor {
+    let bytes = make_tensor(&[count * dtype.size()], DType::U8).high(256).seed(seed).build().unwrap();
+    Tensor::from_bytes(&bytes.to_bytes().unwrap(), &[count], dtype).unwrap()
+}
+
+fn reals() -> impl Iterator<Item = DType> + Clone {
+    DType::ALL.iter().copied().filter(|dtype| dtype.category() != Category::Complex)
+}
+
+#[test]
+fn operands_of_two_dtypes_are_rounded_only_once() {
+    for (a, b) in reals().flat_map(|a| reals().map(move |b| (a, b))) {
+        let (x, y) = (any_bits(500, a, 1), any_bits(500, b, 2));
+        let zero_dimensional = |tensor: &Tensor| tensor.slice(0, 7..8, 1).unwrap().reshape(&[]).unwrap();
+        for operands in [[x.clone(), y.clone()], [zero_dimensional(&x), y.clone()], [x, zero_dimensional(&y)]] {
+            let Ok(result) = xlogy(&operands[0], &operands[1]) else { continue };
+            let limit = if result.dtype() == DType::F64 { 0.51 } else { 0.501 };
+            assert_passes(&Audit::new("xlogy").unwrap().max_ulp(limit).score(&operands, &result).unwrap());
+        }
+    }
+}
+
+#[test]
+fn complex_exp_is_right_for_huge_angles_and_near_multiples_of_half_pi() {
+    for (dtype, huge) in [(DType::C64, "1e9..3e38"), (DType::C128, "1e9..1e308")] {
+        let ours = Ulplab::new("exp", Context::default()).unwrap();
+        let audit = Audit::new("exp").unwrap().max_ulp(ours.claim(dtype, dtype).unwrap().max_ulp);
+        let (low, high) = huge.split_once("..").unwrap();
+        let (low, high): (f64, f64) = (low.parse().unwrap(), high.parse().unwrap());
+        let spread = (0..4000).map(|step| low * (high / low).powf(f64::from(step) / 4000.0));
+        let multiples = (0..6000).map(|step| 1.005_f64.powi(step).round() * std::f64::consts::FRAC_PI_2);
+        // The f64 and the f32 that lie nearest of all to such a multiple.
+        let nearest = [6381956970095103.0 * 2_f64.powi(797), 16367173.0 * 2_f64.powi(72)];
+        let angles = spread.chain(multiples).chain(nearest);
+        let z: Vec<_> = angles.map(|angle| ulplab_kernels::C128::new(-0.3, angle)).collect();
+        let z = Tensor::from_slice(&z, &[z.len()]).unwrap().to_dtype(dtype).unwrap();
+        assert_passes(&audit.score(std::slice::from_ref(&z), &z.exp().unwrap()).unwrap());
+    }
+}
+
+#[test]
+fn every_cast_to_a_float_equals_the_lab_s_own_rounding() {
+    for from in reals() {
+        let x = any_bits(300, from, 3);
+        let exact = |value| match value {
+            Scalar::Float(value) => format!("{value:.800e}"),
+            other => other.to_string(),
+        };
+        let texts: Vec<String> = x.to_scalars().unwrap().into_iter().map(exact).collect();
+        for &to in DType::ALL.iter().filter(|to| to.is_floating() && **to != from) {
+            for &overflow in Overflow::ALL {
+                let expected = texts.iter().flat_map(|text| bits(&numbers::tensor(text, to, overflow).unwrap()));
+                let cast = Context::default().with_overflow(overflow).cast(&x, to).unwrap();
+                assert_eq!(bits(&cast), expected.collect::<Vec<_>>(), "{from} to {to}, {overflow}");
+            }
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! The command line as a user meets it: output, files and exit codes.
+
+use std::fs;
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// An empty working folder.
+struct Shell(TempDir);
+
+impl Shell {
+    fn new() -> Self {
+        Self(TempDir::new().unwrap())
+    }
+
+    fn run(&self, line: &str) -> Output {
+        let arguments = shlex::split(line).unwrap();
+        Command::new(env!("CARGO_BIN_EXE_ulplab")).args(arguments).current_dir(&self.0).output().unwrap()
+    }
+
+    /// The output of a command that must exit with `status`, and say nothing on stderr.
+    #[track_caller]
+    fn stdout(&self, line: &str, status: i32) -> String {
+        let output = self.run(line);
+        assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stderr)), (Some(status), ""), "{line}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[track_caller]
+    fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.stdout(&format!("{line} --json"), 0)).unwrap()
+    }
+
+    fn text_of(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+}
+
+#[test]
+fn explain_clears_a_right_answer() {
+    let shell = Shell::new();
+    let text = shell.stdout("explain exp 8.875 --dtype bf16 --got 7136", 0);
+    assert!(text.ends_with("7136 is the correctly rounded value of 7150.946, 0.467 ULP away.\n"), "{text}");
+    let json = shell.json("explain reciprocal -0.0009994506803359116 --dtype torch.bfloat16 --got -1000");
+    assert_eq!((&json["rounded"], &json["correctly_rounded"]), (&json!(-1000.0), &json!(true)));
+    assert!((json["error_ulp"].as_f64().unwrap() - 0.137).abs() < 1e-3);
+}
+
+#[test]
+fn audit_prints_a_results_file_and_exits_by_its_limit() {
+    let shell = Shell::new();
+    let json = shell.json("audit exp --dtype bf16 --isa scalar --threads 1 --output saved.json");
+    let record = &json["results"][0];
+    let expected = json!({"op": "exp", "dtype": "bf16", "subject": "ulplab", "count": 65536, "exhaustive": true,
+        "misrounded": 0, "special_mismatches": 0, "flushed": 0, "findings": [], "isa": "scalar"});
+    expected.as_object().unwrap().iter().for_each(|(key, value)| assert_eq!(&record[key], value, "{key}"));
+    assert_eq!((&json["format"], &json), (&json!(1), &serde_json::from_str(&shell.text_of("saved.json")).unwrap()));
+    assert!(
+        shell
+            .stdout("audit exp --dtype f32 --mode fast --inputs random:1e4 --range -5..5 --max-ulp 0.5", 1)
+            .contains("FAIL")
+    );
+}
+
+#[test]
+fn eval_takes_numbers_and_files_and_gives_gradients() {
+    let shell = Shell::new();
+    assert_eq!(shell.stdout("eval xlogy 1 70000 --dtype f16", 0), "11.15625\n");
+    assert_eq!(shell.json("eval exp -inf")["result"], json!({"dtype": "f32", "shape": [], "values": [0.0]}));
+    assert_eq!(shell.stdout("eval reciprocal -2i --dtype c32", 0), "0.0+0.5i\n");
+
+    shell.stdout("eval repeat 300 --dtype f16 --reps 2,1 --output x.npy", 0);
+    shell.stdout("eval tile 300 --dtype f16 --reps 3 --output y.safetensors", 0);
+    shell.stdout("eval xlogy x.npy y.safetensors --grad 150 --output all.safetensors", 0);
+    let saved = |name| shell.json(&format!("eval tile all.safetensors:{name} --reps 1"))["result"].clone();
+    assert_eq!([saved("result")["shape"].clone(), saved("grad0")["shape"].clone()], [json!([2, 3]), json!([2, 1])]);
+    assert_eq!(saved("grad1"), json!({"dtype": "f16", "shape": [3], "values": [300.0, 300.0, 300.0]}));
+}
+
+#[test]
+fn audit_scores_results_from_files() {
+    let shell = Shell::new();
+    shell.stdout("eval tile 8.875 --dtype bf16 --reps 4 --output x.npy", 0);
+    for (result, status, error) in [(7136, 0, "0.467"), (7168, 1, "0.532")] {
+        shell.stdout(&format!("eval tile {result} --dtype bf16 --reps 4 --output y.npy"), 0);
+        assert!(
+            shell.stdout("audit exp --input x.npy --result y.npy --dtype bf16 --max-ulp 0.5", status).contains(error)
+        );
+    }
+}
+
+#[test]
+fn time_and_list_speak_json() {
+    let shell = Shell::new();
+    let json = shell.json("time exp --dtype f32 --size 2^6 --subject ulplab --subject copy --rounds 1");
+    assert_eq!((&json["timings"][1]["subject"], &json["timings"][0]["size"]), (&json!("copy"), &json!(64)));
+    assert!(json["timings"][0]["ns_per_call"].is_f64());
+    let list = shell.json("list");
+    assert_eq!((&list["ops"][0]["name"], &list["backends"][0]["available"]), (&json!("exp"), &json!(true)));
+}
+
+#[test]
+fn report_writes_three_files_whose_commands_reproduce_its_figures() {
+    let shell = Shell::new();
+    let json = shell.json("report --op reciprocal,xlogy --dtype f8e4m3fn,f32,c64,i8 --overflow nan");
+    let markdown = shell.text_of("ulplab-report/report.md");
+    let commands: Vec<&str> = markdown.lines().filter_map(|line| line.strip_prefix("    ulplab ")).collect();
+    let records = json["results"].as_array().unwrap();
+    assert_eq!((commands.len(), records.len()), (8, 8));
+    for (command, record) in commands.into_iter().zip(records) {
+        assert_eq!(shell.json(command)["error_ulp"], record["max_ulp"], "{command}");
+    }
+    shell.stdout("report --from ulplab-report/results.json --out again", 0);
+    for name in ["index.html", "report.md", "results.json"] {
+        assert!(shell.text_of(&format!("again/{name}")) == shell.text_of(&format!("ulplab-report/{name}")), "{name}");
+    }
+}
+
+#[test]
+fn bad_input_exits_with_2_names_its_cause_and_writes_nothing() {
+    let shell = Shell::new();
+    let damaged = ["bad.json", "bad.npy", "bad.safetensors"];
+    damaged.iter().for_each(|name| fs::write(shell.0.path().join(name), "damaged").unwrap());
+    for (line, cause) in [
+        ("audit sine --dtype f32 --output new.json", "unknown op \"sine\"; choose from exp"),
+        ("audit exp --dtype f24", "unknown dtype \"f24\""),
+        ("audit xlogy --dtype c64", "xlogy does not support dtype c64"),
+        ("audit exp --dtype f64 --inputs all", "past the limit of 2^36"),
+        ("audit exp --dtype f16 --max-ulp nan", "a limit is a finite number"),
+        ("audit exp --dtype f16 --backend cuda", "cuda is not available"),
+        ("audit exp --dtype f16 --isa neon", "neon is not available"),
+        ("explain exp 1,5 --dtype f32", "cannot read \"1,5\""),
+        ("explain xlogy 1 --dtype f32", "xlogy takes 2 operand(s) (x, y), not 1"),
+        ("eval exp bad.npy --output new.npy", "cannot read bad.npy"),
+        ("eval exp bad.safetensors --output bad.npy", "it is damaged"),
+        ("eval exp absent.npy", "cannot read absent.npy"),
+        ("eval exp 1,5", "\"1,5\" is neither a number nor a .npy or .safetensors file"),
+        ("eval exp 1 --output absent/new.npy", "cannot write absent/new.npy"),
+        ("eval exp 1.5 --grad 1 --output new.npy", "holds one tensor"),
+        ("eval repeat 1 --reps 2^62,4", "size overflows"),
+        ("eval tile 1 --reps -1", "cannot be negative"),
+        ("time exp --dtype f32 --size 2^40", "choose from 1 to 2^28"),
+        ("report --from bad.json", "bad.json is damaged"),
+        ("report --out bad.json/report", "cannot write bad.json/report"),
+        ("report --op xlogy --dtype c64", "none of these ops takes any of these dtypes"),
+    ] {
+        let output = shell.run(line);
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(
+            output.status.code() == Some(2) && output.stdout.is_empty() && message.contains(cause),
+            "{line}: {message}"
+        );
+    }
+    assert_eq!(fs::read_dir(&shell.0).unwrap().count(), damaged.len());
+    assert!(damaged.iter().all(|name| shell.text_of(name) == "damaged"));
+}

@@ -1,0 +1,13 @@
+//! The kernels' behaviour, through the public API. Their accuracy is tested against MPFR in `ulplab-accuracy`.
+
+mod assertions;
+mod casts;
+mod gradients;
+mod make_tensor;
+mod promotion;
+mod registry;
+mod repeat;
+mod support;
+mod values;
+mod variants;
+mod views;

@@ -1,0 +1,147 @@
+//! Results files, and what is rendered from them.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use tempfile::tempdir;
+use ulplab_reports::{Error, PendingFile, ReportFolder, Results, text, to_html, to_markdown};
+
+/// Written by `ulplab` in format 1. Every later release must read it whole, so it never changes.
+const FORMAT_1: &str = include_str!("format-1.json");
+
+fn read(bytes: impl AsRef<[u8]>) -> Result<Results, Error> {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("results.json"), bytes).unwrap();
+    Results::read(&folder.path().join("results.json"))
+}
+
+/// The sample with `change` applied to each value and its key.
+fn changed(change: &dyn Fn(&str, &mut Value)) -> Results {
+    fn visit(key: &str, value: &mut Value, change: &dyn Fn(&str, &mut Value)) {
+        match value {
+            Value::Object(fields) => fields.iter_mut().for_each(|(key, value)| visit(key, value, change)),
+            Value::Array(items) => items.iter_mut().for_each(|value| visit(key, value, change)),
+            _ => change(key, value),
+        }
+    }
+    let mut value = serde_json::from_str(FORMAT_1).unwrap();
+    visit("", &mut value, change);
+    read(value.to_string()).unwrap()
+}
+
+#[test]
+fn a_stored_file_opens_whole() {
+    let written: Value = serde_json::from_str(&read(FORMAT_1).unwrap().to_json()).unwrap();
+    assert_eq!(written, serde_json::from_str::<Value>(FORMAT_1).unwrap());
+}
+
+#[test]
+fn a_file_as_windows_saves_it_reads_the_same() {
+    let marked = format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"));
+    let utf16: Vec<u8> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!([read(marked).unwrap(), read(utf16).unwrap()], [read(FORMAT_1).unwrap(), read(FORMAT_1).unwrap()]);
+}
+
+#[test]
+fn only_the_core_fields_are_required_and_unknown_ones_are_ignored() {
+    let record = json!({"op": "exp", "dtype": "f32", "subject": "mine", "count": 9, "exhaustive": false, "max_ulp": 0.75,
+        "misrounded": 1, "special_mismatches": 0, "flushed": 0, "worst": [{"input_bits": ["0xbbe7328f"]}], "later": 1});
+    let page = to_html(&read(json!({"format": 1, "results": [record]}).to_string()).unwrap()).unwrap();
+    assert!(page.contains("≥ 0.750 ULP") && page.contains("ulplab explain exp 0xbbe7328f --dtype f32"));
+}
+
+#[test]
+fn damaged_and_newer_files_are_refused() {
+    for text in ["", "[]", r#"{"format": 1}"#, &FORMAT_1[..FORMAT_1.len() / 2]] {
+        assert!(matches!(read(text), Err(Error::Damaged { .. })));
+    }
+    assert!(matches!(read(r#"{"format": 2, "results": 0}"#), Err(Error::Format { format: 2, .. })));
+}
+
+#[test]
+fn the_page_stands_alone_and_every_link_leads_somewhere() {
+    let page = to_html(&read(FORMAT_1).unwrap()).unwrap();
+    assert!(["<script", "src=", "http:", "https:", "url(", "@import"].iter().all(|outside| !page.contains(outside)));
+    let targets: Vec<&str> = page.split("href=\"#").skip(1).flat_map(|rest| rest.split('"').next()).collect();
+    assert!(targets.contains(&"exp-bf16") && targets.iter().all(|id| page.contains(&format!("id=\"{id}\""))));
+    for part in ["Error against input", "Spread of errors", "Throughput against size", "Worst inputs", "FAIL"] {
+        assert!(page.contains(part), "{part}");
+    }
+}
+
+#[test]
+fn only_a_sampled_maximum_is_marked_as_a_lower_bound() {
+    for is_exhaustive in [true, false] {
+        let results =
+            changed(&|key, value| *value = if key == "exhaustive" { is_exhaustive.into() } else { value.take() });
+        for text in [to_html(&results).unwrap(), to_markdown(&results), text::overview(&results)] {
+            assert_eq!(text.contains("≥ 0.49"), !is_exhaustive);
+        }
+    }
+}
+
+#[test]
+fn text_from_a_file_stays_text() {
+    const HOSTILE: &str = "\"><x-tag>|[a](b)`\n\x1b[2J';$(id)";
+    let results = changed(&|key, value| {
+        if value.is_string() && !["kind", "layout"].contains(&key) {
+            *value = HOSTILE.into();
+        }
+    });
+    let (page, markdown) = (to_html(&results).unwrap(), to_markdown(&results));
+    assert!(page.contains("x-tag") && !page.contains("<x-tag"));
+    for line in markdown.lines().filter(|line| !line.starts_with("    ")) {
+        assert!(!line.contains("<x-tag") && !line.contains("[a](b)"), "{line}");
+        assert!(!line.starts_with('|') || line.replace("\\|", "").matches('|').count() == 12, "{line}");
+    }
+    let audit = text::record(&results.results[0], 0);
+    assert!(
+        [&audit, &markdown, &text::overview(&results), &text::timings(&results.timings)]
+            .iter()
+            .all(|t| !t.contains('\x1b'))
+    );
+    let words = shlex::split(audit.split_once("To see the first: ").unwrap().1).unwrap();
+    assert!(words[2].starts_with("\"><x-tag>") && words[2].ends_with("';$(id)"), "{words:?}");
+}
+
+#[test]
+fn no_number_in_a_file_breaks_the_rendering() {
+    for (float, count) in [(0.0, 0), (-1.0, 1), (f64::MAX, u64::MAX), (-f64::MAX, u64::MAX), (5e-324, 0)] {
+        for parity in [None, Some(0), Some(1)] {
+            let results = changed(&|key, value| match value {
+                _ if key == "format" || parity == Some(key.len() % 2) => {}
+                Value::Number(number) => *value = if number.is_f64() { float.into() } else { count.into() },
+                _ => {}
+            });
+            assert!(to_html(&results).unwrap().len() < 200_000 && to_markdown(&results).len() < 20_000);
+        }
+    }
+}
+
+#[test]
+fn appended_results_keep_their_own_environment() {
+    let (mut results, elsewhere) = (
+        read(FORMAT_1).unwrap(),
+        changed(&|key, value| *value = if key == "cpu" { "Other".into() } else { value.take() }),
+    );
+    let own = results.results.len();
+    results.append(elsewhere);
+    assert_eq!(
+        (&results.results[0].environment, &*results.results[own].environment.as_ref().unwrap().cpu),
+        (&None, "Other")
+    );
+}
+
+#[test]
+fn files_are_replaced_together_or_not_at_all() {
+    let (kept, lost) = (tempdir().unwrap(), tempdir().unwrap());
+    fs::write(kept.path().join("a"), "old").unwrap();
+    let [first, second] = [&kept, &lost].map(|folder| PendingFile::create(&folder.path().join("a")).unwrap());
+    drop(lost);
+    assert!(matches!(PendingFile::finish_all(&[(&first, b"new"), (&second, b"new")]), Err(Error::Write { .. })));
+    assert_eq!(
+        (fs::read(kept.path().join("a")).unwrap(), fs::read_dir(kept.path()).unwrap().count()),
+        (b"old".into(), 1)
+    );
+    assert!(matches!(ReportFolder::create(&kept.path().join("a")), Err(Error::Write { .. })));
+}
