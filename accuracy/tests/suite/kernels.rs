@@ -159,3 +159,12 @@ fn every_cast_to_a_float_equals_the_lab_s_own_rounding() {
         }
     }
 }
+
+/// Its test for a near tie has the least to spare here. `.ci/run` audits all 2^32 inputs.
+#[test]
+fn f32_exp_is_correctly_rounded_wherever_its_reduced_argument_is_large() {
+    let ours = Ulplab::new("exp", Context::default()).unwrap();
+    for range in ["-0.5..-0.03125", "0.03125..0.5"] {
+        assert_passes(&Audit::new("exp").unwrap().plan(Plan::All).ranges(&[range]).run(&ours, DType::F32).unwrap());
+    }
+}

@@ -29,11 +29,13 @@ pub fn common_dtype(operands: impl Iterator<Item = (DType, Rank)>, default_float
         return Err(Error::NoTensorOperand);
     }
     let combine = |higher: DType, lower: DType| match (higher.category(), lower.category()) {
-        (Category::Float, Category::Complex) => complex_holding(higher),
-        (high, low) if low > high => lower,
-        _ => higher,
+        (Category::Float, Category::Complex) => Ok(complex_holding(higher)),
+        (high, low) if low > high => higher.promote(lower),
+        _ => Ok(higher),
     };
-    by_rank.into_iter().flatten().reduce(combine).ok_or(Error::NoTensorOperand)
+    let mut dtypes = by_rank.into_iter().flatten();
+    let highest = dtypes.next().ok_or(Error::NoTensorOperand)?;
+    dtypes.try_fold(highest, combine)
 }
 
 fn complex_holding(real: DType) -> DType {
@@ -43,7 +45,8 @@ fn complex_holding(real: DType) -> DType {
 impl DType {
     /// The common dtype of two operands of equal rank, as `torch.promote_types` gives it.
     ///
-    /// fp8 does not promote with other floats, nor u16, u32 and u64 with other integers or bool.
+    /// fp8 does not promote with other floats, nor u16, u32 and u64 with other integers or bool. Unlike in
+    /// PyTorch, fp8 does with integers and bool, as the wider floats do.
     pub fn promote(self, other: Self) -> Result<Self> {
         if self == other {
             return Ok(self);

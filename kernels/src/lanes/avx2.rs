@@ -140,6 +140,9 @@ impl Lanes for Avx2 {
             let (first, second) = (_mm256_unpacklo_ps(low, high), _mm256_unpackhi_ps(low, high));
             Pair(F64x4(_mm256_castps_pd(first)), F64x4(_mm256_castps_pd(second)))
         }
+        fn look_up_f32(table: &[f32; 8], index: U32x8) -> F32x8 {
+            F32x8(_mm256_permutevar8x32_ps(_mm256_loadu_ps(table.as_ptr()), index.0))
+        }
         fn load_f16(source: &[f16]) -> F32x8 { F32x8(_mm256_cvtph_ps(_mm_loadu_si128(source[..8].as_ptr().cast()))) }
         fn load_bf16(source: &[bf16]) -> F32x8 {
             F32x8::from_bits(U32x8(_mm256_cvtepu16_epi32(_mm_loadu_si128(source[..8].as_ptr().cast()))).shift_left(16))

@@ -121,6 +121,9 @@ impl Lanes for Avx512 {
             let values = _mm512_loadu_pd(table.values.as_ptr());
             Pair(F64x8(_mm512_permutexvar_pd(index.0.0, values)), F64x8(_mm512_permutexvar_pd(index.1.0, values)))
         }
+        fn look_up_f32(table: &[f32; 8], index: U32x16) -> F32x16 {
+            F32x16(_mm512_permutexvar_ps(index.0, _mm512_broadcast_f32x8(_mm256_loadu_ps(table.as_ptr()))))
+        }
         fn load_f16(source: &[f16]) -> F32x16 {
             F32x16(_mm512_cvtph_ps(_mm256_loadu_si256(source[..16].as_ptr().cast())))
         }

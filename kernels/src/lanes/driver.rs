@@ -6,6 +6,8 @@ use num_complex::Complex;
 
 use super::scalar::OneLane;
 use super::{Bits, Float, Lanes};
+#[cfg(target_arch = "x86_64")]
+use super::{avx2::Avx2, avx512::Avx512, pair::Pair};
 use crate::Isa;
 
 const MAX_WIDTH: usize = 16;
@@ -74,6 +76,9 @@ fn store_bf16<L: Lanes>(value: L::F32, target: &mut [bf16]) {
 
 /// An elementwise function of `N` operands. `eval` and all that it calls must be `#[inline(always)]`.
 pub trait Kernel<In: Stored, const N: usize, Out: Stored = In> {
+    /// Whether AVX2 takes two vectors at a time. That hides the latency of a long chain, and costs registers.
+    const INTERLEAVED: bool = false;
+
     fn eval<L: Lanes>(operands: [In::Vector<L>; N]) -> Out::Vector<L>;
 }
 
@@ -86,9 +91,9 @@ pub fn run<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
     type Body<In, const N: usize, Out> = unsafe fn([&[In]; N], &mut [Out]);
     let (width, body): (usize, Body<In, N, Out>) = match isa {
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx512 if isa.is_available() => (super::avx512::Avx512::WIDTH, with_avx512::<K, In, N, Out>),
+        Isa::Avx512 if isa.is_available() => (Avx512::WIDTH, with_avx512::<K, In, N, Out>),
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx2 if isa.is_available() => (super::avx2::Avx2::WIDTH, with_avx2::<K, In, N, Out>),
+        Isa::Avx2 if isa.is_available() => (Avx2::WIDTH << u32::from(K::INTERLEAVED), with_avx2::<K, In, N, Out>),
         _ => (OneLane::WIDTH, whole_vectors::<OneLane, K, In, N, Out>),
     };
     // SAFETY: the match chose a body whose instructions this processor has.
@@ -112,13 +117,17 @@ pub fn run<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,f16c")]
 fn with_avx2<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(inputs: [&[In]; N], output: &mut [Out]) {
-    whole_vectors::<super::avx2::Avx2, K, In, N, Out>(inputs, output);
+    if K::INTERLEAVED {
+        whole_vectors::<Pair<Avx2>, K, In, N, Out>(inputs, output);
+    } else {
+        whole_vectors::<Avx2, K, In, N, Out>(inputs, output);
+    }
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx512f,avx512dq,avx512bw,avx512vl")]
 fn with_avx512<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(inputs: [&[In]; N], output: &mut [Out]) {
-    whole_vectors::<super::avx512::Avx512, K, In, N, Out>(inputs, output);
+    whole_vectors::<Avx512, K, In, N, Out>(inputs, output);
 }
 
 #[inline(always)]

@@ -173,6 +173,7 @@ pub trait Lanes {
     fn narrow(value: Self::F64) -> Self::F32;
     /// The entries that the low three bits of `index` name.
     fn look_up(table: &Table, index: <Self::F64 as Float>::Bits) -> Self::F64;
+    fn look_up_f32(table: &[f32; 8], index: <Self::F32 as Float>::Bits) -> Self::F32;
 
     fn load_f16(source: &[f16]) -> Self::F32;
     fn load_bf16(source: &[bf16]) -> Self::F32;

@@ -1,8 +1,10 @@
-//! Two registers as one vector, which gives f64 as many lanes as f32.
+//! Two registers as one vector. That gives f64 as many lanes as f32, and interleaves two chains of instructions.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
-use super::{Bits, Float, Mask};
+use half::{bf16, f16};
+
+use super::{Bits, Float, Lanes, Mask, Table};
 
 #[derive(Clone, Copy)]
 pub struct Pair<T>(pub T, pub T);
@@ -84,5 +86,53 @@ impl<T: Float> Float for Pair<T> {
     fn swap_alternate(self, other: Self) -> [Self; 2] {
         let (first, second) = (self.0.swap_alternate(other.0), self.1.swap_alternate(other.1));
         [Pair(first[0], second[0]), Pair(first[1], second[1])]
+    }
+}
+
+macro_rules! loads_and_stores {
+    ($($element:ty: $load:ident -> $vector:ty, $store:ident($stored:ty);)*) => {$(
+        #[inline(always)]
+        fn $load(source: &[$element]) -> $vector {
+            Pair(L::$load(source), L::$load(&source[L::WIDTH..]))
+        }
+
+        #[inline(always)]
+        fn $store(value: $stored, target: &mut [$element]) {
+            L::$store(value.0, target);
+            L::$store(value.1, &mut target[L::WIDTH..]);
+        }
+    )*};
+}
+
+impl<L: Lanes> Lanes for Pair<L> {
+    const WIDTH: usize = 2 * L::WIDTH;
+    type F32 = Pair<L::F32>;
+    type F64 = Pair<L::F64>;
+
+    #[inline(always)]
+    fn widen(value: Self::F32) -> Self::F64 {
+        Pair(L::widen(value.0), L::widen(value.1))
+    }
+
+    #[inline(always)]
+    fn narrow(value: Self::F64) -> Self::F32 {
+        Pair(L::narrow(value.0), L::narrow(value.1))
+    }
+
+    #[inline(always)]
+    fn look_up(table: &Table, index: <Self::F64 as Float>::Bits) -> Self::F64 {
+        Pair(L::look_up(table, index.0), L::look_up(table, index.1))
+    }
+
+    #[inline(always)]
+    fn look_up_f32(table: &[f32; 8], index: <Self::F32 as Float>::Bits) -> Self::F32 {
+        Pair(L::look_up_f32(table, index.0), L::look_up_f32(table, index.1))
+    }
+
+    loads_and_stores! {
+        f16: load_f16 -> Self::F32, store_f16(Self::F32);
+        bf16: load_bf16 -> Self::F32, store_upper_halves(<Self::F32 as Float>::Bits);
+        f32: load_f32 -> Self::F32, store_f32(Self::F32);
+        f64: load_f64 -> Self::F64, store_f64(Self::F64);
     }
 }

@@ -112,6 +112,11 @@ impl Lanes for OneLane {
         table.values[index.0 as usize % 8]
     }
     #[inline(always)]
+    fn look_up_f32(table: &[f32; 8], index: Wrapping<u32>) -> f32 {
+        table[index.0 as usize % 8]
+    }
+
+    #[inline(always)]
     fn load_f16(source: &[f16]) -> f32 {
         source[0].to_f32()
     }

@@ -24,7 +24,7 @@ macro_rules! register {
     };
 }
 
-/// Negation as a flip of the sign bit, which the compiler folds into a neighbouring FMA.
+/// Negation as −0 − x. The compiler folds that into a neighbouring FMA, and does not fold a flip of the sign bit.
 macro_rules! negation {
     ($($name:ident),*) => {$(
         impl std::ops::Neg for $name {
@@ -32,7 +32,7 @@ macro_rules! negation {
 
             #[inline(always)]
             fn neg(self) -> Self {
-                Self::from_bits(self.to_bits() ^ Bits::splat(Self::SIGN))
+                Self::splat(-0.0) - self
             }
         }
     )*};

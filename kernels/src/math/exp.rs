@@ -2,10 +2,13 @@
 
 use std::f64::consts::LOG2_E;
 
-use super::constants::{EXP_F32, EXP_F64, EXP_WIDE, EXP2_COARSE, EXP2_TABLE_HI, EXP2_TABLE_LO};
+use super::constants::{
+    EXP_F32, EXP_F64, EXP_WIDE, EXP_WIDE_F32, EXP2_COARSE, EXP2_TABLE_F32_HI, EXP2_TABLE_F32_LO, EXP2_TABLE_HI,
+    EXP2_TABLE_LO,
+};
 use super::wide::Wide;
-use super::{halve, ln2, polynomial_in_pairs, power_of_two, shifted_power, shifter, two_to};
-use crate::lanes::{Bits, Float, Lanes, Table, patch};
+use super::{halve, in_f32, ln2, polynomial_in_pairs, power_of_two, shifted_power, shifter, two_to};
+use crate::lanes::{Bits, Float, Lanes, Mask32, Table, patch};
 
 /// The relative error of [`coarse`] is below this.
 pub const COARSE_ERROR: f64 = two_to(-39);
@@ -55,46 +58,70 @@ pub fn coarse<F: Float>(x: F) -> (F, F) {
 /// e^x = value · 2^k, with value in [0.95, 1.92].
 pub struct Scaled<F> {
     pub value: Wide<F>,
-    /// k + j/8 + `EIGHTHS`.
+    /// k + j/8 + [`eighths`].
     shifted: F,
+    /// r², with which the error grows.
+    square: F,
 }
 
 /// Adding this rounds to a multiple of 1/8, and leaves 8·(k + bias) + j in the low bits.
-const EIGHTHS: f64 = 1.5 * two_to(49) + 1023.0;
+#[inline(always)]
+fn eighths<F: Float>() -> F {
+    F::splat(1.5 * two_to(F::FRACTION_BITS as i32 - 3) + F::BIAS as f64)
+}
 
 impl<F: Float> Scaled<F> {
+    /// 1. x = (k + j/8)·ln 2 + r_hi + r_lo, where r_hi is exact and |r| ≤ ln 2 / 16.
+    /// 2. With T = 2^(j/8) from the table, T_hi·(1 + r_hi) is formed exactly, as two floats.
+    /// 3. What is left is below 2^-10 of the result, so one float is enough for it.
+    #[inline(always)]
+    fn new(x: F, shifted: F, table: Wide<F>) -> Self {
+        let steps = shifted - eighths();
+        let (ln2_hi, ln2_lo) = ln2::<F>();
+        let (r_hi, r_lo) = (steps.mul_add(-ln2_hi, x), steps * -ln2_lo);
+        let r = r_hi + r_lo;
+
+        let hi = table.hi.mul_add(r_hi, table.hi);
+        let small_terms = table.hi.mul_add(r_hi, table.hi - hi) + table.lo.mul_add(r, table.lo);
+        let square = r * r;
+        let tail = polynomial_in_pairs(r, square, if F::IS_F32 { &EXP_WIDE_F32 } else { &EXP_WIDE });
+        Self { value: Wide { hi, lo: table.hi.mul_add(tail.mul_add(square, r_lo), small_terms) }, shifted, square }
+    }
+
     #[inline(always)]
     pub fn k(&self) -> F {
-        F::from_bits(self.shifted.to_bits() & Bits::splat(!7)) - F::splat(EIGHTHS)
+        F::from_bits(self.shifted.to_bits() & Bits::splat(!7)) - eighths()
     }
 
     /// 2^k, where that is a normal number.
     #[inline(always)]
     pub fn power(&self) -> F {
-        F::from_bits(self.shifted.to_bits().shift_right(3).shift_left(52))
+        F::from_bits(self.shifted.to_bits().shift_right(3).shift_left(F::FRACTION_BITS))
     }
 }
 
-/// e^x with relative error below 2^-61, for |x| ≤ 1500.
+/// e^x in f32 for |x| ≤ 87, and the lanes where it may be misrounded: about one in 250.
 ///
-/// 1. x = (k + j/8)·ln 2 + r_hi + r_lo, where r_hi is exact and |r| ≤ ln 2 / 16.
-/// 2. With T = 2^(j/8), T_hi·(1 + r_hi) is formed exactly, as two f64.
-/// 3. What is left is below 2^-10 of the result, so plain f64 is enough for it.
+/// The margin is below the worst case of an error analysis. The audit of all 2^32 inputs shows that it is enough.
+#[inline(always)]
+pub fn rounded_enclosure<L: Lanes>(x: L::F32) -> (L::F32, Mask32<L>) {
+    let shifted = x.mul_add(Float::splat(LOG2_E), eighths());
+    let hi = L::look_up_f32(&const { in_f32(EXP2_TABLE_F32_HI) }, shifted.to_bits());
+    let lo = L::look_up_f32(&const { in_f32(EXP2_TABLE_F32_LO) }, shifted.to_bits());
+    let scaled = Scaled::new(x, shifted, Wide { hi, lo });
+    let margin = scaled.square.mul_add(Float::splat(two_to(-22)), Float::splat(two_to(-34)));
+    let Wide { hi, lo } = scaled.value;
+    let (below, above) = (hi + (lo - margin), hi + (lo + margin));
+    (below * scaled.power(), below.lt(above))
+}
+
+/// e^x with relative error below 2^-61, for |x| ≤ 1500.
 #[inline(always)]
 pub fn wide<L: Lanes>(x: L::F64) -> Scaled<L::F64> {
-    let shifted = x.mul_add(Float::splat(LOG2_E), Float::splat(EIGHTHS));
-    let steps = shifted - Float::splat(EIGHTHS);
-    let (ln2_hi, ln2_lo) = ln2::<L::F64>();
-    let (r_hi, r_lo) = (steps.mul_add(-ln2_hi, x), steps * -ln2_lo);
-    let r = r_hi + r_lo;
-    let table_hi = L::look_up(&const { Table::new(EXP2_TABLE_HI) }, shifted.to_bits());
-    let table_lo = L::look_up(&const { Table::new(EXP2_TABLE_LO) }, shifted.to_bits());
-
-    let hi = table_hi.mul_add(r_hi, table_hi);
-    let small_terms = table_hi.mul_add(r_hi, table_hi - hi) + table_lo.mul_add(r, table_lo);
-    let square = r * r;
-    let tail = polynomial_in_pairs(r, square, &EXP_WIDE).mul_add(square, r_lo);
-    Scaled { value: Wide { hi, lo: table_hi.mul_add(tail, small_terms) }, shifted }
+    let shifted = x.mul_add(Float::splat(LOG2_E), eighths());
+    let hi = L::look_up(&const { Table::new(EXP2_TABLE_HI) }, shifted.to_bits());
+    let lo = L::look_up(&const { Table::new(EXP2_TABLE_LO) }, shifted.to_bits());
+    Scaled::new(x, shifted, Wide { hi, lo })
 }
 
 /// [`wide`] for any x. Past its range, e^x times any f64 overflows or vanishes, and so does what this returns.

@@ -5,7 +5,8 @@
 //! | Grade | Lanes | Error | Serves |
 //! |---|---|---|---|
 //! | `native` | f32 or f64 | about 1 ULP | fast mode and 16-bit results |
-//! | `coarse` | f64 | 2^-39 or less | f32 results that are not near a tie |
+//! | `enclosure` | two f32 | 2^-31 or less | ordinary f32 results that are not near a tie |
+//! | `coarse` | f64 | 2^-39 or less | the other results up to f32, but for the hardest |
 //! | `wide` | two f64 | 2^-60 | f64 results |
 //! | `precise` | two f64 | 2^-88 | the hardest roundings |
 
@@ -123,4 +124,9 @@ fn times_power_of_two<F: Float>(x: F, k: F) -> F {
 fn ln2<F: Float>() -> (F, F) {
     let [high, low] = if F::IS_F32 { constants::LN2_F32 } else { constants::LN2_F64 };
     (F::splat(high), F::splat(low))
+}
+
+/// A table whose entries f32 holds exactly.
+const fn in_f32([a, b, c, d, e, f, g, h]: [f64; 8]) -> [f32; 8] {
+    [a as f32, b as f32, c as f32, d as f32, e as f32, f as f32, g as f32, h as f32]
 }

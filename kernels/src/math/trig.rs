@@ -58,10 +58,11 @@ fn turn<F: Float>([cos, sin]: [F; 2], k: F) -> [F; 2] {
     // The shifter's bias of 1023 leaves k − 1 in the low two bits.
     let previous = (k + shifter()).to_bits();
     let is_even = (previous & Bits::splat(1)).eq(Bits::splat(1));
-    let sign = |offset| (previous + Bits::splat(offset)).shift_right(1).shift_left(63);
+    let cos_sign = (previous + Bits::splat(2)).shift_right(1).shift_left(63);
+    let sin_sign = (previous + Bits::splat(1)).shift_right(1).shift_left(63);
     [
-        F::from_bits(F::select(is_even, cos, sin).to_bits() ^ sign(2)),
-        F::from_bits(F::select(is_even, sin, cos).to_bits() ^ sign(1)),
+        F::from_bits(F::select(is_even, cos, sin).to_bits() ^ cos_sign),
+        F::from_bits(F::select(is_even, sin, cos).to_bits() ^ sin_sign),
     ]
 }
 

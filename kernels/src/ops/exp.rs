@@ -56,6 +56,8 @@ struct Fast;
 struct Backward;
 
 impl Kernel<f16, 1> for Accurate {
+    const INTERLEAVED: bool = true;
+
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F32; 1]) -> L::F32 {
         let x = x.clamp(-20.0, 12.0);
@@ -68,6 +70,8 @@ impl Kernel<f16, 1> for Accurate {
 }
 
 impl Kernel<bf16, 1> for Accurate {
+    const INTERLEAVED: bool = true;
+
     /// No bf16 input has its result within an f32 ULP of a tie; the tests try them all.
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F32; 1]) -> L::F32 {
@@ -76,16 +80,25 @@ impl Kernel<bf16, 1> for Accurate {
 }
 
 impl Kernel<f32, 1> for Accurate {
+    const INTERLEAVED: bool = true;
+
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F32; 1]) -> L::F32 {
-        let x = L::widen(x.clamp(-104.0, 89.0));
-        let (below, above) = exp::coarse(x);
-        let (result, in_doubt) = rounding::narrow_interval::<L>(below, above);
-        patch!(result, in_doubt & !result.is_nan(), {
-            let scaled = exp::wide::<L>(x);
-            rounding::narrow_wide::<L>(scaled.value.times(scaled.power()))
-        })
+        let (result, in_doubt) = exp::rounded_enclosure::<L>(x);
+        patch!(result, in_doubt | L::F32::splat(87.0).lt(x.abs()), careful_f32::<L>(x))
     }
+}
+
+/// f32 e^x for any x.
+#[inline(always)]
+fn careful_f32<L: Lanes>(x: L::F32) -> L::F32 {
+    let x = L::widen(x.clamp(-104.0, 89.0));
+    let (below, above) = exp::coarse(x);
+    let (result, in_doubt) = rounding::narrow_interval::<L>(below, above);
+    patch!(result, in_doubt & !result.is_nan(), {
+        let scaled = exp::wide::<L>(x);
+        rounding::narrow_wide::<L>(scaled.value.times(scaled.power()))
+    })
 }
 
 impl Kernel<f64, 1> for Accurate {

@@ -114,6 +114,8 @@ fn careful_16_bits<L: Lanes>(x: L::F32, y: L::F32) -> L::F32 {
 }
 
 impl Kernel<f16, 2> for Accurate {
+    const INTERLEAVED: bool = true;
+
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
         let estimate = x * log::native(y).rounded();
@@ -123,6 +125,8 @@ impl Kernel<f16, 2> for Accurate {
 }
 
 impl Kernel<bf16, 2> for Accurate {
+    const INTERLEAVED: bool = true;
+
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
         let estimate = x * log::native(y).rounded();
@@ -132,19 +136,34 @@ impl Kernel<bf16, 2> for Accurate {
 }
 
 impl Kernel<f32, 2> for Accurate {
+    const INTERLEAVED: bool = true;
+
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
-        let (wide_x, wide_y) = (L::widen(x), L::widen(y));
-        let product = wide_x * log::coarse(wide_y);
-        let inner = product * Float::splat(1.0 - log::COARSE_ERROR);
-        let outer = product * Float::splat(1.0 + log::COARSE_ERROR);
-        let (result, in_doubt) = rounding::narrow_interval::<L>(inner, outer);
-        let result = patch!(result, in_doubt, rounding::narrow_wide::<L>(log::precise::<L>(wide_y).times(wide_x)));
-        with_special_values(x, y, result)
+        let [below, above] = log::enclosure::<L>(y);
+        let (product, other) = (below.times_rounded(x), above.times_rounded(x));
+        // From here up, what underflow takes from the low product is under 2^-50 of the result.
+        let is_large = L::F32::splat(two_to(-76)).le(x.abs());
+        let is_final = log::is_ordinary(y) & ((is_large & product.eq(other)) | x.is_zero());
+        patch!(zero_where_x_is(x, product), !is_final, careful_f32::<L>(x, y))
     }
 }
 
+/// f32 xlogy for any operands.
+#[inline(always)]
+fn careful_f32<L: Lanes>(x: L::F32, y: L::F32) -> L::F32 {
+    let (wide_x, wide_y) = (L::widen(x), L::widen(y));
+    let product = wide_x * log::coarse(wide_y);
+    let inner = product * Float::splat(1.0 - log::COARSE_ERROR);
+    let outer = product * Float::splat(1.0 + log::COARSE_ERROR);
+    let (result, in_doubt) = rounding::narrow_interval::<L>(inner, outer);
+    let result = patch!(result, in_doubt, rounding::narrow_wide::<L>(log::precise::<L>(wide_y).times(wide_x)));
+    with_special_values(x, y, result)
+}
+
 impl Kernel<f64, 2> for Accurate {
+    const INTERLEAVED: bool = true;
+
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F64; 2]) -> L::F64 {
         let product = log::wide_of_normal::<L>(y).times_rounded(x);
@@ -153,12 +172,12 @@ impl Kernel<f64, 2> for Accurate {
 }
 
 impl Kernel<f32, 2> for Fast {
+    const INTERLEAVED: bool = true;
+
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
         let product = log::native(y).times_rounded(x);
-        patch!(zero_where_x_is(x, product), !is_ordinary(x, y, product), {
-            <Accurate as Kernel<f32, 2>>::eval::<L>([x, y])
-        })
+        patch!(zero_where_x_is(x, product), !is_ordinary(x, y, product), careful_f32::<L>(x, y))
     }
 }
 

@@ -21,6 +21,7 @@ fn a_lower_rank_changes_the_dtype_only_from_a_higher_category() {
         (single(F16), single(F64), F64),
         (vector(Bool), vector(U8), F32),
         (vector(F8E5M2), single(F32), F8E5M2),
+        (vector(F8E5M2), vector(I64), F8E5M2),
         (vector(U16), single(I8), F32),
         (vector(U64), vector(BF16), BF16),
     ] {
@@ -36,6 +37,7 @@ fn pairs_with_no_common_dtype_are_refused() {
     for (a, b) in [(F8E5M2, F16), (F8E4M3Fn, F8E5M2), (U16, I32), (U64, U8), (U32, Bool)] {
         assert_eq!(xlogy(&ones(&[1], a), &ones(&[1], b)).unwrap_err(), Error::Promotion(a, b));
     }
+    assert_eq!(xlogy(&ones(&[1], Bool), &ones(&[], U16)).unwrap_err(), Error::Promotion(Bool, U16));
     assert_eq!(xlogy(1.0, 2.0).unwrap_err(), Error::NoTensorOperand);
     let complex_scalar = xlogy(&ones(&[1], F32), ulplab_kernels::C64::new(1.0, 0.0));
     assert_eq!(complex_scalar.unwrap_err(), Error::UnsupportedDType { what: "xlogy", dtype: C64 });
