@@ -183,7 +183,8 @@ def promotion_table() -> Iterator[Case]:
     tensors = [small(dtype, rank) for dtype in DTYPES.values() for rank in (0, 1)]
     yield from (Case(op, [x]) for op in ("exp", "reciprocal") for x in tensors)
     yield from (Case("xlogy", pair) for pair in itertools.product(tensors, tensors))
-    for x, scalar in itertools.product(tensors, [True, 3, 2.5, 2j]):
+    scalars: list[Operand] = [True, 3, 2.5, 2j]
+    for x, scalar in itertools.product(tensors, scalars):
         yield from (Case("xlogy", [x, scalar]), Case("xlogy", [scalar, x]))
 
 
@@ -201,7 +202,8 @@ def special_values() -> Iterator[Case]:
     for dtype in (torch.float16, torch.bfloat16, torch.float32, torch.float64):
         x = torch.tensor(SPECIAL, dtype=dtype)
         yield from (Case("exp", [x]), Case("reciprocal", [x]), Case("xlogy", [x[:, None], x]))
-        yield from (Case("xlogy", pair) for value in SPECIAL for pair in ([x, value], [value, x]))
+        for value in SPECIAL:
+            yield from (Case("xlogy", [x, value]), Case("xlogy", [value, x]))
     for op, dtype in itertools.product(["exp", "reciprocal"], [torch.complex64, torch.complex128]):
         yield Case(op, [torch.tensor([complex(re, im) for re in SPECIAL for im in SPECIAL], dtype=dtype)])
     x, y = torch.cartesian_prod(*[torch.tensor([0.0, -1.0, 1.0, 2.0], dtype=torch.float64)] * 2).T

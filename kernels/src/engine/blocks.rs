@@ -9,7 +9,7 @@ use crate::DType;
 use crate::tensor::layout::Layout;
 
 /// Calls of this many elements or more use rayon; docs/performance.md has the measurement.
-const PARALLEL_THRESHOLD: usize = 1 << 17;
+const PARALLEL_THRESHOLD: usize = 1 << 18;
 /// No thread takes fewer elements at a time.
 const GRAIN: usize = 1 << 15;
 

@@ -13,6 +13,7 @@ mod driver;
 #[cfg(target_arch = "x86_64")]
 mod pair;
 mod scalar;
+mod stream;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
@@ -22,6 +23,7 @@ use half::{bf16, f16};
 
 pub use driver::{Kernel, Stored, run};
 pub use scalar::OneLane;
+pub use stream::stream;
 
 /// One truth value a lane.
 pub trait Mask: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self> {

@@ -3,10 +3,20 @@
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
+use crate::lanes::stream;
+
 /// A short run is doubled up to this length, and then copied from the first-level cache.
 const CACHED: usize = 1 << 14;
 /// No thread takes fewer bytes at a time.
 const GRAIN: usize = 1 << 20;
+/// A result of this many bytes would not stay in the last-level cache, so its long runs go past it.
+const UNCACHED: usize = 1 << 26;
+
+#[derive(Clone, Copy)]
+struct Manner {
+    parallel: bool,
+    streaming: bool,
+}
 
 /// `count` copies of the source, whose `size` equal parts the next level expands. The last level's parts are bytes.
 #[derive(Clone, Copy)]
@@ -26,46 +36,51 @@ pub fn fill(factors: &[(usize, usize)], element_size: usize, source: &[u8], targ
             _ => levels.push(Level { count, size }),
         }
     }
-    expand(&levels, source, target, parallel && rayon::current_num_threads() > 1);
+    let manner = Manner { parallel: parallel && rayon::current_num_threads() > 1, streaming: target.len() >= UNCACHED };
+    expand(&levels, source, target, manner);
 }
 
-fn expand(levels: &[Level], source: &[u8], target: &mut [u8], parallel: bool) {
+fn expand(levels: &[Level], source: &[u8], target: &mut [u8], manner: Manner) {
     let (Level { count, size }, inner) = (levels[0], &levels[1..]);
     let length = target.len() / count;
-    let (first, parallel) = (&mut target[..length], parallel && length * count >= 2 * GRAIN);
+    let manner = Manner { parallel: manner.parallel && target.len() >= 2 * GRAIN, ..manner };
+    let first = &mut target[..length];
     let (from, to) = (source.len() / size, length / size);
-    if parallel && length >= 2 * GRAIN {
+    if manner.parallel && length >= 2 * GRAIN {
         let parts = GRAIN.div_ceil(to);
         let pieces = source.par_chunks(parts * from).zip(first.par_chunks_mut(parts * to));
-        pieces.for_each(|(source, target)| expand_parts(inner, source, from, target, to, true));
+        pieces.for_each(|(source, target)| expand_parts(inner, source, from, target, to, manner));
     } else {
-        expand_parts(inner, source, from, first, to, false);
+        expand_parts(inner, source, from, first, to, manner);
     }
-    replicate(target, length, parallel);
+    replicate(target, length, manner);
 }
 
 /// Expands each `from` bytes of the source to `to` bytes.
-fn expand_parts(levels: &[Level], source: &[u8], from: usize, target: &mut [u8], to: usize, parallel: bool) {
+fn expand_parts(levels: &[Level], source: &[u8], from: usize, target: &mut [u8], to: usize, manner: Manner) {
     let done = match levels {
         [] => return target.copy_from_slice(source),
         [Level { count, .. }] => short_rows(source, from, target, *count),
         _ => 0,
     };
     for (source, target) in source.chunks_exact(from).zip(target.chunks_exact_mut(to)).skip(done) {
-        expand(levels, source, target, parallel);
+        expand(levels, source, target, manner);
     }
 }
 
 /// Fills `target` with copies of its first `length` bytes.
-fn replicate(target: &mut [u8], mut length: usize, parallel: bool) {
+fn replicate(target: &mut [u8], mut length: usize, manner: Manner) {
     while length < CACHED.min(target.len()) {
         let more = length.min(target.len() - length);
         target.copy_within(..more, length);
         length += more;
     }
     let (pattern, rest) = target.split_at_mut(length);
-    let copy = |run: &mut [u8]| run.copy_from_slice(&pattern[..run.len()]);
-    if parallel {
+    let copy = |run: &mut [u8]| match &pattern[..run.len()] {
+        source if manner.streaming => stream(source, run),
+        source => run.copy_from_slice(source),
+    };
+    if manner.parallel {
         rest.par_chunks_mut(length).with_min_len(GRAIN.div_ceil(length)).for_each(copy);
     } else {
         rest.chunks_mut(length).for_each(copy);

@@ -47,7 +47,7 @@ fn rows_of_every_length_are_copied_whole() {
 #[test]
 fn large_results_are_the_same_on_many_threads() {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
-    for (shape, reps) in [([3, 5], [700, 300]), ([1100, 1001], [2, 2]), ([400_001, 3], [1, 2]), ([1, 1 << 21], [2, 1])]
+    for (shape, reps) in [([3, 5], [7000, 333]), ([1100, 1001], [2, 2]), ([400_001, 3], [1, 2]), ([1, 1 << 21], [2, 1])]
     {
         let x = any_bits(&shape, F16, 2);
         let copies = x.reshape(&[1, shape[0], 1, shape[1]]).unwrap();
