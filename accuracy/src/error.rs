@@ -32,6 +32,8 @@ pub enum Error {
     NoInputs(String),
     #[error("the plan has {count:.3e} inputs, past the limit of 2^{}; narrow it with a range, or sample it", crate::plan::MAX_POINTS.ilog2())]
     TooManyInputs { count: f64 },
+    #[error("cannot audit matrices of size {0}; choose from 1 to {max}", max = crate::MAX_MATRIX)]
+    MatrixSize(usize),
     #[error("subject {subject} failed: {reason}")]
     Subject { subject: String, reason: String },
     #[error(

@@ -12,7 +12,7 @@ use crate::metric::{Class, Score, Target};
 use crate::numbers::Number;
 use crate::oracle::{Oracle, Point};
 use crate::reference::{self, Exact};
-use crate::{Result, Subject, bits, numbers};
+use crate::{Error, Result, Subject, bits, numbers};
 
 /// The exact value at one input, and how a result compares. It prints as text and serialises as JSON.
 ///
@@ -22,7 +22,7 @@ use crate::{Result, Subject, bits, numbers};
 pub struct Explanation {
     /// The reference function.
     pub op: String,
-    /// The operands' dtype.
+    /// The operands' dtype, or each one's.
     pub dtype: String,
     /// The result's dtype.
     pub result_dtype: String,
@@ -70,45 +70,61 @@ pub struct Neighbour {
     pub error_ulp: Option<f64>,
 }
 
-/// Explains `got`, or if there is none the subject's result, for typed operands of `dtype`.
+/// Explains `got`, or if there is none the subject's result, for typed operands.
+///
+/// `dtypes` holds one for all operands, or one for each. `got` has the subject's dtype, unless one comes with it.
 ///
 /// ```
 /// use ulplab_accuracy::{Ulplab, explain};
 /// use ulplab_kernels::{Context, DType, Overflow};
 ///
 /// let ours = Ulplab::new("exp", Context::default())?;
-/// let explanation = explain("exp", &["8.875"], DType::BF16, Some("7136"), &ours, Overflow::Saturate)?;
+/// let explanation = explain("exp", &["8.875"], &[DType::BF16], Some(("7136", None)), &ours, Overflow::Saturate)?;
 /// assert_eq!(explanation.verdict, "7136 is the correctly rounded value of 7150.946, 0.467 ULP away.");
 /// # Ok::<(), ulplab_accuracy::Error>(())
 /// ```
 pub fn explain(
     op: &str,
     operands: &[impl AsRef<str>],
-    dtype: DType,
-    got: Option<&str>,
+    dtypes: &[DType],
+    got: Option<(&str, Option<DType>)>,
     subject: &dyn Subject,
     overflow: Overflow,
 ) -> Result<Explanation> {
     let reference = reference::find(op)?;
     reference.check_arity(operands.len())?;
-    let parts = dtype.size() / dtype.part().size();
+    let dtype = dtypes.iter().map(|dtype| dtype.name()).collect::<Vec<_>>().join(",");
+    let dtypes = if let [dtype] = dtypes { vec![*dtype; operands.len()] } else { dtypes.to_vec() };
+    if dtypes.len() != operands.len() {
+        return Err(Error::text(&dtype, "the dtypes", "give one for all operands, or one for each"));
+    }
     let mut notes = Vec::new();
-    let mut read = |text: &str, dtype| -> Result<Number> {
+    let mut read = |text: &str, dtype: DType| -> Result<Number> {
         let reading = numbers::read(text, dtype, overflow)?;
-        let number = Number::new(Format::new(dtype, overflow), &reading.bits[..parts]);
-        if !reading.is_exact && number.to_string() != text {
+        let number = Number::new(Format::new(dtype, overflow), &reading.bits[..dtype.size() / dtype.part().size()]);
+        if !reading.is_exact && number.to_string() != text.trim() {
             notes.push(format!("{dtype} does not hold {}; it becomes {number}", text.trim()));
         }
         Ok(number)
     };
-    let inputs: Vec<Number> = operands.iter().map(|text| read(text.as_ref(), dtype)).collect::<Result<_>>()?;
-    let tensor = |number: &Number| bits::to_tensor(number.parts.iter().copied(), dtype);
-    let computed = subject.evaluate_checked(&inputs.iter().map(tensor).collect::<Result<Vec<Tensor>>>()?, None)?;
-    let oracle = Oracle::new(reference, &vec![dtype; inputs.len()], computed.dtype(), overflow)?;
-    let (source, got) = match got {
-        Some(text) => ("given".into(), read(text, computed.dtype())?),
-        None => (subject.name(), Number::new(oracle.output, &bits::of_tensor(&computed)?)),
+    let inputs = operands.iter().zip(&dtypes).map(|(text, &dtype)| read(text.as_ref(), dtype));
+    let inputs: Vec<Number> = inputs.collect::<Result<_>>()?;
+    let tensor = |(number, &dtype): (&Number, &DType)| bits::to_tensor(number.parts.iter().copied(), dtype);
+    let compute =
+        || subject.evaluate_checked(&inputs.iter().zip(&dtypes).map(tensor).collect::<Result<Vec<Tensor>>>()?, None);
+    let (source, result, got) = match got {
+        Some((text, dtype)) => {
+            let dtype = dtype.map_or_else(|| compute().map(|computed| computed.dtype()), Ok)?;
+            ("given".into(), dtype, read(text, dtype)?)
+        }
+        None => {
+            let computed = compute()?;
+            let number = Number::new(Format::new(computed.dtype(), overflow), &bits::of_tensor(&computed)?);
+            (subject.name(), computed.dtype(), number)
+        }
     };
+    let oracle = Oracle::new(reference, &dtypes, result, overflow)?;
+    let parts = oracle.parts;
 
     let mut point = Point::default();
     point.iter_mut().zip(inputs.iter().flat_map(|input| &input.parts)).for_each(|(slot, &bits)| *slot = bits);
@@ -122,13 +138,19 @@ pub fn explain(
         let count = (f64::from(oracle.output.precision) * 2_f64.log10()).ceil() as usize + extra;
         numbers::join_parts(&exact.iter().map(|part| significant(&part.value, count)).collect::<Vec<_>>())
     };
+    let overflows = matches!(targets[0].class, Class::Overflow | Class::Infinite);
+    if result == DType::F8E4M3Fn && overflows && fault.is_some() {
+        notes.push(format!(
+            "an overflow saturates in PyTorch and gives NaN in ml_dtypes and JAX; the policy here is {overflow}"
+        ));
+    }
     let part_names = if parts == 2 { ["re ", "im "] } else { ["", ""] };
     let neighbours =
         (0..parts).flat_map(|part| neighbours(&exact[part], &targets[part], oracle.output, part_names[part]));
     Ok(Explanation {
         op: reference.name.into(),
-        dtype: dtype.to_string(),
-        result_dtype: computed.dtype().to_string(),
+        dtype,
+        result_dtype: result.to_string(),
         input_bits: inputs.iter().flat_map(Number::hex).collect(),
         inputs,
         exact: digits(12),

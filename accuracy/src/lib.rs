@@ -1,7 +1,8 @@
 //! Compares numerical kernels, ulplab's or anyone's, with MPFR.
 //!
 //! A [`Plan`] chooses inputs, a [`Subject`] computes results, and an [`Audit`] scores them against a
-//! [`reference`](mod@reference) function into a [`Record`](ulplab_reports::Record). [`explain`] does the same for one input.
+//! [`reference`](mod@reference) function into a [`Record`](ulplab_reports::Record). [`explain`] does the same for one input,
+//! and [`MatrixAudit`] for the matrix exponential.
 //!
 //! ```
 //! use ulplab_accuracy::{Audit, Ulplab};
@@ -20,6 +21,7 @@ mod error;
 mod explain;
 pub mod files;
 mod format;
+mod matrix;
 mod metric;
 pub mod numbers;
 mod oracle;
@@ -31,6 +33,7 @@ pub mod survey;
 pub use audit::{Audit, Progress};
 pub use error::{Error, Result};
 pub use explain::{Explanation, Neighbour, explain};
+pub use matrix::{MAX_MATRIX, MatrixAudit};
 pub use plan::{MAX_POINTS, Plan};
 pub use subject::{Closure, Subject, Ulplab};
 

@@ -1,7 +1,7 @@
 //! What an audit measures: anything that turns operands into results.
 
-use ulplab_kernels::ops::{self, Bound, Op};
-use ulplab_kernels::{Context, DType, Operand, Tensor};
+use ulplab_kernels::ops::{self, Bound, Entry};
+use ulplab_kernels::{Context, DType, MAX_BOUNDED_MATRIX, Operand, Tensor};
 use ulplab_reports::{Limit, Settings};
 
 use crate::{Error, Result};
@@ -11,7 +11,7 @@ pub trait Subject: Sync {
     /// Its name in the record.
     fn name(&self) -> String;
 
-    /// The results for 1-d operands of equal length and dtype.
+    /// The results for operands of equal shape and dtype: vectors, or for a matrix function single matrices.
     fn evaluate(&self, operands: &[Tensor]) -> Result<Tensor>;
 
     /// The error that it claims not to exceed.
@@ -40,7 +40,7 @@ pub trait Subject: Sync {
 /// One of ulplab's own kernels, called as any user would call it.
 #[derive(Clone, Copy, Debug)]
 pub struct Ulplab {
-    op: &'static Op,
+    op: Entry,
     context: Context,
 }
 
@@ -48,7 +48,7 @@ impl Ulplab {
     /// The op of this name, under these settings.
     pub fn new(op: &str, context: Context) -> Result<Self> {
         // An audit already gives each thread its own batches.
-        Ok(Self { op: ops::find(op)?, context: context.with_parallel(false) })
+        Ok(Self { op: ops::entry(op)?, context: context.with_parallel(false) })
     }
 }
 
@@ -58,11 +58,25 @@ impl Subject for Ulplab {
     }
 
     fn evaluate(&self, operands: &[Tensor]) -> Result<Tensor> {
-        Ok(self.context.apply(self.op, &operands.iter().map(Operand::from).collect::<Vec<_>>())?)
+        Ok(match (self.op, operands) {
+            (Entry::Elementwise(op), _) => {
+                self.context.apply(op, &operands.iter().map(Operand::from).collect::<Vec<_>>())?
+            }
+            (Entry::MatrixExp, [a]) => self.context.matrix_exp(a)?,
+            (Entry::MatrixExpBackward, [gradient, a]) => self.context.matrix_exp_backward(gradient, a)?,
+            _ => {
+                let reason = format!("{} cannot be audited with {} operand(s)", self.op.name(), operands.len());
+                return Err(Error::Subject { subject: self.name(), reason });
+            }
+        })
     }
 
     fn claim(&self, operand: DType, result: DType) -> Option<Limit> {
-        Some(match self.op.bound(operand, result, self.context.mode()) {
+        let bound = match self.op {
+            Entry::Elementwise(op) => op.bound(operand, result, self.context.mode()),
+            _ => Bound::Ulp(self.context.matrix_exp_bound(result, MAX_BOUNDED_MATRIX)?),
+        };
+        Some(match bound {
             Bound::CorrectlyRounded => Limit { max_ulp: 0.5, correctly_rounded: true },
             Bound::Ulp(max_ulp) => Limit { max_ulp, correctly_rounded: false },
         })

@@ -1,10 +1,10 @@
 //! The audits of a report: each of ulplab's kernels, in every dtype and mode that it has.
 
-use ulplab_kernels::ops::{self, Op};
+use ulplab_kernels::ops::{self, Entry};
 use ulplab_kernels::{Category, Context, DType, Mode};
 use ulplab_reports::Record;
 
-use crate::{Audit, Plan, Progress, Result, Ulplab};
+use crate::{Audit, MatrixAudit, Plan, Progress, Result, Ulplab};
 
 /// How many inputs a survey tries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,17 +12,17 @@ use crate::{Audit, Plan, Progress, Result, Ulplab};
 pub enum Depth {
     /// The `auto` plan.
     Sampled,
-    /// Every input, wherever real float operands have up to 2^32.
+    /// Every input, wherever real float operands have up to 2^32, and larger matrices.
     Exhaustive,
 }
 
 /// One audit of a survey.
 #[derive(Clone, Copy, Debug)]
 pub struct Planned {
-    op: &'static Op,
+    op: Entry,
     dtype: DType,
     context: Context,
-    plan: Plan,
+    depth: Depth,
 }
 
 impl Planned {
@@ -38,8 +38,18 @@ impl Planned {
 
     /// Runs it.
     pub fn run(&self, seed: u64, progress: Progress) -> Result<Record> {
-        let audit = Audit::new(self.op())?.plan(self.plan).overflow(self.context.overflow());
-        audit.seed(seed).progress(progress).run(&Ulplab::new(self.op(), self.context)?, self.dtype)
+        let (ours, dtype, overflow) = (Ulplab::new(self.op(), self.context)?, self.dtype, self.context.overflow());
+        let is_real = dtype.category() == Category::Float;
+        if self.op.takes_matrices() {
+            // MPFR's time goes with the cube of the size, and is 3 to 4 times more for a gradient or complex numbers.
+            let larger = usize::from(is_real && dtype.size() >= 4) + usize::from(self.depth == Depth::Exhaustive) * 2;
+            let sizes = &[2, 3, 4, 8, 16, 32, 64][..larger + if matches!(self.op, Entry::MatrixExp) { 4 } else { 3 }];
+            let audit = MatrixAudit::new(self.op())?.sizes(sizes)?.overflow(overflow);
+            return audit.seed(seed).progress(progress).run(&ours, dtype);
+        }
+        let can_sweep = is_real && dtype.size() * self.op.operand_names().len() <= 4;
+        let plan = if self.depth == Depth::Exhaustive && can_sweep { Plan::All } else { Plan::Auto };
+        Audit::new(self.op())?.plan(plan).overflow(overflow).seed(seed).progress(progress).run(&ours, dtype)
     }
 }
 
@@ -48,12 +58,10 @@ pub fn audits(context: Context, depth: Depth) -> Vec<Planned> {
     let mut dtypes = DType::ALL.to_vec();
     dtypes.sort_by_key(|dtype| (!dtype.is_floating(), dtype.is_floating() && dtype.size() == 1));
     let mut audits = Vec::new();
-    for &op in ops::ALL {
+    for op in ops::entries().filter(|op| !matches!(op, Entry::Tile | Entry::Repeat)) {
         for &dtype in dtypes.iter().filter(|&&dtype| op.supports(dtype)) {
-            let can_sweep = dtype.category() == Category::Float && dtype.size() * op.operands().len() <= 4;
-            let plan = if depth == Depth::Exhaustive && can_sweep { Plan::All } else { Plan::Auto };
             let modes = Mode::ALL.iter().filter(|&&mode| mode == Mode::Accurate || op.has_fast_kernel(dtype));
-            audits.extend(modes.map(|&mode| Planned { op, dtype, context: context.with_mode(mode), plan }));
+            audits.extend(modes.map(|&mode| Planned { op, dtype, context: context.with_mode(mode), depth }));
         }
     }
     audits

@@ -24,7 +24,7 @@ fn main() {
             for subject in subjects {
                 // Lazy, so that a filter also skips the drawing of data.
                 let mut call = LazyCell::new(|| subject.prepare(workload, 0).expect("the suite lists what can run"));
-                group.bench_function(BenchmarkId::new(contest.variant(subject), workload.size()), |bencher| {
+                group.bench_function(BenchmarkId::new(contest.variant(subject), workload.label()), |bencher| {
                     let call = &mut *call;
                     bencher.iter(|| call().expect("the suite lists what can run"));
                 });

@@ -14,6 +14,8 @@ pub enum Error {
     Kernel(#[from] ulplab_kernels::Error),
     #[error("cannot time {0} elements; choose from 1 to 2^{limit}", limit = crate::MAX_SIZE.ilog2())]
     Size(u64),
+    #[error("the size of {op} has the form {form}")]
+    Extent { op: &'static str, form: &'static str },
     #[error("{0} has one operand, so it has no scalar layout")]
     NoScalarOperand(&'static str),
     #[error("std has no plain loop for {op} in {dtype}; it has contiguous ones in f16, bf16, f32 and f64")]

@@ -3,10 +3,10 @@
 use std::hint::black_box;
 
 use bytemuck::{cast_slice, cast_slice_mut, pod_collect_to_vec};
+use ulplab_kernels::ops::Entry;
 use ulplab_kernels::{Context, Operand, Tensor};
 use ulplab_reports::Settings;
 
-use crate::workload::Work;
 use crate::{Error, Layout, Result, Workload};
 
 /// One call, ready to be made again and again.
@@ -62,7 +62,7 @@ impl Subject {
 
     /// Whether it has a way to do this work.
     pub fn can_do(&self, workload: &Workload) -> bool {
-        let has_loop = matches!(workload.work, Work::Elementwise(op) if op.plain_loop(workload.dtype).is_some());
+        let has_loop = matches!(workload.work, Entry::Elementwise(op) if op.plain_loop(workload.dtype).is_some());
         !matches!(self, Self::Std) || has_loop && workload.layout == Layout::Contiguous
     }
 
@@ -80,12 +80,20 @@ fn ours(context: Context, workload: Workload, seed: u64) -> Result<Call> {
     let tensors = workload.tensors(seed)?;
     let mut out = Tensor::zeros(&workload.shape(), workload.result)?;
     Ok(match workload.work {
-        Work::Elementwise(op) => Box::new(move || {
+        Entry::Elementwise(op) => Box::new(move || {
             let operands = tensors.iter().map(Operand::from).chain(workload.scalar());
             context.apply_out(op, &operands.collect::<smallvec::SmallVec<[Operand; 3]>>(), black_box(&mut out))?;
             Ok(())
         }),
-        Work::Copies(_) => {
+        Entry::MatrixExp => {
+            out = out.reshape(tensors[0].shape())?;
+            Box::new(move || Ok(context.matrix_exp_out(&tensors[0], black_box(&mut out)).map(drop)?))
+        }
+        // It has no `out` form.
+        Entry::MatrixExpBackward => {
+            Box::new(move || Ok(black_box(context.matrix_exp_backward(&tensors[0], &tensors[1])).map(drop)?))
+        }
+        _ => {
             let reps = workload.copies().map(|count| count as i64);
             Box::new(move || Ok(context.repeat_out(&tensors[0], &reps, black_box(&mut out)).map(drop)?))
         }
@@ -94,7 +102,7 @@ fn ours(context: Context, workload: Workload, seed: u64) -> Result<Call> {
 
 fn plain_loop(workload: &Workload, seed: u64) -> Result<Call> {
     let run = match workload.work {
-        Work::Elementwise(op) if workload.layout == Layout::Contiguous => op.plain_loop(workload.dtype),
+        Entry::Elementwise(op) if workload.layout == Layout::Contiguous => op.plain_loop(workload.dtype),
         _ => None,
     };
     let run = run.ok_or(Error::NoPlainLoop { op: workload.op(), dtype: workload.dtype })?;

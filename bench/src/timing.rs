@@ -70,6 +70,7 @@ pub fn time(workload: &Workload, subjects: &[Subject], effort: Effort, seed: u64
             settings: subject.settings(),
             layout: workload.layout.to_string(),
             size: workload.size(),
+            matrices: workload.matrices,
             threads: subject.threads(),
             ns_per_call: median,
             ns_per_element: median / workload.size as f64,

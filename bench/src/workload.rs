@@ -3,8 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ulplab_kernels::ops::{self, Op, Role};
-use ulplab_kernels::{Context, DType, Operand, Tensor, make_tensor};
+use ulplab_kernels::ops::{self, Entry, Role};
+use ulplab_kernels::{C128, Context, DType, Operand, Tensor, make_tensor};
+use ulplab_reports::MatrixBatch;
 
 use crate::{Error, Result};
 
@@ -52,39 +53,48 @@ impl FromStr for Layout {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Work {
-    Elementwise(&'static Op),
-    /// tile or repeat, which make four copies of a matrix.
-    Copies(&'static str),
-}
-
 /// One call to time. It holds no data, so it is cheap to list.
 #[derive(Clone, Copy, Debug)]
 pub struct Workload {
-    pub(crate) work: Work,
+    pub(crate) work: Entry,
     pub(crate) dtype: DType,
     pub(crate) result: DType,
     pub(crate) layout: Layout,
     pub(crate) size: usize,
+    pub(crate) matrices: Option<MatrixBatch>,
 }
 
 impl Workload {
     /// A call of `op` on operands of `dtype` whose result has `size` elements.
     pub fn new(op: &str, dtype: DType, layout: Layout, size: u64) -> Result<Self> {
+        Self::checked(ops::entry(op)?, dtype, layout, size, None)
+    }
+
+    /// A call of a matrix function on a contiguous batch.
+    pub fn of_matrices(op: &str, dtype: DType, batch: MatrixBatch) -> Result<Self> {
+        let size = batch.count.saturating_mul(batch.size.saturating_pow(2));
+        Self::checked(ops::entry(op)?, dtype, Layout::Contiguous, size, Some(batch))
+    }
+
+    fn checked(work: Entry, dtype: DType, layout: Layout, size: u64, matrices: Option<MatrixBatch>) -> Result<Self> {
+        let name = work.name();
+        if work.takes_matrices() != matrices.is_some() {
+            return Err(Error::Extent { op: name, form: if matrices.is_some() { "N" } else { "B,N,N" } });
+        }
         if !(1..=MAX_SIZE).contains(&size) {
             return Err(Error::Size(size));
         }
-        let name = ops::name_of(op)?;
-        let work = ops::find(name).map_or(Work::Copies(name), Work::Elementwise);
+        if !work.supports(dtype) {
+            return Err(ulplab_kernels::Error::UnsupportedDType { what: name, dtype }.into());
+        }
         let result = match work {
-            Work::Elementwise(op) => {
+            Entry::Elementwise(op) => {
                 let operand = Tensor::zeros(&[1], dtype)?;
                 Context::default().result_dtype(op, &vec![Operand::from(&operand); op.operands().len()])?
             }
-            Work::Copies(_) => dtype,
+            _ => dtype,
         };
-        let workload = Self { work, dtype, result, layout, size: size as usize };
+        let workload = Self { work, dtype, result, layout, size: size as usize, matrices };
         if layout == Layout::Scalar && workload.roles().len() < 2 {
             return Err(Error::NoScalarOperand(name));
         }
@@ -93,10 +103,7 @@ impl Workload {
 
     /// The op's name.
     pub fn op(&self) -> &'static str {
-        match self.work {
-            Work::Elementwise(op) => op.name(),
-            Work::Copies(name) => name,
-        }
+        self.work.name()
     }
 
     /// The operands' dtype.
@@ -109,6 +116,11 @@ impl Workload {
         self.size as u64
     }
 
+    /// The size in a benchmark's id: the elements, or `BxNxN`.
+    pub fn label(&self) -> String {
+        self.matrices.map_or(self.size.to_string(), |MatrixBatch { count, size, .. }| format!("{count}x{size}x{size}"))
+    }
+
     /// The bytes that a call reads and writes. For tile and repeat each copy counts as read.
     pub fn bytes(&self) -> u64 {
         let streamed = self.roles().len() - usize::from(matches!(self.layout, Layout::Broadcast | Layout::Scalar));
@@ -117,8 +129,9 @@ impl Workload {
 
     fn roles(&self) -> &'static [Role] {
         match self.work {
-            Work::Elementwise(op) => op.operands(),
-            Work::Copies(_) => ops::EXP.operands(),
+            Entry::Elementwise(op) => op.operands(),
+            Entry::MatrixExpBackward => ops::EXP_BACKWARD.operands(),
+            _ => ops::EXP.operands(),
         }
     }
 
@@ -130,7 +143,8 @@ impl Workload {
 
     /// How often the operand goes into the result along each dimension: twice for tile and repeat, if that divides.
     pub(crate) fn copies(&self) -> [usize; 2] {
-        self.shape().map(|size| if matches!(self.work, Work::Copies(_)) && size.is_multiple_of(2) { 2 } else { 1 })
+        self.shape()
+            .map(|size| if matches!(self.work, Entry::Tile | Entry::Repeat) && size.is_multiple_of(2) { 2 } else { 1 })
     }
 
     /// The scalar that follows the tensor operands, if there is one.
@@ -138,8 +152,27 @@ impl Workload {
         (self.layout == Layout::Scalar).then(|| SCALAR.into())
     }
 
+    /// Uniform entries, scaled to give each matrix its norm.
+    fn random_matrices(&self, batch: MatrixBatch, seed: u64) -> Result<Tensor> {
+        let (size, wide) =
+            (batch.size as usize, if self.dtype == self.dtype.part() { DType::F64 } else { DType::C128 });
+        let shape = [batch.count as usize, size, size];
+        let mut values: Vec<C128> = make_tensor(&shape, wide).seed(seed).build()?.to_dtype(DType::C128)?.to_vec()?;
+        for matrix in values.chunks_exact_mut(size * size) {
+            let column_sum = |column: usize| matrix[column..].iter().step_by(size).map(|entry| entry.norm()).sum();
+            let factor = batch.norm / (0..size).map(column_sum).fold(0.0, f64::max);
+            matrix.iter_mut().for_each(|entry| *entry *= factor);
+        }
+        Ok(Tensor::from_slice(&values, &shape)?.to_dtype(self.dtype)?)
+    }
+
     /// Draws the tensor operands from the op's typical values.
     pub(crate) fn tensors(&self, seed: u64) -> Result<Vec<Tensor>> {
+        if let Some(batch) = self.matrices {
+            return (0..self.roles().len() as u64)
+                .map(|index| self.random_matrices(batch, seed.wrapping_add(index)))
+                .collect();
+        }
         let ([rows, columns], copies) = (self.shape(), self.copies());
         let shape = [rows / copies[0], columns / copies[1]];
         let roles = self.roles();

@@ -9,7 +9,7 @@ use ulplab_kernels::{Context, DType, ops};
 fn ids() -> Vec<String> {
     let mut ids = Vec::new();
     for contest in contests(Context::default(), Extent::Full) {
-        let (op, dtype, size) = (contest.workload.op(), contest.workload.dtype(), contest.workload.size());
+        let (op, dtype, size) = (contest.workload.op(), contest.workload.dtype(), contest.workload.label());
         ids.extend(contest.subjects.iter().map(|subject| format!("{op}/{dtype}/{}/{size}", contest.variant(subject))));
     }
     ids
@@ -19,10 +19,11 @@ fn ids() -> Vec<String> {
 fn every_op_has_a_benchmark_and_a_floor_in_every_dtype() {
     let ids = ids();
     assert_eq!(ids.iter().collect::<BTreeSet<_>>().len(), ids.len(), "ids must be unique");
-    for (op, dtype) in ops::names().flat_map(|op| DType::ALL.iter().map(move |&dtype| (op, dtype))) {
+    for (op, dtype) in ops::entries().flat_map(|op| DType::ALL.iter().map(move |&dtype| (op, dtype))) {
         for variant in ["accurate", "copy"] {
-            let is_supported = ops::find(op).map_or(true, |op| op.supports(dtype));
-            assert_eq!(ids.contains(&format!("{op}/{dtype}/{variant}/1048576")), is_supported, "{op} in {dtype}");
+            let id =
+                format!("{}/{dtype}/{variant}/{}", op.name(), if op.takes_matrices() { "4096x4x4" } else { "1048576" });
+            assert_eq!(ids.contains(&id), op.supports(dtype), "{id}");
         }
     }
 }
@@ -40,6 +41,8 @@ fn the_ids_are_stable() {
         "xlogy/f32/stepped/1048576",
         "xlogy/bf16/broadcast/1048576",
         "xlogy/f64/scalar/1048576",
+        "matrix_exp/f32/fast/1x512x512",
+        "matrix_exp/f64/hard/16x64x64",
     ] {
         assert!(ids.iter().any(|known| known == id), "{id}");
     }

@@ -1,6 +1,7 @@
 //! The `ulplab` command: arguments, progress and exit codes. The work is done by the libraries.
 
 mod commands;
+mod operands;
 mod options;
 mod terminal;
 

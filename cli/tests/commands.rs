@@ -91,6 +91,39 @@ fn audit_scores_results_from_files() {
 }
 
 #[test]
+fn the_command_that_an_audit_suggests_agrees_with_it_whatever_the_dtypes() {
+    let shell = Shell::new();
+    shell.stdout("eval tile 1.1 --dtype f32 --reps 2 --output x.npy", 0);
+    shell.stdout("eval tile 12.2734375 --dtype f16 --reps 2 --output y.npy", 0);
+    let audit = "audit xlogy --input x.npy 70000.1 --result y.npy --max-ulp 0.5";
+    let text = shell.stdout(audit, 0);
+    let suggested = text.split_once("To see the first: ulplab ").unwrap().1.trim();
+    assert_eq!(shell.json(suggested)["error_ulp"], shell.json(audit)["results"][0]["max_ulp"], "{suggested}");
+}
+
+#[test]
+fn matrices_are_evaluated_audited_and_timed() {
+    let shell = Shell::new();
+    shell.stdout("eval tile 0.5 --dtype f64 --reps 3,2,2 --output a.npy", 0);
+    shell.stdout("eval matrix_exp a.npy --grad a.npy --output e.safetensors", 0);
+    for audit in [
+        "matrix_exp --input a.npy --result e.safetensors:result",
+        "matrix_exp_backward --input a.npy a.npy --result e.safetensors:grad0",
+    ] {
+        assert_eq!(shell.json(&format!("audit {audit} --max-ulp 4"))["results"][0]["count"], json!(3));
+    }
+    shell.stdout("eval exp a.npy --output elementwise.npy", 0);
+    assert!(shell.stdout("audit matrix_exp --input a.npy --result elementwise.npy --max-ulp 4", 1).contains("FAIL"));
+    assert_eq!(shell.json("time matrix_exp --dtype c64 --size 3,5,5 --rounds 1")["timings"][0]["size"], json!(75));
+
+    let json = shell.json("report --op matrix_exp --dtype bf16");
+    let page = shell.text_of("ulplab-report/index.html");
+    assert!(["Error against norm", "decay_chain", "8×8", "ns per 4×4"].iter().all(|part| page.contains(part)));
+    let command = page.split_once("<code>ulplab ").unwrap().1.split_once('<').unwrap().0.replace("&#x27;", "'");
+    assert_eq!(shell.json(&command)["results"], json["results"], "{command}");
+}
+
+#[test]
 fn time_and_list_speak_json() {
     let shell = Shell::new();
     let json = shell.json("time exp --dtype f32 --size 2^6 --subject ulplab --subject copy --rounds 1");
@@ -140,6 +173,11 @@ fn bad_input_exits_with_2_names_its_cause_and_writes_nothing() {
         ("eval exp 1.5 --grad 1 --output new.npy", "holds one tensor"),
         ("eval repeat 1 --reps 2^62,4", "size overflows"),
         ("eval tile 1 --reps -1", "cannot be negative"),
+        ("eval matrix_exp 1.5", "needs square matrices"),
+        ("audit matrix_exp --dtype i32", "not defined for i32"),
+        ("audit matrix_exp --dtype f32 --size 1000", "choose from 1 to 256"),
+        ("audit matrix_exp --dtype f32 --family easy", "choose from ward"),
+        ("time matrix_exp --dtype f32", "has the form B,N,N"),
         ("time exp --dtype f32 --size 2^40", "choose from 1 to 2^28"),
         ("report --from bad.json", "bad.json is damaged"),
         ("report --out bad.json/report", "cannot write bad.json/report"),

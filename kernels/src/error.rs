@@ -40,6 +40,8 @@ pub enum Error {
     ZeroStep,
     #[error("{what} needs rank {expected}, not {found}")]
     Rank { what: &'static str, expected: usize, found: usize },
+    #[error("matrix_exp needs square matrices in the last two dimensions, not shape {0:?}")]
+    NotSquare(Vec<usize>),
     #[error("rank {0} is past the limit of {max}", max = crate::MAX_RANK)]
     RankLimit(usize),
     #[error("the tensor's size overflows: it would have more than {} elements or bytes", isize::MAX)]
@@ -64,6 +66,8 @@ pub enum Error {
     Overwritten { op: &'static str },
     #[error("{0} does not require a gradient")]
     NoGradient(&'static str),
+    #[error("an expanded tensor has no gradient of its own; compute from a copy of it")]
+    ExpandedVariable,
     #[error("only one real element has an implicit gradient; pass one to backward_with")]
     GradientNeeded,
     #[error(

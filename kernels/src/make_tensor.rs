@@ -123,7 +123,12 @@ impl MakeTensor {
                 slot[..size_of::<T>()].copy_from_slice(bytes_of(&self.element::<T>(&span, &mut random)));
             });
         })?;
-        tensor = if spread > 1 { tensor.slice(-1, .., spread)? } else { tensor.to_memory_format(format)? };
+        if spread > 1 {
+            let last = tensor.rank() - 1;
+            (tensor.layout.shape[last], tensor.layout.strides[last]) = (self.shape[last], spread);
+        } else {
+            tensor = tensor.to_memory_format(format)?;
+        }
         Ok((if self.requires_grad { tensor.with_requires_grad()? } else { tensor }, warning))
     }
 

@@ -1,4 +1,6 @@
-//! The report's three charts: error against input, the spread of errors, and throughput against size.
+//! The report's charts: error against input or norm, the spread of errors, and throughput against size.
+
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
@@ -28,6 +30,41 @@ fn plain(value: f64) -> String {
     (value as f32).to_string()
 }
 
+/// An axis up to `top`, and where an error lies on it.
+fn error_axis(title: &str, top: f64) -> (Axis, fn(f64) -> f64) {
+    if top > LINEAR_ERRORS {
+        (Axis::new(title, -1.0..top.log10() * 1.05, 1.0, |log| power(10, log as i64)), f64::log10)
+    } else {
+        (Axis::new(title, 0.0..top * 1.1, 0.0, plain), f64::from)
+    }
+}
+
+/// For each size, the largest error in each decade of the norm.
+pub fn error_against_norm(record: &Record) -> Result<Option<Figure>> {
+    let mut largest: BTreeMap<(u64, i64), f64> = BTreeMap::new();
+    for (case, error) in record.matrices.iter().filter_map(|case| Some((case, case.error?))) {
+        let slot = largest.entry((case.size, case.norm.log10().clamp(-12.0, 32.0).round() as i64)).or_default();
+        *slot = slot.max(error);
+    }
+    let decades = largest.keys().map(|&(_, decade)| decade);
+    let (Some(first), Some(last)) = (decades.clone().min(), decades.max()) else { return Ok(None) };
+    let x = Axis::new("1-norm of A", first as f64 - 1.0..last as f64 + 1.0, 1.0, |log| power(10, log as i64));
+    let bound = record.bound.map(|bound| bound.max_ulp);
+    let (y, height) = error_axis("largest error, u", record.max_ulp.max(bound.unwrap_or(1.0)));
+
+    let (mut marks, mut legend) = (Vec::new(), Vec::new());
+    for (size, &colour) in distinct(largest.keys().map(|key| key.0)).into_iter().zip(PALETTE.iter().cycle()) {
+        let points = largest.iter().filter(|(key, _)| key.0 == size);
+        marks.extend(points.map(|(key, &error)| (Mark::Dot(key.1 as f64, height(error)), colour)));
+        legend.push(key(&format!("{size}×{size}"), colour));
+    }
+    if let Some(bound) = bound {
+        marks.push((Mark::Line(vec![(x.range.start, height(bound)), (x.range.end, height(bound))]), GUIDE));
+        legend.push(key("bound", GUIDE));
+    }
+    Ok(Some(Figure { caption: "Error against norm".into(), svg: draw(&x, &y, &marks)?, legend }))
+}
+
 pub fn error_against_input(record: &Record) -> Result<Option<Figure>> {
     let Some(profile) = &record.profile else { return Ok(None) };
     let name = printable(&profile.operand);
@@ -39,12 +76,7 @@ pub fn error_against_input(record: &Record) -> Result<Option<Figure>> {
     };
     let bound = record.bound.map(|bound| bound.max_ulp);
     let top = record.max_ulp.max(bound.unwrap_or(0.5).min(LINEAR_ERRORS)).max(0.5);
-    let height = |error: f64| if top > LINEAR_ERRORS { error.log10() } else { error };
-    let y = if top > LINEAR_ERRORS {
-        Axis::new("largest error, ULP", -1.0..top.log10() * 1.05, 1.0, |log| power(10, log as i64))
-    } else {
-        Axis::new("largest error, ULP", 0.0..top * 1.1, 0.0, plain)
-    };
+    let (y, height) = error_axis("largest error, ULP", top);
     let (mut marks, mut legend) = (Vec::new(), Vec::new());
     if let Some(bound) = bound.filter(|&bound| bound <= top) {
         marks.push((Mark::Line(vec![(span.start, height(bound)), (span.end, height(bound))]), GUIDE));
@@ -94,7 +126,9 @@ pub fn throughput(timings: &[&Timing]) -> Result<Option<Figure>> {
             timing.environment.as_ref().map_or(String::new(), |other| format!(" ({} {})", other.cpu, other.date));
         printable(&format!("{}{threads}{elsewhere}", subject_label(&timing.subject, &timing.settings)))
     };
-    let timings = timings.iter().filter(|t| t.layout == "contiguous" && t.size > 0 && t.ns_per_element > 0.0);
+    let timings = timings
+        .iter()
+        .filter(|t| t.layout == "contiguous" && t.matrices.is_none() && t.size > 0 && t.ns_per_element > 0.0);
     let point = |timing: &&Timing| ((timing.size as f64).log2(), -timing.ns_per_element.log10());
     let extent = |value: fn((f64, f64)) -> f64| {
         let values = timings.clone().map(point).map(value);

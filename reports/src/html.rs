@@ -4,7 +4,7 @@ use minijinja::{Environment, context};
 use serde::Serialize;
 
 use crate::figures::{self, Figure};
-use crate::notation::{grouped, printable, three_digits};
+use crate::notation::{printable, three_digits};
 use crate::overview::{Cell, Overview};
 use crate::summary::subject_label;
 use crate::{Error, Result, Results};
@@ -16,21 +16,33 @@ struct Section<'a> {
     /// For each of the cell's entries.
     figures: Vec<Vec<Figure>>,
     throughput: Option<Figure>,
-    /// Subject, layout, size, threads and time per element, at the largest size of each.
+    /// Subject, layout, size, threads and time per element at the largest size of each, or per matrix.
     speeds: Vec<[String; 5]>,
 }
 
 impl<'a> Section<'a> {
     fn new((dtype, cell): (&'a str, &'a Cell<'a>)) -> Result<Self> {
-        let of_record =
-            |record| Ok(figures::error_against_input(record)?.into_iter().chain(figures::histogram(record)?).collect());
+        let of_record = |record| {
+            Ok([
+                figures::error_against_input(record)?,
+                figures::histogram(record)?,
+                figures::error_against_norm(record)?,
+            ]
+            .into_iter()
+            .flatten()
+            .collect())
+        };
         let is_largest =
             |size: u64, layout: &str| cell.timings.iter().all(|other| other.layout != layout || other.size <= size);
-        let speeds = cell.timings.iter().filter(|timing| is_largest(timing.size, &timing.layout)).map(|timing| {
-            let subject = subject_label(&timing.subject, &timing.settings);
-            let time = three_digits(timing.ns_per_element);
-            [subject, printable(&timing.layout), grouped(timing.size), timing.threads.to_string(), time]
-        });
+        let speeds = cell
+            .timings
+            .iter()
+            .filter(|timing| timing.matrices.is_some() || is_largest(timing.size, &timing.layout))
+            .map(|timing| {
+                let subject = subject_label(&timing.subject, &timing.settings);
+                let time = three_digits(timing.ns_per_item());
+                [subject, printable(&timing.layout), timing.extent(), timing.threads.to_string(), time]
+            });
         Ok(Self {
             dtype,
             cell,

@@ -10,16 +10,22 @@ pub fn to_markdown(results: &Results) -> String {
     let mut text = format!("# ulplab report\n\n{}\n\n", overview.headline);
     text.extend(overview.environments.iter().map(|environment| format!("- {}\n", escape(environment))));
     text += "\nErrors are in ULP of the exact value, where correct rounding gives at most 0.5. ≥ marks a sampled \
-             maximum, which is only a lower bound. Speed is per element, on one core at 2²⁰ elements.\n";
+             maximum, which is only a lower bound. Speed is per element, on one core at 2²⁰ elements. Matrices have \
+             normwise errors, in u = 2^-precision.\n";
     for (column, op) in overview.ops.iter().enumerate() {
         let entries: Vec<&Entry> = overview.rows.iter().flat_map(|row| &row.cells[column].entries).collect();
         text += &format!("\n## {}\n\n", escape(op));
-        text += "| dtype | subject | verdict | bound | max ULP | misrounded | special | flushed | inputs | speed | worst input |\n";
+        let unit = entries.first().map_or("ULP", |entry| entry.summary.unit);
+        text += &format!(
+            "| dtype | subject | verdict | bound | max {unit} | misrounded | special | flushed | inputs | speed | worst input |\n"
+        );
         text += "|---|---|---|---|--:|--:|--:|--:|---|---|---|\n";
         for Entry { summary, speed, .. } in &entries {
             let Summary { dtype, subject, verdict, bound, fine_max_ulp, misrounded, special, flushed, .. } = summary;
             let inputs = format!("{}, {}", summary.count, summary.coverage);
-            let worst = summary.cases.first().map_or("", |case| &case.inputs);
+            let worst_matrix =
+                summary.matrices.as_ref().map_or(String::new(), |tables| tables.worst[1][2..].join(", "));
+            let worst = summary.cases.first().map_or(&worst_matrix, |case| &case.inputs);
             let speed = speed.as_deref().unwrap_or("");
             let cells =
                 [dtype, subject, *verdict, bound, fine_max_ulp, misrounded, special, flushed, &inputs, speed, worst];

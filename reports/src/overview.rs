@@ -98,12 +98,16 @@ impl<'a> Cell<'a> {
 
 /// Whether two timings were taken side by side, on the same work.
 pub fn is_same_work(a: &Timing, b: &Timing) -> bool {
-    (&a.op, &a.dtype, &a.layout, a.size, &a.environment) == (&b.op, &b.dtype, &b.layout, b.size, &b.environment)
+    (&a.op, &a.dtype, &a.layout, a.size, a.matrices, &a.environment)
+        == (&b.op, &b.dtype, &b.layout, b.size, b.matrices, &b.environment)
 }
 
 fn speed(record: &Record, timings: &[&Timing]) -> Option<String> {
     let label = subject_label(&record.subject, &record.settings);
     let own = timings.iter().filter(|t| t.layout == "contiguous" && subject_label(&t.subject, &t.settings) == label);
+    if let Some((timing, batch)) = own.clone().find_map(|timing| Some((timing, timing.matrices?))) {
+        return Some(format!("{} ns per {size}×{size}", three_digits(timing.ns_per_item()), size = batch.size));
+    }
     let timing = own.min_by_key(|timing| (timing.size.abs_diff(HEADLINE_SIZE), timing.threads))?;
     let plain = timings.iter().find(|other| other.subject == "std" && is_same_work(timing, other));
     let gain = plain.map_or(String::new(), |plain| format!(", {:.1}× std", plain.ns_per_call / timing.ns_per_call));
@@ -118,6 +122,7 @@ fn headline(records: &[Record]) -> String {
     let unjudged = if count(None) > 0 { format!(" {} had no bound to meet.", count(None)) } else { String::new() };
     match (count(Some(true)), count(Some(false))) {
         _ if records.is_empty() => "No audits.".into(),
+        (0, 0) => format!("{} audit(s) with no bound to meet, on {inputs} inputs.", records.len()),
         (passed, 0) => format!("{passed} of {} audits pass, on {inputs} inputs.{unjudged}", records.len()),
         (_, failed) => format!("{failed} of {} audits FAIL, on {inputs} inputs.{unjudged}", records.len()),
     }

@@ -1,77 +1,8 @@
-//! The results file: what `audit --json` prints and `report` saves. docs/results.md describes each field.
-//!
-//! A later release may add fields, so unknown ones are ignored and new ones must have defaults.
-
-use std::fs;
-use std::path::Path;
+//! What a results file says of one audit.
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Environment, Error, Result};
-
-/// The version of the file format that this release writes.
-pub const FORMAT: u32 = 1;
-
-/// Audits and timings, and where they were made.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Results {
-    /// The version of the format.
-    pub format: u32,
-    /// The machine and software.
-    #[serde(default)]
-    pub environment: Environment,
-    /// One entry per op, dtype and subject.
-    pub results: Vec<Record>,
-    /// One entry per op, dtype, size and subject.
-    #[serde(default)]
-    pub timings: Vec<Timing>,
-}
-
-impl Results {
-    /// No results yet.
-    pub fn new(environment: Environment) -> Self {
-        Self { format: FORMAT, environment, results: Vec::new(), timings: Vec::new() }
-    }
-
-    /// Reads a file of this or an earlier format.
-    pub fn read(path: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
-        let bytes = fs::read(path).map_err(|source| Error::Read { path: path.into(), source })?;
-        // Windows shells redirect output as UTF-16, or with a byte order mark.
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        let damaged = |source| Error::Damaged { path: path.into(), source };
-        let Version { format } = serde_json::from_str(&text).map_err(damaged)?;
-        if format != FORMAT {
-            return Err(Error::Format { path: path.into(), format });
-        }
-        serde_json::from_str(&text).map_err(damaged)
-    }
-
-    /// The file's text.
-    pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("records hold only strings, numbers and lists") + "\n"
-    }
-
-    /// Appends another file's entries. Those made elsewhere keep their own environment.
-    pub fn append(&mut self, mut other: Self) {
-        if other.environment != self.environment {
-            let records = other.results.iter_mut().map(|record| &mut record.environment);
-            for environment in records.chain(other.timings.iter_mut().map(|timing| &mut timing.environment)) {
-                environment.get_or_insert_with(|| other.environment.clone());
-            }
-        }
-        self.results.extend(other.results);
-        self.timings.extend(other.timings);
-    }
-
-    /// Whether no record breaks its bound.
-    pub fn passed(&self) -> bool {
-        self.results.iter().all(|record| record.passed != Some(false))
-    }
-}
+use crate::Environment;
 
 /// One subject's accuracy on one op and dtype. The counts of complex results are of their parts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,6 +11,9 @@ pub struct Record {
     pub op: String,
     /// The operands' dtype.
     pub dtype: String,
+    /// Each operand's dtype, where they differ. `dtype` is then that of the first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub operand_dtypes: Vec<String>,
     /// The result's dtype, where it differs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result_dtype: Option<String>,
@@ -127,9 +61,29 @@ pub struct Record {
     /// The error against the size of one operand.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,
+    /// Each matrix, for a matrix function. `max_ulp` and `bound` are then normwise and in u, and `misrounded` and
+    /// `flushed` are not measured.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub matrices: Vec<MatrixCase>,
     /// Where it was made, if that is not the file's environment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub environment: Option<Environment>,
+}
+
+/// One matrix and its error.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct MatrixCase {
+    /// Its family, or `given`.
+    pub family: String,
+    /// Its rows.
+    pub size: u64,
+    /// Its 1-norm.
+    pub norm: f64,
+    /// ‖got − exact‖₁ / ‖exact‖₁ in units of u = 2^-precision. None if either is not finite.
+    pub error: Option<f64>,
+    /// What is wrong, if only one of them is finite.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fault: Option<Fault>,
 }
 
 /// How one of ulplab's own kernels was run.
@@ -277,35 +231,4 @@ pub struct Profile {
     pub positive: Vec<Option<f64>>,
     /// The same for a negative operand.
     pub negative: Vec<Option<f64>>,
-}
-
-/// How long one subject takes for one call.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Timing {
-    /// The op.
-    pub op: String,
-    /// The operands' dtype.
-    pub dtype: String,
-    /// `ulplab`, `std` (a plain loop) or `copy` (moving as many bytes).
-    pub subject: String,
-    /// How it was run, for ulplab's own kernels.
-    #[serde(default, flatten)]
-    pub settings: Settings,
-    /// How the operands lie in memory.
-    pub layout: String,
-    /// Elements in the result.
-    pub size: u64,
-    /// The threads that it could use.
-    pub threads: usize,
-    /// The median over the rounds.
-    pub ns_per_call: f64,
-    /// The same, per element.
-    pub ns_per_element: f64,
-    /// The lower and upper quartile of the time per call.
-    pub ns_quartiles: [f64; 2],
-    /// How many times it took its turn.
-    pub rounds: usize,
-    /// Where it was made, if that is not the file's environment.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub environment: Option<Environment>,
 }

@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
+use crate::matrices::MatrixTables;
 use crate::notation::{fine_ulp_text, grouped, printable, ulp_text};
+use crate::overview::distinct;
 use crate::{Case, Limit, Record, Settings};
 
 const OURS: &str = "ulplab";
@@ -20,6 +22,8 @@ pub struct Summary {
     /// Marked ≥ if sampled.
     pub max_ulp: String,
     pub fine_max_ulp: String,
+    /// `ULP`, or `u` for matrices.
+    pub unit: &'static str,
     pub bound: String,
     /// `exhaustive` or `sampled`.
     pub coverage: &'static str,
@@ -32,6 +36,7 @@ pub struct Summary {
     pub command: Option<String>,
     /// One example of each fault, then the largest errors.
     pub cases: Vec<CaseSummary>,
+    pub matrices: Option<MatrixTables>,
 }
 
 #[derive(Serialize)]
@@ -67,9 +72,13 @@ impl Summary {
         let within =
             if record.ranges.is_empty() { String::new() } else { format!(" within {}", record.ranges.join(", ")) };
         let promoted = record.result_dtype.as_ref().map_or(String::new(), |result| format!(" → {result}"));
+        let matrices = MatrixTables::new(record);
+        let unit = if matrices.is_some() { "u" } else { "ULP" };
+        let elementwise = |count: u64| if matrices.is_some() { "–".into() } else { grouped(count) };
         Self {
             op: printable(&record.op),
-            dtype: printable(&format!("{}{promoted}", record.dtype)),
+            dtype: printable(&format!("{}{promoted}", operand_dtypes(record))),
+            unit,
             subject: subject_label(&record.subject, &record.settings),
             run: printable(&format!("{}{settings}", record.subject)),
             verdict: record.passed.map_or("no bound", |passed| if passed { "pass" } else { "FAIL" }),
@@ -77,7 +86,7 @@ impl Summary {
             fine_max_ulp: format!("{at_least}{}", fine_ulp_text(record.max_ulp)),
             bound: match record.bound {
                 Some(Limit { correctly_rounded: true, .. }) => "correctly rounded".into(),
-                Some(Limit { max_ulp, .. }) => format!("≤ {max_ulp} ULP"),
+                Some(Limit { max_ulp, .. }) => format!("≤ {max_ulp} {unit}"),
                 None => "none".into(),
             },
             coverage: match (record.exhaustive, record.ranges.is_empty()) {
@@ -87,11 +96,12 @@ impl Summary {
             },
             count: grouped(record.count),
             plan: printable(&format!("{}{within}", record.inputs)),
-            misrounded: grouped(record.misrounded),
+            misrounded: elementwise(record.misrounded),
             special: grouped(record.special_mismatches),
-            flushed: grouped(record.flushed),
+            flushed: elementwise(record.flushed),
             command: (record.subject == OURS).then(|| audit_command(record, seed)),
             cases: faults.chain(record.worst.iter().map(|case| CaseSummary::new(case, record))).collect(),
+            matrices,
         }
     }
 }
@@ -103,6 +113,9 @@ impl CaseSummary {
         words.extend(operands.iter().map(String::as_str));
         if record.subject != OURS && !case.result.is_empty() {
             words.extend(["--got", &case.result]);
+            if record.result_dtype.is_some() || !record.operand_dtypes.is_empty() {
+                words.extend(["--result-dtype", record.result_dtype.as_ref().unwrap_or(&record.dtype)]);
+            }
         }
         Self {
             error: case.error_ulp.map_or(String::new(), |error| format!("{} ULP", fine_ulp_text(error))),
@@ -116,11 +129,21 @@ impl CaseSummary {
     }
 }
 
+fn operand_dtypes(record: &Record) -> String {
+    if record.operand_dtypes.is_empty() { record.dtype.clone() } else { record.operand_dtypes.join(",") }
+}
+
 fn audit_command(record: &Record, seed: u64) -> String {
     let seed = record.environment.as_ref().map_or(seed, |environment| environment.seed).to_string();
     let mut words = vec!["audit", &record.op];
-    for (flag, value, default) in [("--inputs", &record.inputs, "auto"), ("--seed", &seed, "0")] {
-        if !["", default].contains(&value.as_str()) {
+    let families = distinct(record.matrices.iter().map(|case| case.family.as_str()));
+    let family = if let [family] = families[..] { family } else { "" };
+    let sizes = distinct(record.matrices.iter().map(|case| case.size.to_string())).join(",");
+    let plan = if record.matrices.is_empty() { &record.inputs } else { "" };
+    for (flag, value, default) in
+        [("--inputs", plan, "auto"), ("--family", family, ""), ("--size", &sizes, ""), ("--seed", &seed, "0")]
+    {
+        if !["", default].contains(&value) {
             words.extend([flag, value]);
         }
     }
@@ -129,8 +152,9 @@ fn audit_command(record: &Record, seed: u64) -> String {
 }
 
 /// A shell command with the record's dtype and settings. The instruction set is left out: it changes no bit.
-fn command<'a>(mut words: Vec<&'a str>, record: &'a Record) -> String {
-    words.extend(["--dtype", &record.dtype]);
+fn command(words: Vec<&str>, record: &Record) -> String {
+    let dtypes = operand_dtypes(record);
+    let mut words = [&words[..], &["--dtype", &dtypes]].concat();
     let Settings { backend, mode, overflow, .. } = &record.settings;
     for (flag, value, default) in
         [("--backend", backend, "cpu"), ("--mode", mode, "accurate"), ("--overflow", overflow, "saturate")]

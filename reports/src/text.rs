@@ -1,6 +1,6 @@
 //! Results for a terminal.
 
-use crate::notation::{grouped, printable, three_digits};
+use crate::notation::{printable, three_digits};
 use crate::overview::{Overview, is_same_work};
 use crate::summary::{Summary, subject_label};
 use crate::{Record, Results, Timing};
@@ -26,13 +26,20 @@ pub fn record(record: &Record, seed: u64) -> String {
     let mut text = format!("{} in {} by {}\n", summary.op, summary.dtype, summary.run);
     text += &table(&[
         strings(["  inputs", &format!("{} ({}; plan {})", summary.count, summary.coverage, summary.plan)]),
-        strings(["  max error", &format!("{} ULP", summary.fine_max_ulp)]),
+        strings(["  max error", &format!("{} {}", summary.fine_max_ulp, summary.unit)]),
         strings(["  misrounded", &summary.misrounded]),
         strings(["  wrong special values", &summary.special]),
         strings(["  flushed subnormals", &summary.flushed]),
         strings(["  bound", &summary.bound]),
         strings(["  verdict", summary.verdict]),
     ]);
+    if let Some(matrices) = &summary.matrices {
+        text += &format!(
+            "\nLargest ‖got − exact‖₁ / ‖exact‖₁, in u\n{}\n{}",
+            table(&matrices.by_family),
+            table(&matrices.worst)
+        );
+    }
     if let Some(first) = summary.cases.first() {
         let mut rows = vec![strings(["", "error", "input", "bits", "result", "correctly rounded"])];
         rows.extend(
@@ -53,19 +60,20 @@ pub fn overview(results: &Results) -> String {
         "op",
         "dtype",
         "subject",
-        "max ULP",
+        "max error",
         "misrounded",
         "special",
         "flushed",
         "inputs",
         "verdict",
-        "per element",
+        "speed",
     ])];
     for entry in overview.cells().flat_map(|(_, cell)| &cell.entries) {
-        let Summary { op, dtype, subject, max_ulp, misrounded, special, flushed, coverage, verdict, .. } =
+        let Summary { op, dtype, subject, max_ulp, unit, misrounded, special, flushed, coverage, verdict, .. } =
             &entry.summary;
         let speed = entry.speed.as_deref().unwrap_or("");
-        rows.push(strings([op, dtype, subject, max_ulp, misrounded, special, flushed, coverage, verdict, speed]));
+        let error = &format!("{max_ulp} {unit}");
+        rows.push(strings([op, dtype, subject, error, misrounded, special, flushed, coverage, verdict, speed]));
     }
     format!("{}\n{}\n", table(&rows), overview.headline)
 }
@@ -79,7 +87,7 @@ pub fn timings(timings: &[Timing]) -> String {
         "size",
         "subject",
         "threads",
-        "ns/element",
+        if timings.iter().any(|timing| timing.matrices.is_some()) { "ns/element or matrix" } else { "ns/element" },
         "ns/call",
         "quartiles",
         "time ratio",
@@ -91,10 +99,10 @@ pub fn timings(timings: &[Timing]) -> String {
             &timing.op,
             &timing.dtype,
             &timing.layout,
-            &grouped(timing.size),
+            &timing.extent(),
             &format!("{}{isa}", subject_label(&timing.subject, &timing.settings)),
             &timing.threads.to_string(),
-            &three_digits(timing.ns_per_element),
+            &three_digits(timing.ns_per_item()),
             &three_digits(timing.ns_per_call),
             &timing.ns_quartiles.map(three_digits).join("–"),
             &format!("{:.2}", timing.ns_per_call / first.ns_per_call),

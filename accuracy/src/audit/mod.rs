@@ -157,7 +157,9 @@ impl<'a> Audit<'a> {
             }
             Ok((points, results))
         })?;
-        let record = Record { subject: "tensor".into(), inputs: "given".into(), ..measured };
+        let differ = dtypes.iter().any(|&dtype| dtype != dtypes[0]);
+        let operand_dtypes = dtypes.iter().filter(|_| differ).map(DType::to_string).collect();
+        let record = Record { subject: "tensor".into(), inputs: "given".into(), operand_dtypes, ..measured };
         Ok(self.conclude(record, dtypes[0], result.dtype(), None))
     }
 

@@ -57,6 +57,8 @@ fn path_and_name(source: &str) -> (&str, Option<&str>) {
 
 /// The dtype to read elements as that a file calls `stored`.
 fn reinterpreted(stored: DType, bits_as: Option<DType>) -> DType {
+    // NumPy has f16, so signed integers beside it are just that.
+    let bits_as = bits_as.filter(|&dtype| (stored, dtype) != (DType::I16, DType::F16));
     let may_be_bits = stored.integer_range().is_some() && stored != DType::Bool && stored.size() <= 2;
     bits_as.filter(|dtype| may_be_bits && dtype.is_floating() && dtype.size() == stored.size()).unwrap_or(stored)
 }

@@ -70,7 +70,9 @@ fn dtype_of(code: &str, bits_as: Option<DType>) -> Result<DType, Refusal> {
         (Some(_), None) => {
             Err(format!("its elements are raw bytes ({code}); name their dtype, as in --dtype bf16").into())
         }
-        (None, _) => Err(format!("its dtype {code:?} is not supported").into()),
+        (None, _) => {
+            Err(format!("its elements, of NumPy type code {code:?} (in bytes, not bits), are not supported").into())
+        }
     }
 }
 

@@ -154,7 +154,7 @@ impl<'a> Inputs<'a> {
 }
 
 /// One stream a piece of work, so that the draws do not depend on which thread makes them.
-fn generator(seed: u64, stream: u64) -> ChaCha8Rng {
+pub(crate) fn generator(seed: u64, stream: u64) -> ChaCha8Rng {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     random.set_stream(stream);
     random

@@ -4,7 +4,15 @@ use ulplab_accuracy::{Explanation, Ulplab, explain};
 use ulplab_kernels::{Context, DType, Overflow};
 
 fn judge(op: &str, operands: &[&str], dtype: DType, got: Option<&str>) -> Explanation {
-    explain(op, operands, dtype, got, &Ulplab::new(op, Context::default()).unwrap(), Overflow::Saturate).unwrap()
+    explain(
+        op,
+        operands,
+        &[dtype],
+        got.map(|text| (text, None)),
+        &Ulplab::new(op, Context::default()).unwrap(),
+        Overflow::Saturate,
+    )
+    .unwrap()
 }
 
 #[test]
@@ -50,4 +58,5 @@ fn the_unit_is_that_of_the_exact_value_s_binade() {
 #[test]
 fn a_number_that_the_dtype_rounds_is_pointed_out() {
     assert_eq!(judge("exp", &["0.1"], DType::BF16, None).notes, ["bf16 does not hold 0.1; it becomes 0.10009765625"]);
+    assert!(judge("exp", &[" -1.3636364"], DType::F32, None).notes.is_empty());
 }

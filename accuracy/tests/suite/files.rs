@@ -70,7 +70,7 @@ fn a_name_picks_one_of_several_tensors() {
 fn a_bad_header_is_refused_with_its_cause() {
     for (header, cause) in [
         (header("<V2", "False", "(1,)"), "name their dtype, as in --dtype bf16"),
-        (header("|O", "False", "(1,)"), "is not supported"),
+        (header("|O", "False", "(1,)"), "are not supported"),
         (header("<f2", "False", "(2,)"), "does not match its header"),
         (header("<f2", "False", "(1099511627776, 1099511627776)"), "size overflows"),
         (header("<f2", "False", "(-1,)"), "header is damaged"),

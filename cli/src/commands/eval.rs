@@ -1,12 +1,14 @@
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
 use serde_json::{Map, json};
-use ulplab_accuracy::files::{self, Destination};
+use ulplab_accuracy::files::Destination;
 use ulplab_accuracy::numbers;
-use ulplab_kernels::{Context, DType, Operand, Scalar, Tensor, ops};
+use ulplab_kernels::ops::{self, Entry};
+use ulplab_kernels::{Context, DType, Operand, Scalar, Tensor};
 
+use crate::operands::{check_dtype, read_file};
 use crate::options::Common;
 use crate::terminal;
 
@@ -58,7 +60,7 @@ impl Value {
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<()> {
-        let op = ops::name_of(&self.op)?;
+        let op = ops::entry(&self.op)?;
         let context = common.context()?.with_default_float(self.default_float)?;
         let destination = self.output.as_deref().map(Destination::new).transpose()?;
         let values = self.values(&context)?;
@@ -69,7 +71,7 @@ impl Arguments {
             result.backward_with(&if numbers::is_number(gradient) {
                 numbers::tensor(gradient, result.dtype(), common.overflow)?.expand(result.shape())?
             } else {
-                self.file(gradient)?
+                read_file(gradient, self.dtype)?
             })?;
             let gradients = values.iter().map(|value| value.operand().tensor()?.grad()).enumerate();
             named.extend(gradients.filter_map(|(index, gradient)| Some((format!("grad{index}"), gradient?))));
@@ -89,7 +91,7 @@ impl Arguments {
         let all_are_numbers = self.operands.iter().all(|text| numbers::is_number(text));
         let read = |(index, text): (usize, &String)| {
             Ok(match (numbers::is_number(text), self.dtype) {
-                (false, _) => Value::Tensor(self.file(text)?),
+                (false, _) => Value::Tensor(read_file(text, self.dtype)?),
                 (true, dtype) if all_are_numbers && index == 0 => {
                     let dtype = dtype.map_or_else(|| numbers::natural_dtype(text, self.default_float), Ok)?;
                     Value::Tensor(numbers::tensor(text, dtype, context.overflow())?)
@@ -98,10 +100,7 @@ impl Arguments {
             })
         };
         let mut values: Vec<Value> = self.operands.iter().enumerate().map(read).collect::<Result<_>>()?;
-        let found: Vec<DType> = values.iter().filter_map(|value| Some(value.operand().tensor()?.dtype())).collect();
-        if let Some(dtype) = self.dtype.filter(|dtype| !found.contains(dtype)) {
-            bail!("the file says that it holds {}, not {dtype}; to convert it, use --cast {dtype}", found[0]);
-        }
+        check_dtype(self.dtype, values.iter().filter_map(|value| value.operand().tensor()))?;
         for value in &mut values {
             let Value::Tensor(tensor) = value else { continue };
             *tensor = context.cast(tensor, self.cast.unwrap_or(tensor.dtype()))?;
@@ -112,19 +111,21 @@ impl Arguments {
         Ok(values)
     }
 
-    fn file(&self, text: &str) -> Result<Tensor> {
-        ensure!(files::is_source(text), "{text:?} is neither a number nor a .npy or .safetensors file");
-        Ok(files::read(text, self.dtype)?)
-    }
-
-    fn compute(&self, op: &str, context: &Context, values: &[Value]) -> Result<Tensor> {
-        Ok(match (ops::find(op), &self.reps, values) {
-            (Ok(op), None, _) => context.apply(op, &values.iter().map(Value::operand).collect::<Vec<_>>())?,
-            (Ok(_), Some(_), _) => bail!("--reps is for tile and repeat, not {op}"),
-            (Err(_), None, _) => bail!("{op} needs its counts, as in --reps 2,3"),
-            (Err(_), Some(reps), [Value::Tensor(x)]) if op == "tile" => context.tile(x, &counts(reps)?)?,
-            (Err(_), Some(reps), [Value::Tensor(x)]) => context.repeat(x, &counts(reps)?)?,
-            (Err(_), Some(_), _) => bail!("{op} takes 1 operand, not {}", values.len()),
+    fn compute(&self, op: Entry, context: &Context, values: &[Value]) -> Result<Tensor> {
+        let (name, is_copy) = (op.name(), matches!(op, Entry::Tile | Entry::Repeat));
+        ensure!(self.reps.is_none() || is_copy, "--reps is for tile and repeat, not {name}");
+        let reps = || {
+            self.reps.as_deref().with_context(|| format!("{name} needs its counts, as in --reps 2,3")).and_then(counts)
+        };
+        Ok(match (op, values) {
+            (Entry::Elementwise(op), _) => context.apply(op, &values.iter().map(Value::operand).collect::<Vec<_>>())?,
+            (Entry::MatrixExp, [Value::Tensor(a)]) => context.matrix_exp(a)?,
+            (Entry::MatrixExpBackward, [Value::Tensor(g), Value::Tensor(a)]) => context.matrix_exp_backward(g, a)?,
+            (Entry::Tile, [Value::Tensor(x)]) => context.tile(x, &reps()?)?,
+            (Entry::Repeat, [Value::Tensor(x)]) => context.repeat(x, &reps()?)?,
+            _ => {
+                bail!("{name} takes {} tensor operand(s): {}", op.operand_names().len(), op.operand_names().join(", "))
+            }
         })
     }
 }

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use clap::ValueEnum;
 use serde::Serialize;
-use ulplab_accuracy::reference;
+use ulplab_accuracy::{MatrixAudit, reference};
 use ulplab_kernels::{DType, Isa, ops};
 use ulplab_reports::text;
 
@@ -12,6 +12,7 @@ use crate::terminal;
 struct Listing {
     ops: Vec<Op>,
     references: Vec<&'static str>,
+    matrix_families: Vec<&'static str>,
     dtypes: Vec<&'static str>,
     backends: Vec<Component>,
     isas: Vec<Component>,
@@ -33,15 +34,9 @@ struct Component {
 }
 
 impl Op {
-    fn new(name: &'static str) -> Self {
-        let op = ops::find(name).ok();
-        let dtypes = DType::ALL.iter().filter(|&&dtype| op.is_none_or(|op| op.supports(dtype)));
-        Self {
-            name,
-            operands: op.map_or(vec!["x"], |op| op.operands().iter().map(|role| role.name).collect()),
-            formula: op.map_or("copies of x", ops::Op::formula),
-            dtypes: dtypes.map(|dtype| dtype.name()).collect(),
-        }
+    fn new(op: ops::Entry) -> Self {
+        let dtypes = DType::ALL.iter().filter(|&&dtype| op.supports(dtype)).map(|dtype| dtype.name());
+        Self { name: op.name(), operands: op.operand_names(), formula: op.formula(), dtypes: dtypes.collect() }
     }
 
     fn row(&self) -> Vec<String> {
@@ -70,8 +65,13 @@ impl Component {
 pub fn run(common: &Common) -> Result<()> {
     let backends = Backend::value_variants().iter().map(|backend| Component::new(backend.name(), backend.obstacle()));
     let listing = Listing {
-        ops: ops::names().map(Op::new).collect(),
-        references: reference::ALL.iter().map(|reference| reference.name()).collect(),
+        ops: ops::entries().map(Op::new).collect(),
+        references: reference::ALL
+            .iter()
+            .map(|reference| reference.name())
+            .chain(ops::entries().filter(|op| op.takes_matrices()).map(ops::Entry::name))
+            .collect(),
+        matrix_families: MatrixAudit::family_names().collect(),
         dtypes: DType::ALL.iter().map(|dtype| dtype.name()).collect(),
         backends: backends.collect(),
         isas: Isa::ALL.iter().map(|isa| Component::new(isa.to_string(), isa.obstacle())).collect(),
@@ -80,9 +80,10 @@ pub fn run(common: &Common) -> Result<()> {
         return terminal::print_json(&listing);
     }
     terminal::print(format_args!(
-        "Ops\n{}\nReference functions\n  {}\n\nDtypes\n  {}\n\nBack ends\n{}\nInstruction sets\n{}",
+        "Ops\n{}\nReference functions\n  {}\n\nMatrix families\n  {}\n\nDtypes\n  {}\n\nBack ends\n{}\nInstruction sets\n{}",
         text::table(&listing.ops.iter().map(Op::row).collect::<Vec<_>>()),
         listing.references.join(" "),
+        listing.matrix_families.join(" "),
         listing.dtypes.join(" "),
         Component::table(&listing.backends),
         Component::table(&listing.isas),

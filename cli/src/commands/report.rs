@@ -5,7 +5,8 @@ use clap::Args;
 use ulplab_accuracy::survey::{self, Depth};
 use ulplab_bench::Effort;
 use ulplab_bench::suite::{self, Extent};
-use ulplab_kernels::{DType, ops};
+use ulplab_kernels::DType;
+use ulplab_kernels::ops::{self, Entry};
 use ulplab_reports::{ReportFolder, Results, text};
 
 use super::Outcome;
@@ -25,7 +26,7 @@ pub struct Arguments {
     #[arg(long)]
     full: bool,
     /// Only these ops
-    #[arg(long, value_delimiter = ',', value_parser = ops::name_of)]
+    #[arg(long, value_delimiter = ',', value_parser = |name: &str| ops::entry(name).map(Entry::name))]
     op: Vec<&'static str>,
     /// Only these dtypes
     #[arg(long, value_delimiter = ',')]

@@ -1,8 +1,9 @@
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use ulplab_bench::suite::USUAL_NORM;
 use ulplab_bench::{Effort, Layout, Subject, Workload};
 use ulplab_kernels::DType;
-use ulplab_reports::{parse_count, text};
+use ulplab_reports::{MatrixBatch, parse_count, text};
 
 use crate::options::Common;
 use crate::terminal;
@@ -10,16 +11,20 @@ use crate::terminal;
 #[derive(Args)]
 #[command(after_help = "Examples:
   ulplab time exp --dtype bf16 --size 2^20 --threads 1
-  ulplab time xlogy --dtype f32 --size 1e6 --subject ulplab --subject ulplab:fast --subject std --subject copy")]
+  ulplab time xlogy --dtype f32 --size 1e6 --subject ulplab --subject ulplab:fast --subject std --subject copy
+  ulplab time matrix_exp --dtype f64 --size 4096,4,4")]
 pub struct Arguments {
     /// The op
     op: String,
     /// The operands' dtype
     #[arg(long)]
     dtype: DType,
-    /// Elements in the result, as 4096, 1e6 or 2^20
-    #[arg(long, value_name = "N", default_value = "2^20", value_parser = parse_size)]
-    size: u64,
+    /// Elements in the result, as 4096, 1e6 or 2^20. For matrix_exp, B,N,N or N,N
+    #[arg(long, value_name = "N", default_value = "2^20", value_parser = parse_size, value_delimiter = ',')]
+    size: Vec<u64>,
+    /// The 1-norm of the matrices
+    #[arg(long, default_value_t = USUAL_NORM)]
+    norm: f64,
     /// ulplab, ulplab:MODE, ulplab:ISA, std (a plain loop) or copy (as many bytes); repeat it to compare
     #[arg(long, default_value = "ulplab", value_delimiter = ',')]
     subject: Vec<String>,
@@ -37,7 +42,17 @@ fn parse_size(text: &str) -> Result<u64> {
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<()> {
-        let workload = Workload::new(&self.op, self.dtype, self.layout, self.size)?;
+        let of_matrices = |count, size| {
+            ensure!(self.layout == Layout::Contiguous, "matrices are timed in the contiguous layout only");
+            ensure!((0.0..f64::INFINITY).contains(&self.norm), "a norm is a finite number, not below zero");
+            Ok(Workload::of_matrices(&self.op, self.dtype, MatrixBatch { count, size, norm: self.norm })?)
+        };
+        let workload = match self.size[..] {
+            [size] => Workload::new(&self.op, self.dtype, self.layout, size)?,
+            [rows, columns] if rows == columns => of_matrices(1, rows)?,
+            [count, rows, columns] if rows == columns => of_matrices(count, rows)?,
+            _ => bail!("a size is one count, or B,N,N for a batch of square matrices"),
+        };
         let context = common.context()?;
         let subjects: Vec<_> =
             self.subject.iter().map(|text| Subject::parse(text, context)).collect::<Result<_, _>>()?;

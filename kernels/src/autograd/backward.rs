@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::graph::{Call, Edge, Node, Rule, record_copy, record_zeroing};
+use super::graph::{Call, Edge, Function, Node, Rule, record_copy, record_zeroing};
 use crate::engine::{self, check_cast};
 use crate::ops::auxiliary::CONJUGATE;
 use crate::ops::{Gradient, Op};
@@ -22,7 +22,9 @@ pub enum Graph {
 
 /// The gradient of `output` for each of `inputs`, given the incoming `gradient`. No leaf's own sum changes.
 ///
-/// An input that the output does not depend on gets zeros. A view stands for the elements that it shows.
+/// An input that the output does not depend on gets zeros. Unlike in PyTorch, a view is no variable of its own:
+/// it gets the gradient of the elements that it shows, through whichever view they were read. An expanded input is
+/// refused, since it shows elements twice. A [`copy`](Tensor::copy) is a variable of its own.
 ///
 /// ```
 /// use ulplab_kernels::{Graph, Tensor, grad};
@@ -35,6 +37,9 @@ pub enum Graph {
 /// # Ok::<(), ulplab_kernels::Error>(())
 /// ```
 pub fn grad(output: &Tensor, inputs: &[&Tensor], gradient: &Tensor, graph: Graph) -> Result<Vec<Tensor>> {
+    if inputs.iter().any(|input| input.layout.is_expanded()) {
+        return Err(Error::ExpandedVariable);
+    }
     let age = |input: &&Tensor| input.history.node().map(|node| node.age).ok_or(Error::NoGradient("an input"));
     let ages: Vec<u64> = inputs.iter().map(age).collect::<Result<_>>()?;
     let oldest = ages.iter().copied().min().unwrap_or(u64::MAX);
@@ -126,7 +131,7 @@ impl Pass {
     /// The gradient of one operand of an op, in the result's shape. None if it is zero.
     fn through(&self, call: &Call, node: &Node, edge: &Edge, g: &Tensor) -> Result<Option<Tensor>> {
         if call.watched.iter().any(|(storage, writes)| storage.writes() != *writes) {
-            return Err(Error::Overwritten { op: call.op.name });
+            return Err(Error::Overwritten { op: call.function.name() });
         }
         let operands: Vec<Tensor> = call.operands.iter().map(Tensor::detach).collect();
         if self.graph == Graph::Create {
@@ -136,7 +141,11 @@ impl Pass {
         // Terms that will be summed stay wide: one of them may overflow or vanish although the sum does not.
         let is_final = !edge.read.is_expanded() && edge.source.dtype.widest() == wide;
         let chain = Chain { context: call.context, wide, last: if is_final { edge.source.dtype } else { wide } };
-        match call.op.gradients[edge.operand] {
+        let op = match &call.function {
+            Function::Elementwise(op) => op,
+            Function::MatrixExp(marks) => return chain.of_matrix_exp(g, &operands, marks, edge.operand).map(Some),
+        };
+        match op.gradients[edge.operand] {
             Gradient::Kernel(op) => chain.last(op, &[g].into_iter().chain(&operands).collect::<Vec<_>>()).map(Some),
             Gradient::Composite(rule) => rule(&chain, g, &operands).map(Some),
             Gradient::Zero => Ok(None),
@@ -182,6 +191,14 @@ impl Chain {
 
     pub fn conjugate(&self, values: &Tensor) -> Result<Tensor> {
         if self.wide == DType::F64 { Ok(values.clone()) } else { self.step(&CONJUGATE, &[values]) }
+    }
+
+    /// The adjoint of a derivative of exp at A is that derivative at Aᴴ. So the gradient for a direction swaps it for
+    /// g, and the gradient for A adds g as one more direction. For a marked operand, all of that is transposed again.
+    fn of_matrix_exp(&self, g: &Tensor, operands: &[Tensor], marks: &[bool], operand: usize) -> Result<Tensor> {
+        let kept = (0..operands.len()).filter(|&index| index == 0 || index != operand);
+        let adjoints = kept.map(|index| (&operands[index], marks[index] == marks[operand]));
+        self.context.matrix_exp_derivative(&adjoints.chain([(g, marks[operand])]).collect::<Vec<_>>(), self.last)
     }
 
     fn run(&self, op: &'static Op, operands: &[&Tensor], dtype: DType) -> Result<Tensor> {

@@ -65,8 +65,24 @@ pub enum Rule {
     Op(Box<Call>),
 }
 
+pub enum Function {
+    Elementwise(&'static Op),
+    /// [`Context::matrix_exp_derivative`], with each operand's mark.
+    MatrixExp(Vec<bool>),
+}
+
+impl Function {
+    pub fn name(&self) -> &'static str {
+        if let Self::Elementwise(op) = self { op.name } else { "matrix_exp" }
+    }
+
+    fn saves_result(&self) -> bool {
+        matches!(self, Self::Elementwise(op) if op.saves_result)
+    }
+}
+
 pub struct Call {
-    pub op: &'static Op,
+    pub function: Function,
     pub context: Context,
     /// The operands' values at the time, detached.
     pub operands: Vec<Tensor>,
@@ -140,9 +156,21 @@ impl Recording {
         operands: &[Operand],
         receiver: Option<&Tensor>,
     ) -> Result<Option<Self>> {
-        if !operands.iter().any(Operand::requires_grad) {
-            return Ok(None);
-        }
+        let is_needed = operands.iter().any(Operand::requires_grad);
+        is_needed.then(|| Self::new(context, Function::Elementwise(op), operands, receiver)).transpose()
+    }
+
+    /// As [`start`](Self::start), for [`Context::matrix_exp_derivative`].
+    pub fn of_matrix_exp(context: &Context, operands: &[(&Tensor, bool)]) -> Result<Option<Self>> {
+        let record = || {
+            let (operands, marks): (Vec<Operand>, _) =
+                operands.iter().map(|&(tensor, mark)| (Operand::from(tensor), mark)).unzip();
+            Self::new(context, Function::MatrixExp(marks), &operands, None)
+        };
+        operands.iter().any(|(tensor, _)| tensor.requires_grad()).then(record).transpose()
+    }
+
+    fn new(context: &Context, function: Function, operands: &[Operand], receiver: Option<&Tensor>) -> Result<Self> {
         if receiver
             .and_then(|receiver| receiver.history.node())
             .is_some_and(|node| matches!(node.rule, Rule::Leaf { .. }))
@@ -154,16 +182,16 @@ impl Recording {
             Operand::Scalar(value) => Tensor::full(&[], value, value.dtype()),
         };
         let tensors = operands.iter().filter_map(Operand::tensor);
-        let watched =
-            tensors.filter(|tensor| !op.saves_result && receiver.is_none_or(|r| !r.shares_storage_with(tensor)));
+        let watched = tensors
+            .filter(|tensor| !function.saves_result() && receiver.is_none_or(|r| !r.shares_storage_with(tensor)));
         let call = Call {
-            op,
             context: *context,
             operands: operands.iter().map(save).collect::<Result<_>>()?,
             watched: watched.map(watch).collect(),
+            function,
         };
         let sources = operands.iter().map(|operand| operand.tensor()?.history.node()).collect();
-        Ok(Some(Self { call: Box::new(call), sources }))
+        Ok(Self { call: Box::new(call), sources })
     }
 
     /// Attaches the call to the tensor that it has written.
@@ -173,7 +201,7 @@ impl Recording {
             Some(Edge { source: source?, read, written: result.layout.clone(), operand })
         };
         let edges = self.sources.into_iter().enumerate().filter_map(edge).collect();
-        self.call.watched.extend(self.call.op.saves_result.then(|| watch(result)));
+        self.call.watched.extend(self.call.function.saves_result().then(|| watch(result)));
         let previous = result.history.node().filter(|previous| result.numel() < previous.length);
         let previous = previous.map(|previous| (previous, result.layout.clone()));
         result.history.set(Node::new(result, Rule::Op(self.call), edges, previous));

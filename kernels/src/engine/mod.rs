@@ -13,6 +13,7 @@ mod sum;
 
 pub use apply::check_cast;
 pub use operand::Operand;
+pub use path::Path;
 pub use sum::sum;
 
 /// The most operands that an op may have before the engine allocates for them.

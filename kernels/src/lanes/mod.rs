@@ -1,7 +1,7 @@
 //! The operations that the maths is written in, and their implementation for each instruction set.
 //!
 //! Every operation has one IEEE 754 meaning on every back end, so a kernel's bits do not depend on it.
-//! The vector types are private to this module and reach a kernel only through [`run`], after the
+//! The vector types are private to this module and reach a kernel only through [`run`] and [`run_task`], after the
 //! processor was found to have their instructions. That is what makes their methods safe.
 #![allow(unsafe_code)]
 
@@ -10,8 +10,8 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod driver;
-#[cfg(target_arch = "x86_64")]
 mod pair;
+mod register;
 mod scalar;
 mod stream;
 #[cfg(target_arch = "x86_64")]
@@ -22,6 +22,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 use half::{bf16, f16};
 
 pub use driver::{Kernel, Stored, run};
+pub use register::{Register, Task, run_task};
 pub use scalar::OneLane;
 pub use stream::stream;
 

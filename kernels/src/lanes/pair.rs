@@ -7,6 +7,7 @@ use half::{bf16, f16};
 use super::{Bits, Float, Lanes, Mask, Table};
 
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Pair<T>(pub T, pub T);
 
 /// A method that calls its namesake on each half.

@@ -5,7 +5,7 @@ macro_rules! intrinsics {
     ($(fn $name:ident($($argument:tt)*) $(-> $output:ty)? { $($body:tt)* })*) => {$(
         #[inline(always)]
         fn $name($($argument)*) $(-> $output)? {
-            // SAFETY: only `run` names these back ends, after it has checked for their instructions.
+            // SAFETY: only `run` and `run_task` name these back ends, after they have checked for their instructions.
             // Every pointer comes from a slice that was just cut to the length of the access.
             unsafe { $($body)* }
         }
@@ -16,6 +16,7 @@ macro_rules! intrinsics {
 macro_rules! register {
     ($name:ident($register:ty): $($operator:ident::$method:ident = $intrinsic:ident),*) => {
         #[derive(Clone, Copy)]
+        #[repr(transparent)]
         pub struct $name($register);
         $(impl std::ops::$operator for $name {
             type Output = Self;

@@ -113,7 +113,7 @@ pub fn decompose<F: Float>(x: F) -> (F, F) {
 
 /// x·2^k in f64 lanes, for any integer k. A subnormal result may be rounded twice.
 #[inline(always)]
-fn times_power_of_two<F: Float>(x: F, k: F) -> F {
+pub fn times_power_of_two<F: Float>(x: F, k: F) -> F {
     let (first, rest) = (k.clamp(-1000.0, 1000.0), k.clamp(-3000.0, 3000.0));
     let (second, third) = halve(rest - first);
     x * power_of_two(second) * power_of_two(third) * power_of_two(first)

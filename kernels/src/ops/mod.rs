@@ -1,11 +1,13 @@
-//! The registry of ops. Tests, benchmarks, audits and reports all iterate [`ALL`] or [`names`].
+//! The registry of ops. Tests, benchmarks, audits and reports all iterate [`ALL`] or [`entries`].
 
 pub(crate) mod auxiliary;
+mod entry;
 mod exp;
 mod reciprocal;
 mod registry;
 mod xlogy;
 
+pub use entry::{Entry, entries, entry};
 pub use exp::{EXP, EXP_BACKWARD};
 pub use reciprocal::{RECIPROCAL, RECIPROCAL_BACKWARD};
 pub use registry::{Bound, Op, Role};
@@ -22,14 +24,4 @@ pub static ALL: &[&Op] =
 pub fn find(name: &str) -> Result<&'static Op> {
     let found = ALL.iter().find(|op| op.name.eq_ignore_ascii_case(name));
     found.copied().ok_or_else(|| Error::unknown("op", name, ALL.iter().map(|op| op.name)))
-}
-
-/// The names of all ops, elementwise or not.
-pub fn names() -> impl Iterator<Item = &'static str> {
-    ALL.iter().map(|op| op.name).chain(["tile", "repeat"])
-}
-
-/// The entry of [`names`] that this is, in any case.
-pub fn name_of(text: &str) -> Result<&'static str> {
-    names().find(|name| name.eq_ignore_ascii_case(text)).ok_or_else(|| Error::unknown("op", text, names()))
 }

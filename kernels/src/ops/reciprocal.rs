@@ -86,8 +86,9 @@ impl Kernel<C128, 2> for Backward {
     #[inline(always)]
     fn eval<L: Lanes>([g, x]: [[L::F64; 2]; 2]) -> [L::F64; 2] {
         let ((g, g_exponent), (x, x_exponent)) = (complex::normalised([-g[0], -g[1]]), complex::normalised(x));
-        let inverse = complex::wide_reciprocal(x);
-        let quotient = complex::times_conjugate(complex::times_conjugate(g, inverse), inverse);
+        let [a, b] = complex::wide_reciprocal(x);
+        // In this form a part that is zero stays zero, which matters once it is scaled up.
+        let quotient = complex::times_conjugate(g, [(a - b) * (a + b), (a + a) * b]);
         complex::scaled(quotient, g_exponent - x_exponent - x_exponent)
     }
 }

@@ -76,10 +76,9 @@ impl Context {
         if out.layout.shape != plan.result.shape {
             return Ok(out.replace_resized(self.repeat(x, reps)?));
         }
-        if out.is_contiguous() && !out.shares_storage_with(x) && out.numel() > 0 {
-            let (source, size, parallel) = (self.packed_source(x, &plan)?, x.dtype.size(), self.may_spread_over(out));
-            let bytes = out.layout.offset * size..(out.layout.offset + out.numel()) * size;
-            out.storage.write(|target| plan.fill(&source, &mut target[bytes], parallel))?;
+        if out.can_be_filled_from(x) {
+            let (source, parallel) = (self.packed_source(x, &plan)?, self.may_spread_over(out));
+            out.write_contiguous(|target| plan.fill(&source, target, parallel))?;
         } else {
             self.assign(&self.repeat(x, reps)?, out)?;
         }

@@ -59,6 +59,17 @@ impl Tensor {
         (old.numel() > 0).then(|| Warning::Resized { from: old.shape().to_vec(), to: self.shape().to_vec() })
     }
 
+    /// Whether [`write_contiguous`](Self::write_contiguous) can run while `source` is being read.
+    pub(crate) fn can_be_filled_from(&self, source: &Self) -> bool {
+        self.is_contiguous() && !self.shares_storage_with(source) && self.numel() > 0
+    }
+
+    /// Lets `fill` overwrite the bytes of a contiguous tensor.
+    pub(crate) fn write_contiguous(&self, fill: impl FnOnce(&mut [u8])) -> Result<()> {
+        let size = self.dtype.size();
+        self.storage.write(|memory| fill(&mut memory[self.layout.offset * size..][..self.numel() * size]))
+    }
+
     /// A contiguous tensor of zeros.
     pub fn zeros(shape: &[usize], dtype: DType) -> Result<Self> {
         Self::build(Layout::contiguous(shape)?, dtype, |_, _| ())

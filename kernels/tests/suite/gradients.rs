@@ -72,6 +72,11 @@ fn complex_gradients_are_conjugated() {
     let z = complex(&[(1.0, 1.0)], C64).with_requires_grad().unwrap();
     z.reciprocal().unwrap().backward_with(&complex(&[(2.0, 4.0)], C64)).unwrap();
     assert_identical(&z.grad().unwrap(), &complex(&[(2.0, -1.0)], C64), "−g·conj(1/z²)");
+    for (dtype, tiny) in [(C64, 1e-30), (C128, 1e-200)] {
+        let z = complex(&[(tiny, tiny)], dtype).with_requires_grad().unwrap();
+        backward_from_ones(&z.reciprocal().unwrap()).unwrap();
+        assert_eq!(z.grad().unwrap().to_scalars().unwrap(), [ulplab_kernels::C128::new(0.0, -INF).into()]);
+    }
 }
 
 #[test]
@@ -131,6 +136,11 @@ fn misuse_is_refused() {
     assert_eq!(x.slice(0, 1.., 1).unwrap().xlogy_(2).unwrap_err(), Error::InPlaceOnLeaf);
     assert_eq!(exp_out(&x.detach(), &mut x), Err(Error::OutWithGradient));
     assert_eq!(reals(&x), [1.0, 2.0]);
+    let (expanded, ones) = (x.expand(&[3, 2]).unwrap(), Tensor::full(&[3, 2], 1, F32).unwrap());
+    assert_eq!(
+        grad(&expanded.exp().unwrap(), &[&expanded], &ones, Graph::Discard).unwrap_err(),
+        Error::ExpandedVariable
+    );
     assert_eq!(x.exp().unwrap().backward(), Err(Error::GradientNeeded));
     assert!(matches!(x.exp().unwrap().backward_with(&vector(&[1.0], F32)), Err(Error::ShapeMismatch { .. })));
     assert!(matches!(vector(&[1.0], F32).backward(), Err(Error::NoGradient(_))));

@@ -90,6 +90,7 @@ fn a_seed_fixes_the_values_for_good_whatever_the_layout() {
     assert_eq!((stepped.strides(), last.strides()), (&[24, 8, 4, 2][..], &[12, 1, 6, 3][..]));
     assert_eq!([reals(&stepped), reals(&last)], [reals(&plain), reals(&plain)]);
     assert!(make_tensor(&[1, 1], F32).noncontiguous(true).build().unwrap().strides() == [1, 1]);
+    assert!(make_tensor(&[3, 1], F32).noncontiguous(true).build().unwrap().strides() == [2, 2]);
 }
 
 #[test]

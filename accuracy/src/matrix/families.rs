@@ -1,0 +1,178 @@
+//! Seeded families of matrices whose exponentials are known to be hard.
+
+use rand::Rng;
+use rand_chacha::ChaCha8Rng;
+use ulplab_kernels::C128;
+
+/// A kind of matrix, made for any size and for each of a few scales.
+pub struct Family {
+    pub name: &'static str,
+    /// The scales, as powers of ten.
+    pub decades: &'static [i32],
+    make: fn(&mut Draw, f64) -> Vec<f64>,
+}
+
+pub static ALL: &[Family] = &[
+    // Ward (1977), and Moler and Van Loan (1978): mild eigenvalues behind ill-conditioned integer eigenvectors.
+    Family { name: "ward", decades: &[0, 1, 2], make: similar_to_diagonal },
+    // Moler and Van Loan's nearly defective matrix.
+    Family {
+        name: "near_defective",
+        decades: &[0, 2, 4],
+        make: |draw, scale| draw.bidiagonal(|draw| 1.0 + 1e-5 * draw.signed(), scale),
+    },
+    // Forsythe's matrix, which is Ward's fourth.
+    Family {
+        name: "forsythe",
+        decades: &[-1, 0, 1],
+        make: |draw, scale| {
+            draw.matrix(|draw, i, j| if j == i + 1 { scale } else { 1e-10 * f64::from((i + 1, j) == (draw.order, 0)) })
+        },
+    },
+    Family { name: "jordan", decades: &[-1, 0, 1, 2], make: |draw, scale| draw.bidiagonal(|_| -scale, 1.0) },
+    Family {
+        name: "nilpotent",
+        decades: &[0, 1, 2, 3],
+        make: |draw, scale| draw.matrix(|draw, i, j| if j > i { scale * draw.signed() } else { 0.0 }),
+    },
+    // A norm far above the eigenvalues makes other methods scale too far (Al-Mohy and Higham, 2009).
+    Family { name: "overscaled", decades: &[1, 3, 8, 17, 30], make: overscaled },
+    Family { name: "overscaled_dense", decades: &[1, 2, 3, 4], make: reflected_overscaled },
+    Family { name: "skew", decades: &[0, 1, 3, 6, 12], make: skew },
+    Family {
+        name: "stiff_triangular",
+        decades: &[1, 2, 4, 8],
+        make: |draw, scale| {
+            draw.matrix(|draw, i, j| match j.cmp(&i) {
+                std::cmp::Ordering::Less => draw.rate(scale) * draw.signed(),
+                std::cmp::Ordering::Equal => -draw.rate(scale),
+                std::cmp::Ordering::Greater => 0.0,
+            })
+        },
+    },
+    Family { name: "markov", decades: &[0, 2, 4, 6, 10], make: markov },
+    Family { name: "decay_chain", decades: &[1, 4, 10, 20], make: decay_chain },
+    Family {
+        name: "laplacian",
+        decades: &[0, 1, 2, 3],
+        make: |draw, scale| draw.matrix(|_, i, j| scale * [-2.0, 1.0, 0.0][i.abs_diff(j).min(2)]),
+    },
+    Family {
+        name: "shifted",
+        decades: &[0, 1, 2],
+        make: |draw, scale| {
+            let shift = 6.0 * scale * draw.signed();
+            draw.matrix(|draw, i, j| draw.signed() + if i == j { shift } else { 0.0 })
+        },
+    },
+    // Equal terms all round the same way.
+    Family {
+        name: "constant",
+        decades: &[-1, 0, 1],
+        make: |draw, scale| vec![4.0 * scale * draw.signed() / draw.order as f64; draw.order.pow(2)],
+    },
+    Family {
+        name: "random",
+        decades: &[-10, -5, -2, -1, 0, 1, 2, 3],
+        make: |draw, scale| draw.matrix(|draw, _, _| 2.0 * scale * draw.signed() / draw.order as f64),
+    },
+];
+
+/// Only exact and correctly rounded operations, so that a seed gives the same matrices on every machine.
+struct Draw {
+    order: usize,
+    random: ChaCha8Rng,
+}
+
+impl Draw {
+    fn below(&mut self, count: usize) -> usize {
+        self.random.next_u32() as usize % count
+    }
+
+    /// Uniform in [−1, 1).
+    fn signed(&mut self) -> f64 {
+        (self.random.next_u64() as i64 >> 11) as f64 / (1_u64 << 52) as f64
+    }
+
+    /// In any binade from 1/16 to `scale`.
+    fn rate(&mut self, scale: f64) -> f64 {
+        let binades = (16.0 * scale) as u128;
+        (1.5 + self.signed() / 2.0) * (1_u128 << self.below(binades.ilog2() as usize + 1)) as f64 / 16.0
+    }
+
+    fn matrix(&mut self, mut entry: impl FnMut(&mut Self, usize, usize) -> f64) -> Vec<f64> {
+        let order = self.order;
+        (0..order * order).map(|place| entry(self, place / order, place % order)).collect()
+    }
+
+    fn bidiagonal(&mut self, diagonal: impl Fn(&mut Self) -> f64, above: f64) -> Vec<f64> {
+        self.matrix(|draw, i, j| if i == j { diagonal(draw) } else { above * f64::from(j == i + 1) })
+    }
+}
+
+fn similar_to_diagonal(draw: &mut Draw, scale: f64) -> Vec<f64> {
+    let n = draw.order;
+    let mut a = draw.matrix(|draw, i, j| if i == j { 1.0 - (draw.below(4) as f64 * scale + i as f64) } else { 0.0 });
+    for (i, j) in (1..n).flat_map(|i| [(i, i - 1), (i / 2, i)]) {
+        let multiple = [-2.0, -1.0, 1.0, 3.0][draw.below(if n > 8 { 3 } else { 4 })];
+        (0..n).for_each(|k| a[i * n + k] += multiple * a[j * n + k]);
+        (0..n).for_each(|k| a[k * n + j] -= multiple * a[k * n + i]);
+    }
+    a
+}
+
+fn overscaled(draw: &mut Draw, scale: f64) -> Vec<f64> {
+    let half = draw.order / 2;
+    draw.matrix(
+        |draw, i, j| if i == j { draw.signed() } else { scale * draw.signed() * f64::from(i < half && j >= half) },
+    )
+}
+
+/// H·A·H for the reflection H = I − 2·v·vᵀ/vᵀv.
+fn reflected_overscaled(draw: &mut Draw, scale: f64) -> Vec<f64> {
+    let (n, mut a) = (draw.order, overscaled(draw, scale));
+    let v: Vec<f64> = (0..n).map(|_| draw.signed()).collect();
+    let factor = 2.0 / v.iter().map(|v| v * v).sum::<f64>();
+    for (across, along) in [(n, 1), (1, n)] {
+        for line in 0..n {
+            let dot: f64 = (0..n).map(|k| a[line * across + k * along] * v[k]).sum();
+            (0..n).for_each(|k| a[line * across + k * along] -= factor * dot * v[k]);
+        }
+    }
+    a
+}
+
+fn skew(draw: &mut Draw, scale: f64) -> Vec<f64> {
+    let (n, a) = (draw.order, draw.matrix(|draw, _, _| scale * draw.signed() / draw.order as f64));
+    draw.matrix(|_, i, j| a[i * n + j] - a[j * n + i])
+}
+
+fn markov(draw: &mut Draw, scale: f64) -> Vec<f64> {
+    let (n, rates) = (draw.order, draw.matrix(|draw, i, j| draw.rate(scale) * f64::from(i != j)));
+    draw.matrix(|_, i, j| if i == j { -rates[i * n..][..n].iter().sum::<f64>() } else { rates[i * n + j] })
+}
+
+/// Each nuclide decays into the next, and the last is stable.
+fn decay_chain(draw: &mut Draw, scale: f64) -> Vec<f64> {
+    let rates: Vec<f64> = (1..=draw.order).map(|count| draw.rate(scale) * f64::from(count < draw.order)).collect();
+    draw.matrix(|_, i, j| if i == j { -rates[j] } else { rates[j] * f64::from(i == j + 1) })
+}
+
+impl Family {
+    /// A complex member is the real one with its rows and columns turned by right angles, which keeps the
+    /// eigenvalues, and with a small imaginary diagonal.
+    pub fn member(&self, order: usize, decade: i32, is_complex: bool, random: ChaCha8Rng) -> Vec<C128> {
+        let mut draw = Draw { order, random };
+        let scale: f64 = format!("1e{decade}").parse().expect("that is a number");
+        let real = (self.make)(&mut draw, scale);
+        if !is_complex {
+            return real.into_iter().map(C128::from).collect();
+        }
+        let turns: Vec<C128> = (0..order).map(|_| C128::I.powu(draw.below(4) as u32)).collect();
+        let entry = |(place, value): (usize, f64)| match (place / order, place % order) {
+            (i, j) if i == j => C128::new(value, scale.min(1.0) * draw.signed()),
+            (i, j) => turns[i] * turns[j].conj() * value,
+        };
+        real.into_iter().enumerate().map(entry).collect()
+    }
+}

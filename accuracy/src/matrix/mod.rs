@@ -1,0 +1,217 @@
+//! Audits of `matrix_exp` and its gradient.
+
+mod families;
+mod reference;
+mod score;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+use ulplab_kernels::ops::{self, Entry};
+use ulplab_kernels::{Category, DType, MAX_BOUNDED_MATRIX, Overflow, Tensor, make_tensor};
+use ulplab_reports::{Limit, MatrixCase, Record, Settings};
+
+use crate::plan::generator;
+use crate::{Error, Progress, Result, Subject};
+use families::Family;
+
+/// The largest matrix that can be audited. MPFR takes minutes for one of this size.
+pub const MAX_MATRIX: usize = 256;
+
+/// One measurement of `matrix_exp` or `matrix_exp_backward`.
+///
+/// The record's `max_ulp` is the largest ‖got − exact‖₁ / ‖exact‖₁, in units of u = 2^-precision.
+///
+/// ```
+/// use ulplab_accuracy::{MatrixAudit, Ulplab};
+/// use ulplab_kernels::{Context, DType};
+///
+/// let audit = MatrixAudit::new("matrix_exp")?.families(&["decay_chain"])?.sizes(&[5])?;
+/// let record = audit.run(&Ulplab::new("matrix_exp", Context::default())?, DType::F64)?;
+/// assert!(record.max_ulp <= 4.0);
+/// # Ok::<(), ulplab_accuracy::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct MatrixAudit<'a> {
+    op: Entry,
+    /// Places in the list of all.
+    families: Vec<usize>,
+    sizes: Vec<usize>,
+    seed: u64,
+    limit: Option<Limit>,
+    overflow: Overflow,
+    progress: Progress<'a>,
+}
+
+/// A matrix to score, before it has been.
+struct Item {
+    family: &'static str,
+    operands: Vec<Tensor>,
+    result: Tensor,
+}
+
+impl<'a> MatrixAudit<'a> {
+    /// An audit of every family, in sizes 2, 3, 4 and 8.
+    pub fn new(op: &str) -> Result<Self> {
+        let unknown = || Error::UnknownOp { name: op.into(), known: "matrix_exp, matrix_exp_backward".into() };
+        Ok(Self {
+            op: ops::entry(op).ok().filter(|entry| entry.takes_matrices()).ok_or_else(unknown)?,
+            families: (0..families::ALL.len()).collect(),
+            sizes: vec![2, 3, 4, 8],
+            seed: 0,
+            limit: None,
+            overflow: Overflow::default(),
+            progress: &|_, _| (),
+        })
+    }
+
+    /// The names of the families.
+    pub fn family_names() -> impl Iterator<Item = &'static str> {
+        families::ALL.iter().map(|family| family.name)
+    }
+
+    /// Keeps to these families, if any are given.
+    pub fn families(self, names: &[impl AsRef<str>]) -> Result<Self> {
+        let find = |name: &str| {
+            let choice = || format!("choose from {}", Self::family_names().collect::<Vec<_>>().join(", "));
+            Self::family_names().position(|known| known == name).ok_or_else(|| Error::text(name, "a family", choice()))
+        };
+        let families: Vec<usize> = names.iter().map(|name| find(name.as_ref())).collect::<Result<_>>()?;
+        Ok(if families.is_empty() { self } else { Self { families, ..self } })
+    }
+
+    /// Uses n×n matrices for each of these n, if any are given.
+    pub fn sizes(self, sizes: &[usize]) -> Result<Self> {
+        sizes.iter().copied().try_for_each(check_size)?;
+        Ok(if sizes.is_empty() { self } else { Self { sizes: sizes.into(), ..self } })
+    }
+
+    /// The seed of the matrices.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The error in u to pass under, in place of the subject's own claim.
+    pub fn max_error(self, max_ulp: f64) -> Self {
+        Self { limit: Some(Limit { max_ulp, correctly_rounded: false }), ..self }
+    }
+
+    /// What an overflow should give in `f8e4m3fn`.
+    pub fn overflow(self, overflow: Overflow) -> Self {
+        Self { overflow, ..self }
+    }
+
+    /// Reports progress, from any thread.
+    pub fn progress(self, progress: Progress<'a>) -> Self {
+        Self { progress, ..self }
+    }
+
+    /// Measures `subject`, one matrix a call. Members of a family that the dtype cannot hold are left out.
+    pub fn run(&self, subject: &dyn Subject, dtype: DType) -> Result<Record> {
+        let max = dtype.float_format().ok_or(Error::Operand { op: self.op.name(), dtype })?.max;
+        let mut items = Vec::new();
+        for (&index, &size) in self.families.iter().flat_map(|index| self.sizes.iter().map(move |size| (index, size))) {
+            let family: &Family = &families::ALL[index];
+            for &decade in family.decades {
+                // A matrix does not depend on which others are chosen.
+                let stream = (index << 32 | size << 16) as u64 | u64::from(decade as u16);
+                let a =
+                    family.member(size, decade, dtype.category() == Category::Complex, generator(self.seed, stream));
+                if a.iter().any(|entry| entry.l1_norm() > max) {
+                    continue;
+                }
+                let mut operands = vec![Tensor::from_slice(&a, &[size, size])?.to_dtype(dtype)?];
+                if matches!(self.op, Entry::MatrixExpBackward) {
+                    operands.insert(0, incoming_gradient(size, dtype, max, self.seed ^ stream)?);
+                }
+                let result = subject.evaluate_checked(&operands, Some(dtype))?;
+                items.push(Item { family: family.name, operands, result });
+            }
+        }
+        let claim = subject.claim(dtype, dtype).filter(|_| self.sizes.iter().all(|&size| size <= MAX_BOUNDED_MATRIX));
+        let record = self.measure(&items, claim)?;
+        let settings = Settings { overflow: record.settings.overflow.clone(), ..subject.settings() };
+        Ok(Record { subject: subject.name(), settings, inputs: "families".into(), ..record })
+    }
+
+    /// Scores results that were computed elsewhere. All have one shape, (…, n, n).
+    pub fn score(&self, operands: &[Tensor], result: &Tensor) -> Result<Record> {
+        let (op, names) = (self.op.name(), self.op.operand_names());
+        if operands.len() != names.len() {
+            return Err(Error::Arity { op, names, found: operands.len() });
+        }
+        for operand in operands {
+            if !result.dtype().is_floating() || operand.dtype().category() > result.dtype().category() {
+                return Err(Error::ResultDType { op, operand: operand.dtype(), result: result.dtype() });
+            }
+            if operand.shape() != result.shape() {
+                let (expected, found) = (operand.shape().to_vec(), result.shape().to_vec());
+                return Err(ulplab_kernels::Error::ShapeMismatch { expected, found }.into());
+            }
+        }
+        let size = match *result.shape() {
+            [.., rows, columns] if rows == columns => check_size(rows).map(|()| rows)?,
+            _ => return Err(ulplab_kernels::Error::NotSquare(result.shape().to_vec()).into()),
+        };
+        let count = result.numel() / (size * size);
+        let split = |tensor: &Tensor| {
+            let batch = tensor.reshape(&[count, size, size])?;
+            (0..count).map(|index| batch.slice(0, index..=index, 1)?.reshape(&[size, size])).collect()
+        };
+        let operands: Vec<Vec<Tensor>> = operands.iter().map(split).collect::<ulplab_kernels::Result<_>>()?;
+        let item = |(index, result): (usize, Tensor)| Item {
+            family: "given",
+            operands: operands.iter().map(|matrices| matrices[index].clone()).collect(),
+            result,
+        };
+        let items: Vec<Item> = split(result)?.into_iter().enumerate().map(item).collect();
+        Ok(Record { subject: "tensor".into(), inputs: "given".into(), ..self.measure(&items, None)? })
+    }
+
+    fn measure(&self, items: &[Item], claim: Option<Limit>) -> Result<Record> {
+        let first = items.first().ok_or_else(|| Error::NoInputs("there is no such matrix".into()))?;
+        let done = AtomicU64::new(0);
+        let case = |item: &Item| {
+            let scored = score::score(&item.operands, &item.result, self.overflow)?;
+            (self.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, items.len() as u64);
+            Ok(MatrixCase {
+                family: item.family.into(),
+                size: item.result.shape()[0] as u64,
+                norm: scored.norm,
+                error: scored.error.unwrap_or_default(),
+                fault: scored.error.err(),
+            })
+        };
+        let matrices: Vec<MatrixCase> = items.par_iter().with_max_len(1).map(case).collect::<Result<_>>()?;
+        let max_ulp = matrices.iter().filter_map(|case| case.error).fold(0.0, f64::max);
+        let special_mismatches = matrices.iter().filter(|case| case.fault.is_some()).count() as u64;
+        let (bound, dtype, result) = (self.limit.or(claim), first.operands[0].dtype(), first.result.dtype());
+        Ok(Record {
+            op: self.op.name().into(),
+            dtype: dtype.to_string(),
+            result_dtype: (result != dtype).then(|| result.to_string()),
+            settings: Settings {
+                overflow: (result == DType::F8E4M3Fn).then(|| self.overflow.to_string()),
+                ..Settings::default()
+            },
+            count: items.len() as u64,
+            max_ulp,
+            special_mismatches,
+            bound,
+            passed: bound.map(|bound| max_ulp <= bound.max_ulp && special_mismatches == 0),
+            matrices,
+            ..Record::default()
+        })
+    }
+}
+
+fn check_size(size: usize) -> Result<()> {
+    if (1..=MAX_MATRIX).contains(&size) { Ok(()) } else { Err(Error::MatrixSize(size)) }
+}
+
+/// Tiny, ordinary or huge: up to the square root of the dtype's largest value.
+fn incoming_gradient(size: usize, dtype: DType, max: f64, seed: u64) -> Result<Tensor> {
+    let reach = [1.0, max.sqrt(), 1.0 / max.sqrt()][(seed % 3) as usize];
+    Ok(make_tensor(&[size, size], dtype).low(-reach).high(reach).seed(seed).build()?)
+}

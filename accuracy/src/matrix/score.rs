@@ -1,0 +1,67 @@
+//! The error of one matrix: ‖got − exact‖₁ / ‖exact‖₁ in units of u = 2^-precision, or a fault.
+
+use rug::Float;
+use ulplab_kernels::{Overflow, Tensor};
+use ulplab_reports::Fault;
+
+use super::reference::{Exponential, Parts, distance, exponential, norm};
+use crate::format::{Format, two_to};
+use crate::metric::{Class, Target};
+use crate::reference::Exact;
+use crate::{Error, Result, bits};
+
+pub struct Scored {
+    /// The 1-norm of A.
+    pub norm: f64,
+    /// None if the result is rightly not finite.
+    pub error: std::result::Result<Option<f64>, Fault>,
+}
+
+fn parts_of(matrix: &Tensor, count: usize) -> Result<Parts> {
+    let (dtype, bits) = (matrix.dtype(), bits::of_tensor(matrix)?);
+    let (format, own) = (Format::new(dtype, Overflow::default()), dtype.size() / dtype.part().size());
+    let entry = |element: &[u64], part: usize| element.get(part).map_or(Float::new(53), |&bits| format.exact(bits));
+    Ok((0..count).map(|part| bits.chunks(own).map(|element| entry(element, part)).collect()).collect())
+}
+
+/// `operands` is A, or the incoming gradient and A. All are single matrices of the result's shape.
+pub fn score(operands: &[Tensor], result: &Tensor, overflow: Overflow) -> Result<Scored> {
+    let (order, dtype) = (result.shape()[0], result.dtype());
+    let (format, count) = (Format::new(dtype, overflow), dtype.size() / dtype.part().size());
+    let (a, direction) = match operands {
+        [gradient, a] => {
+            let mut adjoint = parts_of(&a.transpose(0, 1)?, count)?;
+            adjoint.iter_mut().skip(1).flatten().for_each(|im| *im = -im.clone());
+            (adjoint, Some(parts_of(gradient, count)?))
+        }
+        _ => (parts_of(&operands[0], count)?, None),
+    };
+    let got = parts_of(result, count)?;
+    let scored = |error| Ok(Scored { norm: norm(&a, order, 0.0).to_f64().min(f64::MAX), error });
+
+    if !a.iter().chain(direction.iter().flatten()).flatten().all(Float::is_finite) {
+        // A 1×1 matrix is exp, which has limits at the infinities.
+        let is_limit = order == 1 && !a[0][0].is_nan() && got[0][0].clone().abs() == a[0][0].clone().exp();
+        let is_right = is_limit || got.iter().flatten().any(Float::is_nan);
+        return scored(if is_right { Ok(None) } else { Err(Fault::WrongNan) });
+    }
+    let undecided = || Error::Undecided { op: "matrix_exp", inputs: format!("{:#}", operands[0]), precision: 1 << 14 };
+    let exact = match exponential(&a, direction.as_ref(), order).ok_or_else(undecided)? {
+        Exponential::Values(exact) => Some(exact),
+        Exponential::Huge => None,
+    };
+    let overflows = |value: &Float| Target::of_exact(&Exact::of(value.prec(), value), format).class == Class::Overflow;
+    let Some(exact) = exact.filter(|exact| !exact.iter().flatten().any(overflows)) else {
+        let saturated = format.value(format.overflowed(false));
+        let is_shown = got.iter().flatten().any(|value| !value.is_finite() || value.clone().abs() == saturated);
+        return scored(if is_shown { Ok(None) } else { Err(Fault::LateOverflow) });
+    };
+    scored(match got.iter().flatten().find(|value| !value.is_finite()) {
+        Some(value) => Err(if value.is_nan() { Fault::WrongNan } else { Fault::EarlyOverflow }),
+        // Subnormal entries count as normal ones, so that a correctly rounded result is always within 1 u.
+        None => {
+            let floor = two_to(format.min_exponent) * (count as f64).sqrt();
+            Ok(Some((distance(&got, &exact, order, floor) * two_to(format.precision as i32)).min(f64::MAX)))
+        }
+    })
+}

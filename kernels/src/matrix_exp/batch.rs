@@ -1,0 +1,187 @@
+//! Reads the matrices of any strides and dtype a few at a time, and spreads them over threads.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use rayon::prelude::*;
+use smallvec::SmallVec;
+
+use super::MAX_BOUNDED_MATRIX;
+use super::embedding::Embedding;
+use super::method::{self, Goal};
+use super::product::{Route, Shape};
+use crate::dtype::cast;
+use crate::engine::Path;
+use crate::lanes::{Register, Task, run_task};
+use crate::math::two_to;
+use crate::tensor::layout::Dims;
+use crate::tensor::storage::Buffer;
+use crate::{Context, DType, Error, Mode, Result, Tensor};
+
+/// Small matrices are converted in groups of about this many elements.
+const GROUP: usize = 1024;
+/// No thread takes less work, counted as the cube of each matrix's size and 64 for its overhead.
+const GRAIN: usize = 1 << 16;
+
+struct Source {
+    memory: Arc<Buffer>,
+    path: Path,
+    dtype: DType,
+}
+
+pub struct Batch {
+    context: Context,
+    sources: SmallVec<[Source; 2]>,
+    embedding: Embedding,
+    goal: Goal,
+    result: DType,
+    is_in_f32: bool,
+    count: usize,
+    /// Matrices in a group.
+    group: usize,
+}
+
+/// One thread's scratch memory.
+pub struct Worker {
+    /// A group of each operand and of the result in f64, and one more as it was stored.
+    groups: Buffer,
+    matrices: Buffer,
+}
+
+impl Batch {
+    /// The operands have one shape, (…, n, n). See [`Context::matrix_exp_derivative`].
+    pub fn new(context: Context, operands: &[(&Tensor, bool)], result: DType) -> Self {
+        let a = operands[0].0;
+        let (order, row_major) = (a.shape()[a.rank() - 1], (0..a.rank()).rev().collect::<Dims>());
+        let source = |(tensor, _): &(&Tensor, bool)| Source {
+            memory: tensor.storage.snapshot(),
+            path: Path::new(&tensor.layout, tensor.dtype.size(), a.shape(), &row_major),
+            dtype: tensor.dtype,
+        };
+        let (is_complex, is_narrow) = (result != result.part(), result.part() != DType::F64);
+        // Of 4 u and 1.05 u, the last rounding takes 1 u. The norm of a complex matrix's embedding is up to √2 too large.
+        let limit = if is_narrow { two_to(-30) } else { 2.5 * two_to(-53) } * if is_complex { 0.7 } else { 1.0 };
+        let elements = (order * order).max(1);
+        Self {
+            context,
+            sources: operands.iter().map(source).collect(),
+            embedding: Embedding { order, is_complex, adjoint: operands.iter().map(|operand| operand.1).collect() },
+            goal: context.matrix_exp_bound(result, order).map_or(Goal::WorkingPrecision, |_| Goal::Within(limit)),
+            result,
+            is_in_f32: is_narrow && context.mode == Mode::Fast,
+            count: a.numel() / elements,
+            group: (GROUP / elements).min(a.numel() / elements).max(1),
+        }
+    }
+
+    /// How many threads share the batch. With fewer matrices than threads, large products are shared instead.
+    fn threads(&self) -> usize {
+        let work = self.count.saturating_mul(self.embedding.size().saturating_pow(3).saturating_add(64));
+        let most = (work / GRAIN).min(self.count.div_ceil(self.group));
+        if !self.context.parallel || most < 2 {
+            return 1;
+        }
+        let available = rayon::current_num_threads();
+        if self.embedding.order >= 2 * super::gemm::PANEL && most < available { 1 } else { most.min(available) }
+    }
+
+    fn shape(&self, lanes: usize) -> Shape {
+        let route = match self.embedding.order {
+            ..=MAX_BOUNDED_MATRIX => Route::Tiles,
+            _ => Route::Gemm { parallel: self.context.parallel && self.threads() == 1 },
+        };
+        Shape::new(self.embedding.size(), lanes, self.embedding.is_complex, route)
+    }
+
+    pub fn workers(&self) -> Result<SmallVec<[Worker; 1]>> {
+        let elements = self.group * self.embedding.order.pow(2);
+        let groups = elements.checked_mul((self.sources.len() + 2) * self.result.widest().size());
+        let worker = |_| {
+            let matrices = method::scratch_registers(self.shape(if self.is_in_f32 { 8 } else { 4 }));
+            let (groups, matrices) = groups.zip(matrices.checked_mul(32)).ok_or(Error::SizeOverflow)?;
+            Ok(Worker { groups: Buffer::zeroed(groups)?, matrices: Buffer::zeroed(matrices)? })
+        };
+        (0..if self.count == 0 { 0 } else { self.threads() }).map(worker).collect()
+    }
+
+    /// Writes the results in row-major order.
+    pub fn fill(&self, workers: &mut [Worker], target: &mut [u8]) {
+        let bytes = self.group * self.embedding.order.pow(2) * self.result.size();
+        // Handed out one by one, since a hard matrix takes many times longer than an easy one.
+        let groups = Mutex::new(target.chunks_mut(bytes.max(1)).enumerate());
+        let next = || groups.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let work = |worker: &mut Worker| {
+            while let Some((index, target)) = next() {
+                let start = index * bytes / self.result.size();
+                self.fill_group(worker, start..start + target.len() / self.result.size(), target);
+            }
+        };
+        match workers {
+            [worker] => work(worker),
+            _ => workers.par_iter_mut().for_each(work),
+        }
+    }
+
+    fn fill_group(&self, worker: &mut Worker, elements: Range<usize>, target: &mut [u8]) {
+        let (wide, count) = (self.result.widest(), elements.len());
+        let (results, rest) = worker.groups.bytes_mut().split_at_mut(count * wide.size());
+        let (operands, gathered) = rest.split_at_mut(self.sources.len() * results.len());
+        for (source, operand) in self.sources.iter().zip(operands.chunks_exact_mut(results.len())) {
+            let stored = match source.path.contiguous_bytes(&elements) {
+                Some(bytes) => &source.memory.bytes()[bytes],
+                None => {
+                    let gathered = &mut gathered[..count * source.dtype.size()];
+                    source.path.gather(source.memory.bytes(), 0, &elements, gathered);
+                    gathered
+                }
+            };
+            cast(&self.context, source.dtype, stored, wide, operand);
+        }
+        let scratch = worker.matrices.bytes_mut();
+        let group = Group { batch: self, operands: cast_slice(operands), results: cast_slice_mut(results), scratch };
+        run_task(self.context.isa, group);
+        cast(&self.context, wide, results, self.result, target);
+    }
+}
+
+struct Group<'a> {
+    batch: &'a Batch,
+    /// One after the other, each as long as the results.
+    operands: &'a [f64],
+    results: &'a mut [f64],
+    scratch: &'a mut [u8],
+}
+
+impl Task for Group<'_> {
+    #[inline(always)]
+    fn run<F32: Register, F64: Register>(self) {
+        if self.batch.is_in_f32 {
+            let shape = self.batch.shape(F32::WIDTH);
+            return self.each::<F32>(shape);
+        }
+        // With constant shapes, the loops of small matrices unroll.
+        match self.batch.shape(F64::WIDTH) {
+            Shape { rows: 4, .. } => self.each::<F64>(Shape::new(4, F64::WIDTH, false, Route::Tiles)),
+            Shape { rows: 8, .. } => self.each::<F64>(Shape::new(8, F64::WIDTH, false, Route::Tiles)),
+            shape => self.each::<F64>(shape),
+        }
+    }
+}
+
+impl Group<'_> {
+    #[inline(always)]
+    fn each<V: Register>(self, shape: Shape) {
+        let (embedding, spacing) = (&self.batch.embedding, self.results.len());
+        let length = embedding.order.pow(2) << u32::from(embedding.is_complex);
+        let mut solver = method::Solver::<V>::new(shape, embedding, cast_slice_mut(self.scratch));
+        for (index, result) in self.results.chunks_exact_mut(length).enumerate() {
+            let operand = |operand: usize| &self.operands[operand * spacing + index * length..][..length];
+            let exponent = embedding.write::<V::Lane>(operand, solver.input(), shape.columns * V::WIDTH);
+            match solver.solve(self.batch.goal, exponent) {
+                Some((matrix, exponent)) => embedding.read(matrix, shape.columns * V::WIDTH, exponent, result),
+                None => result.fill(f64::NAN),
+            }
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Complex numbers and derivatives, as one larger real matrix.
+//!
+//! exp [[A, G], [0, A]] has the derivative at A in the direction G as its upper right block, and nesting that gives
+//! higher derivatives (Higham and Relton, 2014). A complex matrix M then becomes [[re M, im M], [−im M, re M]].
+
+use smallvec::SmallVec;
+
+use crate::lanes::Float;
+use crate::math::{decompose, times_power_of_two};
+
+pub struct Embedding {
+    /// The n of the n×n operands.
+    pub order: usize,
+    pub is_complex: bool,
+    /// For A and each direction, whether it stands for its conjugate transpose.
+    pub adjoint: SmallVec<[bool; 4]>,
+}
+
+impl Embedding {
+    fn blocks(&self) -> usize {
+        1 << (self.adjoint.len() - 1)
+    }
+
+    fn parts(&self) -> usize {
+        1 + usize::from(self.is_complex)
+    }
+
+    pub fn is_derivative(&self) -> bool {
+        self.adjoint.len() > 1
+    }
+
+    /// The rows of the real matrix.
+    pub fn size(&self) -> usize {
+        self.order * self.blocks() * self.parts()
+    }
+
+    /// Writes the non-zero blocks into `matrix`. The directions are scaled to a norm near 1, so that their size
+    /// affects neither the scaling nor the precision. Returns the power of two that undoes it.
+    #[inline(always)]
+    pub fn write<'a, T: Float>(&self, operand: impl Fn(usize) -> &'a [f64], matrix: &mut [T], stride: usize) -> f64 {
+        if self.is_derivative() || self.is_complex {
+            return (0..self.adjoint.len()).map(|index| self.write_blocks(index, operand(index), matrix, stride)).sum();
+        }
+        for (row, values) in matrix.chunks_exact_mut(stride).zip(operand(0).chunks_exact(self.order)) {
+            row.iter_mut().zip(values).for_each(|(slot, &value)| *slot = T::splat(value));
+        }
+        0.0
+    }
+
+    fn write_blocks<T: Float>(&self, index: usize, values: &[f64], matrix: &mut [T], stride: usize) -> f64 {
+        let (order, parts, half) = (self.order, self.parts(), self.order * self.blocks());
+        let exponent = if index == 0 { 0.0 } else { self.exponent_of_norm(values) };
+        // Direction i lies in the blocks whose column is their row with bit i − 1 set.
+        let bit = (1 << index) / 2;
+        for (place, element) in values.chunks_exact(parts).enumerate() {
+            let (i, j, sign) = match self.adjoint[index] {
+                true => (place % order, place / order, -1.0),
+                false => (place / order, place % order, 1.0),
+            };
+            let part = |part: usize| times_power_of_two(element[part], -exponent);
+            let (re, im) = (T::splat(part(0)), T::splat(sign * part(parts - 1)));
+            for block in (0..self.blocks()).filter(|block| block & bit == 0) {
+                let at = (block * order + i) * stride + (block | bit) * order + j;
+                matrix[at] = re;
+                if self.is_complex {
+                    [matrix[at + half], matrix[at + half * stride], matrix[at + half * stride + half]] = [im, -im, re];
+                }
+            }
+        }
+        exponent
+    }
+
+    /// About log2 of the mean column sum, without overflow.
+    fn exponent_of_norm(&self, values: &[f64]) -> f64 {
+        let largest = values.iter().fold(0.0, |largest, value| value.abs().max(largest));
+        if largest == 0.0 || largest.is_infinite() {
+            return 0.0;
+        }
+        let sum: f64 = values.iter().map(|value| value.abs() / largest).sum();
+        decompose(largest).1 + decompose(sum / self.order as f64).1 + 1.0
+    }
+
+    /// The wanted block's entry at (i, j), or its imaginary part.
+    #[inline(always)]
+    fn place(&self, [i, j, part]: [usize; 3], stride: usize) -> usize {
+        i * stride + ((1 + part) * self.blocks() - 1) * self.order + j
+    }
+
+    /// The 1-norm of the wanted block.
+    pub fn norm<T: Copy + Into<f64>>(&self, matrix: &[T], stride: usize) -> f64 {
+        let entry = |i, j| (0..self.parts()).map(move |part| matrix[self.place([i, j, part], stride)].into().abs());
+        (0..self.order).map(|j| (0..self.order).flat_map(|i| entry(i, j)).sum()).fold(0.0, f64::max)
+    }
+
+    /// Copies out the wanted block, times 2^exponent.
+    #[inline(always)]
+    pub fn read<T: Copy + Into<f64>>(&self, matrix: &[T], stride: usize, exponent: f64, result: &mut [f64]) {
+        for (i, row) in result.chunks_exact_mut(self.order * self.parts()).enumerate() {
+            let [re, im] = [0, self.parts() - 1].map(|part| &matrix[self.place([i, 0, part], stride)..]);
+            if self.is_complex {
+                let parts = row.as_chunks_mut().0.iter_mut().zip(re.iter().zip(im));
+                parts.for_each(|(slot, (&re, &im))| *slot = [re.into(), im.into()]);
+            } else {
+                row.iter_mut().zip(re).for_each(|(slot, &value)| *slot = value.into());
+            }
+        }
+        if exponent != 0.0 {
+            result.iter_mut().for_each(|value| *value = times_power_of_two(*value, exponent));
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! Large products, through the `gemm` crate.
+#![allow(unsafe_code)]
+
+use rayon::prelude::*;
+
+use crate::lanes::Register;
+
+/// Rows in one call. The same with any number of threads, and so are the bits.
+pub const PANEL: usize = 128;
+
+/// `out += a·b`, for row-major matrices whose rows are `stride` apart. `a` and `out` may lack the last rows.
+#[inline(never)]
+pub fn accumulate<V: Register>(a: &[V::Lane], b: &[V::Lane], out: &mut [V::Lane], stride: usize, parallel: bool) {
+    let depth = b.len() / stride;
+    assert!(depth <= stride && a.len() >= out.len());
+    let panel = |(a, out): (&[V::Lane], &mut [V::Lane])| {
+        let (rows, step, one) = (out.len() / stride, stride as isize, crate::lanes::Float::splat(1.0));
+        // SAFETY: `out` and `a` hold `rows` whole rows and `b` holds `depth`, none shorter than what is read of it.
+        // The lanes are f32 or f64, which gemm supports.
+        unsafe {
+            #[rustfmt::skip]
+            gemm::gemm::<V::Lane>(
+                rows, stride, depth,
+                out.as_mut_ptr(), 1, step, true,
+                a.as_ptr(), 1, step,
+                b.as_ptr(), 1, step,
+                one, one, false, false, false, gemm::Parallelism::None,
+            );
+        }
+    };
+    if parallel {
+        a.par_chunks(PANEL * stride).zip(out.par_chunks_mut(PANEL * stride)).for_each(panel);
+    } else {
+        a.chunks(PANEL * stride).zip(out.chunks_mut(PANEL * stride)).for_each(panel);
+    }
+}

@@ -1,0 +1,125 @@
+//! The matrix exponential and its derivatives.
+//!
+//! [`batch`] turns tensors into real square matrices, one at a time. [`method`] computes the exponential of one,
+//! in as much precision as [`estimate`] finds that it needs, from the products in [`product`].
+
+mod batch;
+mod embedding;
+mod estimate;
+mod gemm;
+mod method;
+mod product;
+
+use batch::Batch;
+
+use crate::autograd::Recording;
+use crate::engine::check_cast;
+use crate::ops::EXP;
+use crate::tensor::layout::Layout;
+use crate::{Context, DType, Error, Mode, Result, Tensor, Warning};
+
+/// Larger matrices are computed in plain f64, and have no error bound.
+pub const MAX_BOUNDED_MATRIX: usize = 64;
+
+/// e^A of each square matrix in the last two dimensions, as a contiguous tensor of the same shape and dtype.
+///
+/// The dtype must be floating. [`Context::matrix_exp_bound`] gives the error. A NaN or an infinity makes its own
+/// matrix NaN, except that 1×1 is [`exp`](crate::exp).
+///
+/// ```
+/// use ulplab_kernels::{Tensor, matrix_exp};
+///
+/// let a = Tensor::from_slice(&[1.0, 1e17, 0.0, -1.0], &[2, 2])?;
+/// let expected = [1.0_f64.exp(), 1.1752011936438014e17, 0.0, (-1.0_f64).exp()];
+/// assert_eq!(matrix_exp(&a)?.to_vec::<f64>()?, expected);
+/// # Ok::<(), ulplab_kernels::Error>(())
+/// ```
+pub fn matrix_exp(a: &Tensor) -> Result<Tensor> {
+    Context::default().matrix_exp(a)
+}
+
+/// [`matrix_exp`] into `out`, by the rules of [`Context::apply_out`].
+pub fn matrix_exp_out(a: &Tensor, out: &mut Tensor) -> Result<Option<Warning>> {
+    Context::default().matrix_exp_out(a, out)
+}
+
+impl Tensor {
+    /// [`matrix_exp`] of this tensor.
+    pub fn matrix_exp(&self) -> Result<Self> {
+        matrix_exp(self)
+    }
+}
+
+impl Context {
+    /// [`matrix_exp`] under these settings. Fast mode works in the dtype's own precision, f32 at least.
+    pub fn matrix_exp(&self, a: &Tensor) -> Result<Tensor> {
+        if order_of(a)? == 1 {
+            return self.apply(&EXP, &[a.into()])?.contiguous();
+        }
+        self.matrix_exp_derivative(&[(a, false)], a.dtype)
+    }
+
+    /// [`matrix_exp_out`] under these settings.
+    pub fn matrix_exp_out(&self, a: &Tensor, out: &mut Tensor) -> Result<Option<Warning>> {
+        let order = order_of(a)?;
+        check_cast(a.dtype, out.dtype)?;
+        if a.requires_grad() || out.requires_grad() {
+            return Err(Error::OutWithGradient);
+        }
+        if out.shape() != a.shape() {
+            return Ok(out.replace_resized(self.cast(&self.matrix_exp(a)?, out.dtype)?));
+        }
+        if order > 1 && out.dtype == a.dtype && out.can_be_filled_from(a) {
+            let batch = Batch::new(self.with_parallel(self.may_spread_over(out)), &[(a, false)], a.dtype);
+            // Its scratch memory is taken first, so that a failure changes nothing.
+            let mut workers = batch.workers()?;
+            out.write_contiguous(|target| batch.fill(&mut workers, target))?;
+        } else {
+            self.assign(&self.matrix_exp(a)?, out)?;
+        }
+        Ok(None)
+    }
+
+    /// What [`Tensor::backward_with`] gives for [`matrix_exp`]: L(Aᴴ, G), where L(A, G) is the Fréchet derivative
+    /// of e^A in the direction G. `gradient` is G, with the shape and dtype of `a`.
+    pub fn matrix_exp_backward(&self, gradient: &Tensor, a: &Tensor) -> Result<Tensor> {
+        order_of(a)?;
+        if gradient.shape() != a.shape() {
+            return Err(Error::ShapeMismatch { expected: a.shape().to_vec(), found: gradient.shape().to_vec() });
+        }
+        if gradient.dtype != a.dtype {
+            return Err(Error::DTypeMismatch { expected: a.dtype, found: gradient.dtype });
+        }
+        self.matrix_exp_derivative(&[(a, true), (gradient, false)], a.dtype)
+    }
+
+    /// The error that [`matrix_exp`](Self::matrix_exp) and its gradient claim for `order`×`order` matrices:
+    /// ‖got − exact‖₁ / ‖exact‖₁ in units of u = 2^-precision. There is none in fast mode, or past
+    /// [`MAX_BOUNDED_MATRIX`].
+    ///
+    /// The working precision ends at about 100 bits, so the claim ends at a condition number of about 10^13.
+    pub fn matrix_exp_bound(&self, dtype: DType, order: usize) -> Option<f64> {
+        let is_bounded = dtype.is_floating() && self.mode == Mode::Accurate && order <= MAX_BOUNDED_MATRIX;
+        is_bounded.then_some(if dtype.part() == DType::F64 { 4.0 } else { 1.05 })
+    }
+
+    /// The derivative of exp at the first operand, in the directions of all the others. An operand that is marked
+    /// stands for its conjugate transpose.
+    pub(crate) fn matrix_exp_derivative(&self, operands: &[(&Tensor, bool)], dtype: DType) -> Result<Tensor> {
+        let recording = Recording::of_matrix_exp(self, operands)?;
+        let batch = Batch::new(*self, operands, dtype);
+        let (layout, mut workers) = (Layout::contiguous(operands[0].0.shape())?, batch.workers()?);
+        let result = Tensor::build(layout, dtype, |target, _| batch.fill(&mut workers, target))?;
+        recording.into_iter().for_each(|recording| recording.finish(&result));
+        Ok(result)
+    }
+}
+
+/// The n of a floating tensor of shape (…, n, n).
+fn order_of(a: &Tensor) -> Result<usize> {
+    match *a.shape() {
+        _ if !a.dtype.is_floating() => Err(Error::UnsupportedDType { what: "matrix_exp", dtype: a.dtype }),
+        [.., rows, columns] if rows == columns => Ok(rows),
+        _ => Err(Error::NotSquare(a.shape().to_vec())),
+    }
+}

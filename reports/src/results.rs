@@ -1,0 +1,74 @@
+//! The results file: what `audit --json` prints and `report` saves. docs/results.md describes each field.
+//!
+//! A later release may add fields, so unknown ones are ignored and new ones must have defaults.
+
+use std::fs;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Environment, Error, Record, Result, Timing};
+
+/// The version of the file format that this release writes.
+pub const FORMAT: u32 = 1;
+
+/// Audits and timings, and where they were made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Results {
+    /// The version of the format.
+    pub format: u32,
+    /// The machine and software.
+    #[serde(default)]
+    pub environment: Environment,
+    /// One entry per op, dtype and subject.
+    pub results: Vec<Record>,
+    /// One entry per op, dtype, size and subject.
+    #[serde(default)]
+    pub timings: Vec<Timing>,
+}
+
+impl Results {
+    /// No results yet.
+    pub fn new(environment: Environment) -> Self {
+        Self { format: FORMAT, environment, results: Vec::new(), timings: Vec::new() }
+    }
+
+    /// Reads a file of this or an earlier format.
+    pub fn read(path: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let bytes = fs::read(path).map_err(|source| Error::Read { path: path.into(), source })?;
+        // Windows shells redirect output as UTF-16, or with a byte order mark.
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        let damaged = |source| Error::Damaged { path: path.into(), source };
+        let Version { format } = serde_json::from_str(&text).map_err(damaged)?;
+        if format != FORMAT {
+            return Err(Error::Format { path: path.into(), format });
+        }
+        serde_json::from_str(&text).map_err(damaged)
+    }
+
+    /// The file's text.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("records hold only strings, numbers and lists") + "\n"
+    }
+
+    /// Appends another file's entries. Those made elsewhere keep their own environment.
+    pub fn append(&mut self, mut other: Self) {
+        if other.environment != self.environment {
+            let records = other.results.iter_mut().map(|record| &mut record.environment);
+            for environment in records.chain(other.timings.iter_mut().map(|timing| &mut timing.environment)) {
+                environment.get_or_insert_with(|| other.environment.clone());
+            }
+        }
+        self.results.extend(other.results);
+        self.timings.extend(other.timings);
+    }
+
+    /// Whether no record breaks its bound.
+    pub fn passed(&self) -> bool {
+        self.results.iter().all(|record| record.passed != Some(false))
+    }
+}
