@@ -3,6 +3,7 @@
 mod explain;
 mod files;
 mod kernels;
+mod matrices;
 mod plans;
 mod planted;
 mod screen;

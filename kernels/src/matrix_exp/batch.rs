@@ -61,7 +61,7 @@ impl Batch {
         };
         let (is_complex, is_narrow) = (result != result.part(), result.part() != DType::F64);
         // Of 4 u and 1.05 u, the last rounding takes 1 u. The norm of a complex matrix's embedding is up to √2 too large.
-        let limit = if is_narrow { two_to(-30) } else { 2.5 * two_to(-53) } * if is_complex { 0.7 } else { 1.0 };
+        let limit = if is_narrow { two_to(-30) } else { 2.8 * two_to(-53) } * if is_complex { 0.7 } else { 1.0 };
         let elements = (order * order).max(1);
         Self {
             context,
@@ -174,11 +174,11 @@ impl Group<'_> {
     fn each<V: Register>(self, shape: Shape) {
         let (embedding, spacing) = (&self.batch.embedding, self.results.len());
         let length = embedding.order.pow(2) << u32::from(embedding.is_complex);
-        let mut solver = method::Solver::<V>::new(shape, embedding, cast_slice_mut(self.scratch));
+        let mut solver = method::Solver::<V>::new(shape, self.batch.goal, embedding, cast_slice_mut(self.scratch));
         for (index, result) in self.results.chunks_exact_mut(length).enumerate() {
             let operand = |operand: usize| &self.operands[operand * spacing + index * length..][..length];
             let exponent = embedding.write::<V::Lane>(operand, solver.input(), shape.columns * V::WIDTH);
-            match solver.solve(self.batch.goal, exponent) {
+            match solver.solve(exponent) {
                 Some((matrix, exponent)) => embedding.read(matrix, shape.columns * V::WIDTH, exponent, result),
                 None => result.fill(f64::NAN),
             }

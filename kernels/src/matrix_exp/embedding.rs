@@ -96,8 +96,9 @@ impl Embedding {
     #[inline(always)]
     pub fn read<T: Copy + Into<f64>>(&self, matrix: &[T], stride: usize, exponent: f64, result: &mut [f64]) {
         for (i, row) in result.chunks_exact_mut(self.order * self.parts()).enumerate() {
-            let [re, im] = [0, self.parts() - 1].map(|part| &matrix[self.place([i, 0, part], stride)..]);
+            let re = &matrix[self.place([i, 0, 0], stride)..];
             if self.is_complex {
+                let im = &matrix[self.place([i, 0, 1], stride)..];
                 let parts = row.as_chunks_mut().0.iter_mut().zip(re.iter().zip(im));
                 parts.for_each(|(slot, (&re, &im))| *slot = [re.into(), im.into()]);
             } else {

@@ -34,6 +34,8 @@ pub struct Arithmetic {
     pub product: f64,
     /// Whether the sum of the first terms, and the squarings, are in twice the precision.
     pub is_wide: bool,
+    /// Whether it is enough for wide products to be precise beside the norms, and not beside each entry's terms.
+    pub is_normwise: bool,
 }
 
 pub struct Plan {
@@ -56,7 +58,7 @@ impl Powers {
     }
 
     #[inline(always)]
-    fn rounding(&self, Arithmetic { unit, product, is_wide }: Arithmetic) -> f64 {
+    fn rounding(&self, Arithmetic { unit, product, is_wide, .. }: Arithmetic) -> f64 {
         let mut error = if is_wide { 0.0 } else { unit * self.norms[0] };
         for index in self.wide..4 {
             let weight = INVERSE_FACTORIALS[index + 1] + self.norms[3] * INVERSE_FACTORIALS[index + 5];

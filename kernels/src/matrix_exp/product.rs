@@ -10,7 +10,7 @@ const TILE: usize = 4;
 /// A plain sum restarts after this many terms. Equal terms all round the same way, so longer runs would drift.
 const RUN: usize = 16;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Route {
     Tiles,
     Gemm { parallel: bool },
@@ -22,10 +22,15 @@ pub struct Shape {
     pub rows: usize,
     /// Registers in a row.
     pub columns: usize,
+    /// Those that hold entries.
+    used: usize,
     /// For an embedded complex matrix, the rows from which the others follow.
     half: Option<usize>,
     route: Route,
 }
+
+/// [`TILE`] rows, each in pieces of as many entries.
+type Band<'a, V> = [&'a [[<V as Register>::Lane; TILE]]; TILE];
 
 /// What a product adds up.
 trait Term {
@@ -61,12 +66,16 @@ impl Term for Guarded {
 impl Shape {
     #[inline(always)]
     pub fn new(size: usize, lanes: usize, is_complex: bool, route: Route) -> Self {
-        Self {
-            rows: size.next_multiple_of(TILE),
-            columns: size.div_ceil(lanes),
-            half: is_complex.then_some(size / 2),
-            route,
-        }
+        let used = size.div_ceil(lanes);
+        // Rows a multiple of 256 bytes apart would crowd a column into a few sets of the cache.
+        let columns = if used.is_multiple_of(8) && matches!(route, Route::Tiles) { used + 2 } else { used };
+        Self { rows: size.next_multiple_of(TILE), columns, used, half: is_complex.then_some(size / 2), route }
+    }
+
+    /// Whether [`wide`](Self::wide) products are affordable.
+    #[inline(always)]
+    pub fn can_be_wide(self) -> bool {
+        matches!(self.route, Route::Tiles)
     }
 
     /// Registers in the matrix.
@@ -108,86 +117,100 @@ impl Shape {
 
     #[inline(always)]
     fn tiles<V: Register, T: Term>(self, a: &[V], b: &[V], out: &mut [V]) {
-        for first in (0..self.computed_rows()).step_by(TILE) {
-            let (a, out) = (self.rows_from(a, first), &mut out[first * self.columns..][..TILE * self.columns]);
-            for pair in 0..self.columns / 2 {
-                self.tile::<V, T, 2>(a, b, out, 2 * pair);
-            }
-            if self.columns % 2 == 1 {
-                self.tile::<V, T, 1>(a, b, out, self.columns - 1);
-            }
+        for pair in 0..self.used / 2 {
+            self.strip::<V, T, 2>(a, b, out, 2 * pair);
+        }
+        if self.used % 2 == 1 {
+            self.strip::<V, T, 1>(a, b, out, self.used - 1);
         }
     }
 
     #[inline(always)]
-    fn rows_from<V: Register>(self, matrix: &[V], first: usize) -> [&[V::Lane]; TILE] {
-        let mut rows: [&[V::Lane]; TILE] = [&[]; TILE];
+    fn registers_of<V>(self, matrix: &[V], band: usize) -> &[V] {
+        &matrix[band * TILE * self.columns..][..TILE * self.columns]
+    }
+
+    #[inline(always)]
+    fn band<V: Register>(self, matrix: &[V], band: usize) -> Band<'_, V> {
+        let mut rows: Band<V> = [&[]; TILE];
         for (offset, row) in rows.iter_mut().enumerate() {
-            *row = &cast_slice(&matrix[(first + offset) * self.columns..])[..self.rows];
+            *row = &cast_slice(&matrix[(band * TILE + offset) * self.columns..]).as_chunks().0[..self.rows / TILE];
         }
         rows
     }
 
+    /// `WIDE` registers of each row of the product.
     #[inline(always)]
-    fn tile<V: Register, T: Term, const WIDE: usize>(
-        self,
-        a: [&[V::Lane]; TILE],
-        b: &[V],
-        out: &mut [V],
-        column: usize,
-    ) {
-        for start in (0..self.rows).step_by(RUN) {
+    fn strip<V: Register, T: Term, const WIDE: usize>(self, a: &[V], b: &[V], out: &mut [V], column: usize) {
+        for first in 0..self.computed_rows() / TILE {
+            let (a, out) = (self.band(a, first), &mut out[first * TILE * self.columns..][..TILE * self.columns]);
             let mut sums = [[V::splat(0.0); WIDE]; TILE];
-            for k in start..self.rows.min(start + RUN) {
-                let b = &b[k * self.columns + column..][..WIDE];
-                for (sums, a) in sums.iter_mut().zip(a) {
-                    for (sum, &b) in sums.iter_mut().zip(b) {
-                        *sum = T::add(V::splat(a[k].into()), b, *sum);
+            for band in 0..self.rows / TILE {
+                let b = self.registers_of(b, band);
+                for k in 0..TILE {
+                    let b = &b[k * self.columns + column..][..WIDE];
+                    for (row, sums) in sums.iter_mut().enumerate() {
+                        for (index, sum) in sums.iter_mut().enumerate() {
+                            *sum = T::add(V::splat(a[row][band][k].into()), b[index], *sum);
+                        }
                     }
                 }
-            }
-            for (row, sums) in sums.into_iter().enumerate() {
-                for (slot, sum) in out[row * self.columns + column..][..WIDE].iter_mut().zip(sums) {
-                    *slot = *slot + sum;
+                if (band + 1) % (RUN / TILE) == 0 || band + 1 == self.rows / TILE {
+                    for (row, sums) in sums.iter_mut().enumerate() {
+                        for (index, sum) in sums.iter_mut().enumerate() {
+                            let slot = &mut out[row * self.columns + column + index];
+                            (*slot, *sum) = (*slot + *sum, V::splat(0.0));
+                        }
+                    }
                 }
             }
         }
     }
 
-    /// `out = a·b` to about 2^-100 of each entry's own terms. A low part is read only if its flag is set.
+    /// `out = a·b` to about 2^-100 of each entry's own terms, or of `reach` if that is given as a bound on them all.
+    /// A low part is read only if its flag is set.
     ///
     /// Each sum starts from three times the sum of its terms' magnitudes. That keeps every partial sum within a
     /// factor of two of the next, so their difference is exact, and one FMA recovers the rounding error.
     #[inline(always)]
     pub fn wide<V: Register, const A_LOW: bool, const B_LOW: bool>(
         self,
-        a: Wide<&[V]>,
-        b: Wide<&[V]>,
+        [a, b]: [Wide<&[V]>; 2],
+        reach: Option<f64>,
         out: Wide<&mut [V]>,
     ) {
-        out.hi.fill(V::splat(0.0));
-        self.tiles::<V, Magnitudes>(a.hi, b.hi, out.hi);
-        for first in (0..self.computed_rows()).step_by(TILE) {
-            let (a_hi, a_lo) = (self.rows_from(a.hi, first), self.rows_from(a.lo, first));
-            for column in 0..self.columns {
-                let place = |row: usize| (first + row) * self.columns + column;
+        let out = Wide { hi: &mut out.hi[..self.length()], lo: &mut out.lo[..self.length()] };
+        if reach.is_none() {
+            out.hi.fill(V::splat(0.0));
+            self.tiles::<V, Magnitudes>(a.hi, b.hi, out.hi);
+        }
+        for column in 0..self.used {
+            for first in 0..self.computed_rows() / TILE {
+                let (a_hi, a_lo) = (self.band(a.hi, first), self.band(a.lo, first));
+                let place = |row: usize| (first * TILE + row) * self.columns + column;
                 let mut sums = [Wide::<V>::splat(0.0, 0.0); TILE];
                 for (row, sum) in sums.iter_mut().enumerate() {
+                    if let Some(reach) = reach {
+                        out.hi[place(row)] = V::splat(reach);
+                    }
                     sum.hi = out.hi[place(row)] * V::splat(3.0);
                 }
-                for k in 0..self.rows {
-                    let (b_hi, b_lo) = (b.hi[k * self.columns + column], b.lo[k * self.columns + column]);
-                    for (row, sum) in sums.iter_mut().enumerate() {
-                        let factor = V::splat(a_hi[row][k].into());
-                        let next = factor.mul_add(b_hi, sum.hi);
-                        let mut rest = factor.mul_add(b_hi, sum.hi - next);
-                        if A_LOW {
-                            rest = V::splat(a_lo[row][k].into()).mul_add(b_hi, rest);
+                for band in 0..self.rows / TILE {
+                    let (b_hi, b_lo) = (self.registers_of(b.hi, band), self.registers_of(b.lo, band));
+                    for k in 0..TILE {
+                        let (b_hi, b_lo) = (b_hi[k * self.columns + column], b_lo[k * self.columns + column]);
+                        for (row, sum) in sums.iter_mut().enumerate() {
+                            let factor = V::splat(a_hi[row][band][k].into());
+                            let next = factor.mul_add(b_hi, sum.hi);
+                            let mut rest = factor.mul_add(b_hi, sum.hi - next);
+                            if A_LOW {
+                                rest = V::splat(a_lo[row][band][k].into()).mul_add(b_hi, rest);
+                            }
+                            if B_LOW {
+                                rest = factor.mul_add(b_lo, rest);
+                            }
+                            *sum = Wide { hi: next, lo: sum.lo + rest };
                         }
-                        if B_LOW {
-                            rest = factor.mul_add(b_lo, rest);
-                        }
-                        *sum = Wide { hi: next, lo: sum.lo + rest };
                     }
                 }
                 for (row, sum) in sums.into_iter().enumerate() {

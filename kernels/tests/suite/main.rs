@@ -4,6 +4,7 @@ mod assertions;
 mod casts;
 mod gradients;
 mod make_tensor;
+mod matrix_exp;
 mod promotion;
 mod registry;
 mod repeat;

@@ -1,0 +1,154 @@
+//! `matrix_exp` against MPFR, and the matrix audit against known values and planted faults.
+
+use ulplab_accuracy::{Closure, MatrixAudit, Ulplab};
+use ulplab_kernels::DType::{BF16, C64, C128, F16, F32, F64};
+use ulplab_kernels::{Context, DType, Mode, Tensor, make_tensor};
+use ulplab_reports::{Fault, Record, text};
+
+const OPS: [&str; 2] = ["matrix_exp", "matrix_exp_backward"];
+
+#[track_caller]
+fn assert_passes(record: &Record) {
+    assert_eq!(record.passed, Some(true), "{}", text::record(record, 0));
+    assert!(2 * record.matrices.iter().filter(|case| case.error.is_some()).count() > record.matrices.len());
+}
+
+fn audit(op: &str, families: &[&str], sizes: &[usize]) -> MatrixAudit<'static> {
+    MatrixAudit::new(op).unwrap().families(families).unwrap().sizes(sizes).unwrap().seed(1)
+}
+
+fn ours(op: &str) -> Ulplab {
+    Ulplab::new(op, Context::default()).unwrap()
+}
+
+fn square(values: &[f64], dtype: DType) -> Tensor {
+    Tensor::from_slice(values, &[values.len().isqrt(); 2]).unwrap().to_dtype(dtype).unwrap()
+}
+
+fn score(operands: &[Tensor], result: &Tensor) -> Record {
+    let bound = Context::default().matrix_exp_bound(result.dtype(), 2).unwrap();
+    MatrixAudit::new(OPS[operands.len() - 1]).unwrap().max_error(bound).score(operands, result).unwrap()
+}
+
+#[test]
+fn every_family_meets_the_bound_in_every_dtype() {
+    for &dtype in DType::ALL.iter().filter(|dtype| dtype.is_floating()) {
+        let record = audit(OPS[0], &[], &[1, 2, 3, 5, 9]).run(&ours(OPS[0]), dtype).unwrap();
+        assert_eq!(record.bound.unwrap().max_ulp, if dtype.part() == F64 { 4.0 } else { 1.05 });
+        assert_passes(&record);
+        assert_passes(&audit(OPS[1], &[], &[1, 2, 3, 5]).run(&ours(OPS[1]), dtype).unwrap());
+    }
+}
+
+#[test]
+fn the_largest_sizes_meet_it_too() {
+    assert_passes(&audit(OPS[0], &[], &[22]).run(&ours(OPS[0]), F64).unwrap());
+    assert_passes(&audit(OPS[0], &["constant", "decay_chain", "jordan"], &[64]).run(&ours(OPS[0]), F64).unwrap());
+    assert_passes(&audit(OPS[0], &["random"], &[31]).run(&ours(OPS[0]), C128).unwrap());
+    assert_passes(&audit(OPS[1], &["constant"], &[18]).run(&ours(OPS[1]), C128).unwrap());
+}
+
+/// A matrix of each of these 1-norms. Every threshold of the degree, the scaling and the precision lies among them.
+fn sweep(order: usize, dtype: DType, steps_per_binade: i32, entries: impl Fn(u64) -> Tensor) -> Tensor {
+    let matrix = |step: i32| {
+        let values = entries(step as u64).to_vec::<f64>().unwrap();
+        let column = |j: usize| values[j..].iter().step_by(order).map(|value| value.abs()).sum::<f64>();
+        let factor =
+            (f64::from(step) / f64::from(steps_per_binade)).exp2() / (0..order).map(column).fold(0.0, f64::max);
+        values.into_iter().map(move |value| value * factor)
+    };
+    let values: Vec<f64> = (-20 * steps_per_binade..8 * steps_per_binade).flat_map(matrix).collect();
+    Tensor::from_slice(&values, &[values.len() / (order * order), order, order]).unwrap().to_dtype(dtype).unwrap()
+}
+
+#[test]
+fn a_sweep_of_the_norm_crosses_every_threshold_within_the_bound() {
+    for (order, steps) in [(2, 64), (4, 32), (7, 8), (17, 2)] {
+        // With entries of one sign the powers are as large as they can be, so each coefficient counts the most.
+        for (low, high) in [(-1.0, 1.0), (0.9, 1.0), (-1.0, -0.9)] {
+            let draw = |seed| make_tensor(&[order, order], F64).low(low).high(high).seed(seed).build().unwrap();
+            for dtype in [F32, F64] {
+                let a = sweep(order, dtype, steps, draw);
+                assert_passes(&score(std::slice::from_ref(&a), &a.matrix_exp().unwrap()));
+
+                let fast = Context::default().with_mode(Mode::Fast).matrix_exp(&a).unwrap();
+                for case in score(&[a], &fast).matrices {
+                    assert!(case.fault.is_none() && case.error.unwrap_or(0.0) < 8.0 * case.norm.max(1.0), "{case:?}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn the_bound_holds_at_both_ends_of_the_range() {
+    for shift in [709.0, 708.0, -700.0, -708.0, -715.0, -740.0] {
+        for order in [2, 12] {
+            let mut values =
+                make_tensor(&[order * order], F64).low(0).high(0.05).build().unwrap().to_vec::<f64>().unwrap();
+            values.iter_mut().step_by(order + 1).for_each(|value| *value += shift);
+            let a = square(&values, F64);
+            assert_passes(&score(std::slice::from_ref(&a), &a.matrix_exp().unwrap()));
+        }
+    }
+    for a in
+        [[-50.0, 1e30, 0.0, -50.0], [-800.0, 1e280, 0.0, -800.0], [0.0, 1e100, 1e-100, 0.0], [5e-324, 1e-300, 0.0, 0.0]]
+    {
+        assert_passes(&score(&[square(&a, F64)], &square(&a, F64).matrix_exp().unwrap()));
+    }
+}
+
+#[test]
+fn past_64_there_is_no_claim_and_plain_f64_is_still_good() {
+    let record = audit(OPS[0], &["laplacian"], &[65]).run(&ours(OPS[0]), F64).unwrap();
+    assert_eq!(record.bound, None);
+    assert!(record.matrices.iter().all(|case| case.error.unwrap() < 4.0 * case.norm), "{}", text::record(&record, 1));
+    for dtype in [BF16, C64] {
+        let a = make_tensor(&[66, 66], dtype).low(-0.2).high(0.2).build().unwrap();
+        assert_passes(&score(std::slice::from_ref(&a), &a.matrix_exp().unwrap()));
+    }
+}
+
+/// Each expected value is a closed form, or a correctly rounded scalar function. None comes from `matrix_exp`.
+#[test]
+fn the_reference_agrees_with_closed_forms() {
+    let exp = |x: f64| Tensor::full(&[], x, F64).unwrap().exp().unwrap().to_vec::<f64>().unwrap()[0];
+    let (cos, sin) = (1000_f64.cos(), 1000_f64.sin());
+    for (a, expected) in [
+        (&[0.0, 1000.0, -1000.0, 0.0][..], &[cos, sin, -sin, cos][..]),
+        (&[-30.0, 1024.0, 0.0, -30.0], &[exp(-30.0), 1024.0 * exp(-30.0), 0.0, exp(-30.0)]),
+        (&[0.0, 6.0, 0.0, 0.0, 0.0, 6.0, 0.0, 0.0, 0.0], &[1.0, 6.0, 18.0, 0.0, 1.0, 6.0, 0.0, 0.0, 1.0]),
+        (&[-3e15, 3e15, 1e15, -1e15], &[0.25, 0.75, 0.25, 0.75]),
+    ] {
+        assert!(score(&[square(a, F64)], &square(expected, F64)).max_ulp <= 1.0, "{a:?}");
+    }
+    // At a multiple of I, the gradient is that of exp.
+    let [g, z] = [1, 2].map(|seed| make_tensor(&[1, 1], C128).seed(seed).build().unwrap());
+    let z = z.with_requires_grad().unwrap();
+    z.exp().unwrap().backward_with(&g).unwrap();
+    assert!(score(&[g, z.detach()], &z.grad().unwrap()).max_ulp < 4.0);
+    // L(N, G) = G + (N·G + G·N)/2 + N·G·N/6 where N² = 0, and here N is Aᵀ.
+    let operands = [square(&[0.0, 1.0, 0.0, 0.0], F64), square(&[0.0, 6.0, 0.0, 0.0], F64)];
+    assert_eq!(score(&operands, &square(&[3.0, 1.0, 6.0, 3.0], F64)).max_ulp, 0.0);
+}
+
+#[test]
+fn the_audit_catches_planted_faults() {
+    let zero = [square(&[0.0; 4], F32)];
+    assert_eq!(score(&zero, &square(&[1.0, 3.0 / 16777216.0, 0.0, 1.0], F32)).max_ulp, 3.0);
+    for (a, result, fault) in [
+        (0.0, f64::NAN, Fault::WrongNan),
+        (5.0, f64::INFINITY, Fault::EarlyOverflow),
+        (50.0, 65504.0, Fault::LateOverflow),
+        (6e4, 0.0, Fault::LateOverflow),
+        (f64::NAN, 1.0, Fault::WrongNan),
+    ] {
+        let record = score(&[square(&[a; 4], F16)], &square(&[result; 4], F16));
+        assert_eq!((record.matrices[0].fault, record.passed), (Some(fault), Some(false)));
+    }
+    // Plain f64 is not enough, and the families show it.
+    let plain = Closure::new("plain", |a: &[Tensor]| Context::default().with_mode(Mode::Fast).matrix_exp(&a[0]));
+    for family in ["ward", "skew", "markov", "overscaled_dense"] {
+        assert!(audit(OPS[0], &[family], &[4]).run(&plain, F64).unwrap().max_ulp > 20.0, "{family}");
+    }
+}
