@@ -38,8 +38,8 @@ fn truncation_and_offsets_show_in_the_maximum() {
     let truncating =
         damaged::<bf16>(exp(), Tensor::exp, |x, _| bf16::from_bits((x.to_f32().exp().to_bits() >> 16) as u16));
     assert!((0.99..=1.0).contains(&truncating.max_ulp) && truncating.misrounded > 1000);
-    let offset = |_, right: f64| if (1.1..1.5).contains(&right) { right.next_up().next_up() } else { right };
-    let offset = damaged(exp().plan(Plan::Random(20_000)), Tensor::exp, offset);
+    let offset = |_, right: f64| right.next_up().next_up();
+    let offset = damaged(exp().plan(Plan::Random(20_000)).ranges(&["0.1..0.4"]), Tensor::exp, offset);
     assert!((2.49..2.51).contains(&offset.max_ulp), "{}", offset.max_ulp);
     assert_eq!([truncating.passed, offset.passed], [Some(false); 2]);
 }

@@ -6,7 +6,7 @@ use std::ops::Not;
 use half::{bf16, f16};
 
 use super::pair::Pair;
-use super::x86::{intrinsics, negation, register};
+use super::x86::{in_memory, intrinsics, negation, register};
 use super::{Bits, Float, Lanes, Mask, Register, Table};
 
 pub struct Avx2;
@@ -22,20 +22,6 @@ register!(U64x4(__m256i): Add::add = _mm256_add_epi64, Sub::sub = _mm256_sub_epi
     BitAnd::bitand = _mm256_and_si256, BitOr::bitor = _mm256_or_si256, BitXor::bitxor = _mm256_xor_si256);
 register!(Mask64x4(__m256d): BitAnd::bitand = _mm256_and_pd, BitOr::bitor = _mm256_or_pd);
 negation!(F32x8, F64x4);
-
-macro_rules! in_memory {
-    ($($name:ident: $lane:ty),*) => {$(
-        // SAFETY: it is a transparent wrapper of a register, for which all bits are valid.
-        unsafe impl bytemuck::Zeroable for $name {}
-        // SAFETY: as above.
-        unsafe impl bytemuck::Pod for $name {}
-
-        impl Register for $name {
-            type Lane = $lane;
-        }
-    )*};
-}
-
 in_memory!(F32x8: f32, F64x4: f64);
 
 impl Not for Mask32x8 {

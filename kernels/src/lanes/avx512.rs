@@ -5,8 +5,8 @@ use std::arch::x86_64::*;
 use half::{bf16, f16};
 
 use super::pair::Pair;
-use super::x86::{intrinsics, negation, register};
-use super::{Bits, Float, Lanes, Mask, Table};
+use super::x86::{in_memory, intrinsics, negation, register};
+use super::{Bits, Float, Lanes, Mask, Register, Table};
 
 pub struct Avx512;
 
@@ -19,6 +19,7 @@ register!(F64x8(__m512d): Add::add = _mm512_add_pd, Sub::sub = _mm512_sub_pd,
 register!(U64x8(__m512i): Add::add = _mm512_add_epi64, Sub::sub = _mm512_sub_epi64,
     BitAnd::bitand = _mm512_and_si512, BitOr::bitor = _mm512_or_si512, BitXor::bitxor = _mm512_xor_si512);
 negation!(F32x16, F64x8);
+in_memory!(F32x16: f32, F64x8: f64);
 
 impl Mask for __mmask16 {
     #[inline(always)]

@@ -22,7 +22,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 use half::{bf16, f16};
 
 pub use driver::{Kernel, Stored, run};
-pub use register::{Register, Task, run_task};
+pub use register::{Register, Task, register_bytes, run_task};
 pub use scalar::OneLane;
 pub use stream::stream;
 

@@ -1,4 +1,4 @@
-//! Vectors of 256 bits that live in memory, for code that is not elementwise. AVX-512 runs it with AVX2.
+//! Vectors that live in memory, for code that is not elementwise.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -32,12 +32,20 @@ unsafe impl<T: Pod> Zeroable for Pair<T> {}
 // SAFETY: as above.
 unsafe impl<T: Pod> Pod for Pair<T> {}
 
+/// The size of the registers that [`run_task`] gives a task on an available instruction set.
+pub fn register_bytes(isa: Isa) -> usize {
+    if isa == Isa::Avx512 { 64 } else { 32 }
+}
+
 /// Runs the task on the chosen instruction set, or as portable code if that is absent.
 pub fn run_task(isa: Isa, task: impl Task) {
     match isa {
         #[cfg(target_arch = "x86_64")]
-        // SAFETY: either instruction set includes the features of the function.
-        Isa::Avx2 | Isa::Avx512 if isa.is_available() => unsafe { with_avx2(task) },
+        // SAFETY: the processor has the features of the function.
+        Isa::Avx2 if isa.is_available() => unsafe { with_avx2(task) },
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: as above.
+        Isa::Avx512 if isa.is_available() => unsafe { with_avx512(task) },
         _ => task.run::<Pair<Four<f32>>, Four<f64>>(),
     }
 }
@@ -46,4 +54,10 @@ pub fn run_task(isa: Isa, task: impl Task) {
 #[target_feature(enable = "avx2,fma,f16c")]
 fn with_avx2(task: impl Task) {
     task.run::<super::avx2::F32x8, super::avx2::F64x4>();
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx512dq,avx512bw,avx512vl")]
+fn with_avx512(task: impl Task) {
+    task.run::<super::avx512::F32x16, super::avx512::F64x8>();
 }

@@ -39,4 +39,18 @@ macro_rules! negation {
     )*};
 }
 
-pub(super) use {intrinsics, negation, register};
+/// Makes each a [`Register`](super::Register) of its lane.
+macro_rules! in_memory {
+    ($($name:ident: $lane:ty),*) => {$(
+        // SAFETY: it is a transparent wrapper of a register, for which all bits are valid.
+        unsafe impl bytemuck::Zeroable for $name {}
+        // SAFETY: as above.
+        unsafe impl bytemuck::Pod for $name {}
+
+        impl Register for $name {
+            type Lane = $lane;
+        }
+    )*};
+}
+
+pub(super) use {in_memory, intrinsics, negation, register};

@@ -13,11 +13,11 @@ use super::method::{self, Goal};
 use super::product::{Route, Shape};
 use crate::dtype::cast;
 use crate::engine::Path;
-use crate::lanes::{Register, Task, run_task};
+use crate::lanes::{Register, Task, register_bytes, run_task};
 use crate::math::two_to;
 use crate::tensor::layout::Dims;
 use crate::tensor::storage::Buffer;
-use crate::{Context, DType, Error, Mode, Result, Tensor};
+use crate::{Context, DType, Error, Isa, Mode, Result, Tensor};
 
 /// Small matrices are converted in groups of about this many elements.
 const GROUP: usize = 1024;
@@ -32,6 +32,8 @@ struct Source {
 
 pub struct Batch {
     context: Context,
+    /// The context's, unless its registers are twice as long as a row.
+    isa: Isa,
     sources: SmallVec<[Source; 2]>,
     embedding: Embedding,
     goal: Goal,
@@ -63,13 +65,17 @@ impl Batch {
         // Of 4 u and 1.05 u, the last rounding takes 1 u. The norm of a complex matrix's embedding is up to √2 too large.
         let limit = if is_narrow { two_to(-30) } else { 2.8 * two_to(-53) } * if is_complex { 0.7 } else { 1.0 };
         let elements = (order * order).max(1);
+        let embedding = Embedding { order, is_complex, adjoint: operands.iter().map(|operand| operand.1).collect() };
+        let is_in_f32 = is_narrow && context.mode == Mode::Fast;
+        let fits_avx2 = embedding.size() <= if is_in_f32 { 8 } else { 4 };
         Self {
             context,
+            isa: if context.isa == Isa::Avx512 && fits_avx2 { Isa::Avx2 } else { context.isa },
             sources: operands.iter().map(source).collect(),
-            embedding: Embedding { order, is_complex, adjoint: operands.iter().map(|operand| operand.1).collect() },
+            embedding,
             goal: context.matrix_exp_bound(result, order).map_or(Goal::WorkingPrecision, |_| Goal::Within(limit)),
             result,
-            is_in_f32: is_narrow && context.mode == Mode::Fast,
+            is_in_f32,
             count: a.numel() / elements,
             group: (GROUP / elements).min(a.numel() / elements).max(1),
         }
@@ -98,8 +104,9 @@ impl Batch {
         let elements = self.group * self.embedding.order.pow(2);
         let groups = elements.checked_mul((self.sources.len() + 2) * self.result.widest().size());
         let worker = |_| {
-            let matrices = method::scratch_registers(self.shape(if self.is_in_f32 { 8 } else { 4 }));
-            let (groups, matrices) = groups.zip(matrices.checked_mul(32)).ok_or(Error::SizeOverflow)?;
+            let register = register_bytes(self.isa);
+            let matrices = method::scratch_registers(self.shape(register / if self.is_in_f32 { 4 } else { 8 }));
+            let (groups, matrices) = groups.zip(matrices.checked_mul(register)).ok_or(Error::SizeOverflow)?;
             Ok(Worker { groups: Buffer::zeroed(groups)?, matrices: Buffer::zeroed(matrices)? })
         };
         (0..if self.count == 0 { 0 } else { self.threads() }).map(worker).collect()
@@ -140,7 +147,7 @@ impl Batch {
         }
         let scratch = worker.matrices.bytes_mut();
         let group = Group { batch: self, operands: cast_slice(operands), results: cast_slice_mut(results), scratch };
-        run_task(self.context.isa, group);
+        run_task(self.isa, group);
         cast(&self.context, wide, results, self.result, target);
     }
 }
@@ -162,7 +169,7 @@ impl Task for Group<'_> {
         }
         // With constant shapes, the loops of small matrices unroll.
         match self.batch.shape(F64::WIDTH) {
-            Shape { rows: 4, .. } => self.each::<F64>(Shape::new(4, F64::WIDTH, false, Route::Tiles)),
+            Shape { rows: 4, .. } if F64::WIDTH == 4 => self.each::<F64>(Shape::new(4, F64::WIDTH, false, Route::Tiles)),
             Shape { rows: 8, .. } => self.each::<F64>(Shape::new(8, F64::WIDTH, false, Route::Tiles)),
             shape => self.each::<F64>(shape),
         }

@@ -67,8 +67,9 @@ impl Shape {
     #[inline(always)]
     pub fn new(size: usize, lanes: usize, is_complex: bool, route: Route) -> Self {
         let used = size.div_ceil(lanes);
-        // Rows a multiple of 256 bytes apart would crowd a column into a few sets of the cache.
-        let columns = if used.is_multiple_of(8) && matches!(route, Route::Tiles) { used + 2 } else { used };
+        // Rows a multiple of 32 lanes apart would crowd a column into a few sets of the cache.
+        let is_crowded = used.is_multiple_of(32 / lanes) && matches!(route, Route::Tiles);
+        let columns = used + if is_crowded { 8_usize.div_ceil(lanes) } else { 0 };
         Self { rows: size.next_multiple_of(TILE), columns, used, half: is_complex.then_some(size / 2), route }
     }
 
@@ -117,7 +118,12 @@ impl Shape {
 
     #[inline(always)]
     fn tiles<V: Register, T: Term>(self, a: &[V], b: &[V], out: &mut [V]) {
-        for pair in 0..self.used / 2 {
+        // AVX-512 has twice as many registers.
+        let quads = if size_of::<V>() == 64 { self.used / 4 } else { 0 };
+        for quad in 0..quads {
+            self.strip::<V, T, 4>(a, b, out, 4 * quad);
+        }
+        for pair in 2 * quads..self.used / 2 {
             self.strip::<V, T, 2>(a, b, out, 2 * pair);
         }
         if self.used % 2 == 1 {
