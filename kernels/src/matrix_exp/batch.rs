@@ -169,7 +169,9 @@ impl Task for Group<'_> {
         }
         // With constant shapes, the loops of small matrices unroll.
         match self.batch.shape(F64::WIDTH) {
-            Shape { rows: 4, .. } if F64::WIDTH == 4 => self.each::<F64>(Shape::new(4, F64::WIDTH, false, Route::Tiles)),
+            Shape { rows: 4, .. } if F64::WIDTH == 4 => {
+                self.each::<F64>(Shape::new(4, F64::WIDTH, false, Route::Tiles))
+            }
             Shape { rows: 8, .. } => self.each::<F64>(Shape::new(8, F64::WIDTH, false, Route::Tiles)),
             shape => self.each::<F64>(shape),
         }

@@ -41,8 +41,13 @@ impl Embedding {
         if self.is_derivative() || self.is_complex {
             return (0..self.adjoint.len()).map(|index| self.write_blocks(index, operand(index), matrix, stride)).sum();
         }
-        for (row, values) in matrix.chunks_exact_mut(stride).zip(operand(0).chunks_exact(self.order)) {
+        let copy = |(row, values): (&mut [T], &[f64])| {
             row.iter_mut().zip(values).for_each(|(slot, &value)| *slot = T::splat(value));
+        };
+        if self.order == stride {
+            copy((matrix, &operand(0)[..stride * stride]));
+        } else {
+            matrix.chunks_exact_mut(stride).zip(operand(0).chunks_exact(self.order)).for_each(copy);
         }
         0.0
     }
@@ -95,6 +100,12 @@ impl Embedding {
     /// Copies out the wanted block, times 2^exponent.
     #[inline(always)]
     pub fn read<T: Copy + Into<f64>>(&self, matrix: &[T], stride: usize, exponent: f64, result: &mut [f64]) {
+        // Only a real matrix that is all of the embedding can fill the rows.
+        if self.order == stride {
+            return result[..stride * stride].iter_mut().zip(matrix).for_each(|(slot, &value)| {
+                *slot = value.into();
+            });
+        }
         for (i, row) in result.chunks_exact_mut(self.order * self.parts()).enumerate() {
             let re = &matrix[self.place([i, 0, 0], stride)..];
             if self.is_complex {

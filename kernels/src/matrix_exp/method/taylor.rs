@@ -53,16 +53,18 @@ impl<V: Register> Solver<'_, V> {
     #[inline(always)]
     pub(super) fn polynomial(&mut self, plan: &Plan, wide_powers: usize, is_wide: bool) {
         let length = self.shape.length();
-        let coefficient = |k: usize| INVERSE_FACTORIALS[k] * half_to(k as u32 * plan.halvings);
+        let shrinks = [1, 2, 3, 4].map(|k| half_to(k * plan.halvings));
+        let coefficient = |k: usize| INVERSE_FACTORIALS[k] * shrinks[k - 1];
         let (square, cube, fourth) = (self.higher[0].shared(), self.higher[1].shared(), self.higher[2].shared());
         let powers = [&self.b[..length], &square.hi[..length], &cube.hi[..length], &fourth.hi[..length]];
         for block in (0..plan.degree / 4).rev() {
             std::mem::swap(&mut self.x, &mut self.next);
             // The largest terms are added last, and the wide ones after all the plain ones.
-            let is_added_later = |index: usize| block == 0 && index < wide_powers;
+            let (added_later, shrink) =
+                (if block == 0 { wide_powers } else { 0 }, half_to(4 * block as u32 * plan.halvings));
             let mut weights = [0.0; 4];
-            for (index, weight) in weights.iter_mut().enumerate() {
-                *weight = if is_added_later(index) { 0.0 } else { coefficient(4 * block + index + 1) };
+            for (index, inverse) in INVERSE_FACTORIALS[4 * block + 1..][..4].iter().enumerate() {
+                weights[index] = if index < added_later { 0.0 } else { inverse * shrinks[index] * shrink };
             }
             for (place, sum) in self.x.hi[..length].iter_mut().enumerate() {
                 *sum = powers[3][place] * V::splat(weights[3]);
