@@ -44,11 +44,11 @@ pub struct Batch {
     group: usize,
 }
 
-/// One thread's scratch memory.
+/// One thread's scratch memory. As one block, the allocator keeps it for the next call; two would be paged in anew.
 pub struct Worker {
-    /// A group of each operand and of the result in f64, and one more as it was stored.
-    groups: Buffer,
-    matrices: Buffer,
+    /// The solver's matrices. Then a group of the result and of each operand in f64, and one more as it was stored.
+    memory: Buffer,
+    matrix_bytes: usize,
 }
 
 impl Batch {
@@ -105,9 +105,10 @@ impl Batch {
         let groups = elements.checked_mul((self.sources.len() + 2) * self.result.widest().size());
         let worker = |_| {
             let register = register_bytes(self.isa);
-            let matrices = method::scratch_registers(self.shape(register / if self.is_in_f32 { 4 } else { 8 }));
-            let (groups, matrices) = groups.zip(matrices.checked_mul(register)).ok_or(Error::SizeOverflow)?;
-            Ok(Worker { groups: Buffer::zeroed(groups)?, matrices: Buffer::zeroed(matrices)? })
+            let shape = self.shape(register / if self.is_in_f32 { 4 } else { 8 });
+            let matrix_bytes = method::scratch_registers(shape).saturating_mul(register);
+            let bytes = groups.and_then(|groups| groups.checked_add(matrix_bytes)).ok_or(Error::SizeOverflow)?;
+            Ok(Worker { memory: Buffer::zeroed(bytes)?, matrix_bytes })
         };
         (0..if self.count == 0 { 0 } else { self.threads() }).map(worker).collect()
     }
@@ -132,7 +133,8 @@ impl Batch {
 
     fn fill_group(&self, worker: &mut Worker, elements: Range<usize>, target: &mut [u8]) {
         let (wide, count) = (self.result.widest(), elements.len());
-        let (results, rest) = worker.groups.bytes_mut().split_at_mut(count * wide.size());
+        let (scratch, groups) = worker.memory.bytes_mut().split_at_mut(worker.matrix_bytes);
+        let (results, rest) = groups.split_at_mut(count * wide.size());
         let (operands, gathered) = rest.split_at_mut(self.sources.len() * results.len());
         for (source, operand) in self.sources.iter().zip(operands.chunks_exact_mut(results.len())) {
             let stored = match source.path.contiguous_bytes(&elements) {
@@ -145,7 +147,6 @@ impl Batch {
             };
             cast(&self.context, source.dtype, stored, wide, operand);
         }
-        let scratch = worker.matrices.bytes_mut();
         let group = Group { batch: self, operands: cast_slice(operands), results: cast_slice_mut(results), scratch };
         run_task(self.isa, group);
         cast(&self.context, wide, results, self.result, target);
