@@ -165,8 +165,8 @@ def compare(case: Case, folder: Path) -> str:
         wanted = expected[name]
         assert (tensor.dtype, tensor.shape) == (wanted.dtype, wanted.shape), f"{name} is {tensor!r}, not {wanted!r}"
         is_exact = case.gradient is None and (case.reps is not None or tensor.dtype in FP8)
-        # Sums of gradients may cancel.
-        differing = ~agreeing(tensor, wanted, 0 if is_exact else 4 if name == "result" else 1 << 20)
+        may_cancel = name != "result" or case.op == "matrix_exp"
+        differing = ~agreeing(tensor, wanted, 0 if is_exact else 1 << 20 if may_cancel else 4)
         if differing.any():
             reason = departure(case, tensor, wanted, differing)
             assert reason, f"{name} has {parts(tensor)[differing]}, not {parts(wanted)[differing]}"
@@ -230,12 +230,20 @@ def random_shapes() -> Iterator[Case]:
         yield case
 
 
+def matrices() -> Iterator[Case]:
+    shapes = [(1, 1), (3, 3), (1, 3, 3), (1, 1, 3, 3), (2, 3, 5, 5), (0, 2, 2), (2, 0, 0), (70, 70)]
+    for shape, dtype in itertools.product(shapes, [torch.float64, torch.complex128]):
+        yield Case("matrix_exp", [torch.rand(shape, dtype=dtype) * 2], gradient=torch.rand(shape, dtype=dtype))
+    for a in [torch.ones(()), torch.ones(3), torch.ones(2, 3), torch.full((2, 2), math.nan), torch.zeros(2, 4, 4)]:
+        yield Case("matrix_exp", [a])
+
+
 def main() -> int:
     build()
     random.seed(0)
     torch.manual_seed(0)
     warnings.simplefilter("ignore", UserWarning)
-    groups: list[Callable[[], Iterator[Case]]] = [promotion_table, casts, special_values, random_shapes]
+    groups: list[Callable[[], Iterator[Case]]] = [promotion_table, casts, special_values, random_shapes, matrices]
     failures = 0
     with tempfile.TemporaryDirectory() as folder:
         for group in groups:

@@ -66,7 +66,8 @@ fn rounding_twice_misses_two_f16_inputs() {
 
 #[test]
 fn faults_are_counted_apart_although_the_maximum_stays_at_one_half() {
-    let table: [(fn(f32, f32) -> f32, Fault, &str); 6] = [
+    type Damage = fn(f32, f32) -> f32;
+    let table: [(Damage, Fault, &str); 6] = [
         (|x, right| if x > 88.72283 - 1e-5 { f32::INFINITY } else { right }, Fault::EarlyOverflow, "early_overflow"),
         (|x, right| if x.is_finite() { right.min(f32::MAX) } else { right }, Fault::LateOverflow, "wrong_special"),
         (

@@ -3,23 +3,23 @@
 
 use rayon::prelude::*;
 
-use crate::lanes::Register;
+use crate::lanes::Float;
 
 /// Rows in one call. The same with any number of threads, and so are the bits.
 pub const PANEL: usize = 128;
 
 /// `out += a·b`, for row-major matrices whose rows are `stride` apart. `a` and `out` may lack the last rows.
 #[inline(never)]
-pub fn accumulate<V: Register>(a: &[V::Lane], b: &[V::Lane], out: &mut [V::Lane], stride: usize, parallel: bool) {
+pub fn accumulate<T: Float + Send + Sync + 'static>(a: &[T], b: &[T], out: &mut [T], stride: usize, parallel: bool) {
     let depth = b.len() / stride;
     assert!(depth <= stride && a.len() >= out.len());
-    let panel = |(a, out): (&[V::Lane], &mut [V::Lane])| {
-        let (rows, step, one) = (out.len() / stride, stride as isize, crate::lanes::Float::splat(1.0));
+    let panel = |(a, out): (&[T], &mut [T])| {
+        let (rows, step, one) = (out.len() / stride, stride as isize, T::splat(1.0));
         // SAFETY: `out` and `a` hold `rows` whole rows and `b` holds `depth`, none shorter than what is read of it.
-        // The lanes are f32 or f64, which gemm supports.
+        // gemm supports f32 and f64, and panics on any other type.
         unsafe {
             #[rustfmt::skip]
-            gemm::gemm::<V::Lane>(
+            gemm::gemm::<T>(
                 rows, stride, depth,
                 out.as_mut_ptr(), 1, step, true,
                 a.as_ptr(), 1, step,

@@ -102,7 +102,13 @@ impl Shape {
     pub fn accumulate<V: Register>(self, a: &[V], b: &[V], out: &mut [V]) {
         if let Route::Gemm { parallel } = self.route {
             let computed = cast_slice_mut(&mut out[..self.computed_rows() * self.columns]);
-            super::gemm::accumulate::<V>(cast_slice(a), cast_slice(b), computed, self.columns * V::WIDTH, parallel);
+            super::gemm::accumulate::<V::Lane>(
+                cast_slice(a),
+                cast_slice(b),
+                computed,
+                self.columns * V::WIDTH,
+                parallel,
+            );
         } else {
             self.tiles::<V, Plain>(a, b, out);
         }
@@ -147,6 +153,7 @@ impl Shape {
 
     /// `WIDE` registers of each row of the product.
     #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "`band` indexes the rows of `a`, not `a`")]
     fn strip<V: Register, T: Term, const WIDE: usize>(self, a: &[V], b: &[V], out: &mut [V], column: usize) {
         for first in 0..self.computed_rows() / TILE {
             let (a, out) = (self.band(a, first), &mut out[first * TILE * self.columns..][..TILE * self.columns]);

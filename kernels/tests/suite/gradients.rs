@@ -92,7 +92,8 @@ fn gradients_accumulate_until_they_are_taken() {
 
 #[test]
 fn derivatives_pass_through_views_casts_and_in_place_ops() {
-    let functions: [fn(&[Tensor]) -> Result<Tensor>; 8] = [
+    type Function = fn(&[Tensor]) -> Result<Tensor>;
+    let functions: [Function; 8] = [
         |x| xlogy(&x[0], &x[0]),
         |x| xlogy(&x[0].transpose(0, 1)?, &x[0].slice(0, 1.., 2)?.exp()?),
         |x| x[0].transpose(0, 1)?.reshape(&[9])?.slice(0, 2.., 3)?.reciprocal()?.expand(&[2, 3]),

@@ -84,8 +84,8 @@ impl<V: Register> Solver<'_, V> {
             }
             return;
         }
-        for place in 0..length {
-            let mut sum = Wide::sum(powers[0][place] * first, x.hi[place]);
+        for (place, &b) in powers[0].iter().enumerate() {
+            let mut sum = Wide::sum(b * first, x.hi[place]);
             // 1/6 and 1/24 have the digits of 1/3, whose low part is 2^-54 of its high part.
             if wide_powers > 1 {
                 sum = add_term(sum, square, place, coefficient(2), 0.0);
