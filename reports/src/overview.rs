@@ -58,7 +58,9 @@ impl<'a> Overview<'a> {
     pub fn new(results: &'a Results) -> Self {
         let records = results.results.iter().map(|record| (&record.op, &record.dtype, &record.environment));
         let keys = records.chain(results.timings.iter().map(|timing| (&timing.op, &timing.dtype, &timing.environment)));
-        let ops = distinct(keys.clone().map(|(op, ..)| op));
+        let mut ops = distinct(keys.clone().map(|(op, ..)| op));
+        // The table is wider than a screen, and the gradients matter least.
+        ops.sort_by_key(|op| op.contains("_backward"));
         let dtypes = distinct(keys.clone().map(|(_, dtype, _)| dtype));
         let environments = distinct(keys.map(|(.., environment)| environment.as_ref().unwrap_or(&results.environment)));
         let row = |(row, dtype): (usize, &&String)| Row {
@@ -119,12 +121,13 @@ fn speed(record: &Record, timings: &[&Timing]) -> Option<String> {
 fn headline(records: &[Record]) -> String {
     let count = |passed| records.iter().filter(|record| record.passed == passed).count();
     let inputs = grouped(records.iter().fold(0, |sum, record| record.count.saturating_add(sum)));
-    let unjudged = if count(None) > 0 { format!(" {} had no bound to meet.", count(None)) } else { String::new() };
+    let unjudged = if count(None) > 0 { format!(" {} more had no bound to meet.", count(None)) } else { String::new() };
+    let judged = records.len() - count(None);
     match (count(Some(true)), count(Some(false))) {
         _ if records.is_empty() => "No audits.".into(),
         (0, 0) => format!("{} audit(s) with no bound to meet, on {inputs} inputs.", records.len()),
-        (passed, 0) => format!("{passed} of {} audits pass, on {inputs} inputs.{unjudged}", records.len()),
-        (_, failed) => format!("{failed} of {} audits FAIL, on {inputs} inputs.{unjudged}", records.len()),
+        (passed, 0) => format!("{passed} of {judged} audits pass.{unjudged} Inputs in all: {inputs}."),
+        (_, failed) => format!("{failed} of {judged} audits FAIL.{unjudged} Inputs in all: {inputs}."),
     }
 }
 

@@ -52,7 +52,9 @@ pub fn encode(tensors: &[(String, Tensor)]) -> Result<Vec<u8>, Refusal> {
     let mut views = Vec::new();
     for ((name, tensor), bytes) in tensors.iter().zip(&data) {
         let known = CODES.iter().find(|(_, dtype)| *dtype == tensor.dtype());
-        let &(code, _) = known.ok_or_else(|| format!("the format has no {}; name a .npy file", tensor.dtype()))?;
+        let &(code, _) = known.ok_or_else(|| {
+            format!("the format has no {}; name a .npy file for one tensor, or print several as JSON", tensor.dtype())
+        })?;
         views.push((name, TensorView::new(code, tensor.shape().to_vec(), bytes)?));
     }
     Ok(safetensors::serialize(views, None)?)

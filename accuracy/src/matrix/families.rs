@@ -37,8 +37,15 @@ pub static ALL: &[Family] = &[
     },
     // A norm far above the eigenvalues makes other methods scale too far (Al-Mohy and Higham, 2009).
     Family { name: "overscaled", decades: &[1, 3, 8, 17, 30], make: overscaled },
-    Family { name: "overscaled_dense", decades: &[1, 2, 3, 4], make: reflected_overscaled },
-    Family { name: "skew", decades: &[0, 1, 3, 6, 12], make: skew },
+    Family {
+        name: "overscaled_dense",
+        decades: &[1, 2, 3, 4],
+        make: |draw, scale| {
+            let a = overscaled(draw, scale);
+            reflected(draw, a)
+        },
+    },
+    Family { name: "skew", decades: &[0, 1, 3, 6, 12, 20], make: skew },
     Family {
         name: "stiff_triangular",
         decades: &[1, 2, 4, 8],
@@ -76,6 +83,8 @@ pub static ALL: &[Family] = &[
         decades: &[-10, -5, -2, -1, 0, 1, 2, 3],
         make: |draw, scale| draw.matrix(|draw, _, _| 2.0 * scale * draw.signed() / draw.order as f64),
     },
+    // The squarings amplify their roundings by far more than the condition number.
+    Family { name: "non_normal", decades: &[1, 2, 3, 4], make: non_normal },
 ];
 
 /// Only exact and correctly rounded operations, so that a seed gives the same matrices on every machine.
@@ -128,9 +137,15 @@ fn overscaled(draw: &mut Draw, scale: f64) -> Vec<f64> {
     )
 }
 
+fn non_normal(draw: &mut Draw, scale: f64) -> Vec<f64> {
+    let above = 4.0 * scale / draw.order as f64;
+    let a = draw.matrix(|draw, i, j| draw.signed() * if i < j { above } else { f64::from(i == j) });
+    reflected(draw, a)
+}
+
 /// H·A·H for the reflection H = I − 2·v·vᵀ/vᵀv.
-fn reflected_overscaled(draw: &mut Draw, scale: f64) -> Vec<f64> {
-    let (n, mut a) = (draw.order, overscaled(draw, scale));
+fn reflected(draw: &mut Draw, mut a: Vec<f64>) -> Vec<f64> {
+    let n = draw.order;
     let v: Vec<f64> = (0..n).map(|_| draw.signed()).collect();
     let factor = 2.0 / v.iter().map(|v| v * v).sum::<f64>();
     for (across, along) in [(n, 1), (1, n)] {

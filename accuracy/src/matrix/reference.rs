@@ -61,7 +61,8 @@ impl Matrix {
         Self { parts: [0, 1, 2, 3].map(part), ..*self }
     }
 
-    fn exp(&self, squarings: u32, precision: u32) -> Exponential {
+    /// Squares only until the entries are [`FAR`] out, and says how many squarings are then left.
+    fn exp(&self, squarings: u32, precision: u32) -> (Self, u32) {
         let mut scaled = Self { precision, ..self.clone() };
         scaled.entries().for_each(|entry| *entry = Float::with_val(precision, &*entry) >> squarings);
         let (mut sum, mut term, mut bits) = (scaled.clone(), scaled.clone(), 0);
@@ -75,33 +76,44 @@ impl Matrix {
                 break;
             }
         }
-        for _ in 0..squarings {
-            match sum.entries().filter_map(|entry| entry.get_exp()).max() {
-                Some(FAR..) => return Exponential::Huge,
-                Some(exponent) if exponent > -FAR => sum = sum.times(&sum),
-                _ => break,
-            }
+        let mut left = squarings;
+        while left > 0 && sum.exponent().is_some_and(|exponent| exponent.abs() < FAR) {
+            (sum, left) = (sum.times(&sum), left - 1);
         }
-        let wanted = if self.parts[DUAL].is_empty() { 0 } else { DUAL };
-        Exponential::Values(sum.parts.into_iter().skip(wanted).take(2).filter(|part| !part.is_empty()).collect())
+        (sum, left)
+    }
+
+    fn exponent(&self) -> Option<i32> {
+        self.parts.iter().flatten().filter_map(Float::get_exp).max()
+    }
+
+    /// The real and any imaginary part, from index `first`.
+    fn pair(&self, first: usize) -> Parts {
+        self.parts[first..][..2].iter().filter(|part| !part.is_empty()).cloned().collect()
     }
 }
 
-/// The 1-norm of the matrix whose entries have the moduli of `parts`, or `floor` if that is more.
-pub fn norm(parts: &[Vec<Float>], order: usize, floor: f64) -> Float {
-    let modulus = |place: usize| {
-        parts.iter().fold(Float::new(64), |modulus, part| modulus.hypot(&part[place])).max(&Float::with_val(53, floor))
-    };
-    let column = |j: usize| (0..order).fold(Float::new(64), |sum, i| sum + modulus(i * order + j));
+/// The largest column sum of the entries' moduli, each passed through `weight`.
+fn weighted_norm(parts: &[Vec<Float>], order: usize, weight: impl Fn(Float) -> Float) -> Float {
+    let modulus = |place: usize| parts.iter().fold(Float::new(64), |modulus, part| modulus.hypot(&part[place]));
+    let column = |j: usize| (0..order).fold(Float::new(64), |sum, i| sum + weight(modulus(i * order + j)));
     (0..order).fold(Float::new(64), |largest, j| largest.max(&column(j)))
 }
 
-/// ‖got − exact‖₁ / ‖exact‖₁, where an exact entry counts as at least `floor`.
-pub fn distance(got: &Parts, exact: &Parts, order: usize, floor: f64) -> f64 {
+pub fn norm(parts: &[Vec<Float>], order: usize) -> Float {
+    weighted_norm(parts, order, |modulus| modulus)
+}
+
+/// ‖got − exact‖₁ / ‖exact‖₁, for a format of so many `bits` whose smallest normal number is `floor`.
+///
+/// A smaller entry counts as 2^bits times the most that rounding it can cost, so correct rounding is within 2^-bits.
+pub fn distance(got: &Parts, exact: &Parts, order: usize, floor: f64, bits: u32) -> f64 {
     let difference = |(got, exact): (&Vec<Float>, &Vec<Float>)| {
         got.iter().zip(exact).map(|(got, exact)| Float::with_val(64, got - exact)).collect()
     };
-    (norm(&got.iter().zip(exact).map(difference).collect::<Parts>(), order, 0.0) / norm(exact, order, floor)).to_f64()
+    let floor = Float::with_val(53, floor);
+    let size = weighted_norm(exact, order, |modulus| (modulus.clone() << bits).min(&floor).max(&modulus)).max(&floor);
+    (norm(&got.iter().zip(exact).map(difference).collect::<Parts>(), order) / size).to_f64()
 }
 
 /// e^A of finite entries, or with a `direction` its derivative there. None if no precision settles it.
@@ -109,23 +121,23 @@ pub fn exponential(a: &Parts, direction: Option<&Parts>, order: usize) -> Option
     let part = |parts: Option<&Parts>, index| parts.and_then(|parts| parts.get(index)).cloned().unwrap_or_default();
     let parts = [part(Some(a), 0), part(Some(a), IMAGINARY), part(direction, 0), part(direction, IMAGINARY)];
     let matrix = Matrix { order, precision: 64, parts };
-    let squarings = norm(a, order, 0.0).get_exp().map_or(0, |exponent| (exponent + SMALLNESS as i32).max(0) as u32);
+    let squarings = norm(a, order).get_exp().map_or(0, |exponent| (exponent + SMALLNESS as i32).max(0) as u32);
 
     // The squarings' share keeps even the first run from losing a small entry of A beside the 1 of I.
     let mut precision = AGREEMENT + 24 + squarings;
     let mut previous = matrix.exp(squarings, precision);
+    let wanted = if direction.is_some() { DUAL } else { 0 };
     while precision <= MAX_PRECISION {
         precision += precision / 2;
-        let next = matrix.exp(squarings, precision);
-        match (&previous, &next) {
-            (Exponential::Huge, Exponential::Huge) => return Some(next),
-            (Exponential::Values(first), Exponential::Values(second))
-                if distance(first, second, order, f64::MIN_POSITIVE) < 0.5_f64.powi(AGREEMENT as i32) =>
-            {
-                return Some(next);
-            }
-            _ => previous = next,
+        let (next, left) = matrix.exp(squarings, precision);
+        // Roundings alone can send a run far out, so those that stop there must agree as well.
+        let (compared, floor) = if left == 0 { (wanted, f64::MIN_POSITIVE) } else { (0, 0.0) };
+        let apart = distance(&previous.0.pair(compared), &next.pair(compared), order, floor, 0);
+        if left == previous.1 && apart < 0.5_f64.powi(AGREEMENT as i32) {
+            let is_huge = next.exponent() >= Some(FAR);
+            return Some(if is_huge { Exponential::Huge } else { Exponential::Values(next.pair(wanted)) });
         }
+        previous = (next, left);
     }
     None
 }

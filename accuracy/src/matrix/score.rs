@@ -37,31 +37,42 @@ pub fn score(operands: &[Tensor], result: &Tensor, overflow: Overflow) -> Result
         _ => (parts_of(&operands[0], count)?, None),
     };
     let got = parts_of(result, count)?;
-    let scored = |error| Ok(Scored { norm: norm(&a, order, 0.0).to_f64().min(f64::MAX), error });
+    let scored = |error| Ok(Scored { norm: norm(&a, order).to_f64().min(f64::MAX), error });
+    let unless = |is_right: bool, fault| scored(if is_right { Ok(None) } else { Err(fault) });
+    let saturated = format.value(format.overflowed(false));
+    let shows_overflow = |value: &Float| !value.is_finite() || value.clone().abs() == saturated;
 
     if !a.iter().chain(direction.iter().flatten()).flatten().all(Float::is_finite) {
         // A 1×1 matrix is exp, which has limits at the infinities.
-        let is_limit = order == 1 && !a[0][0].is_nan() && got[0][0].clone().abs() == a[0][0].clone().exp();
-        let is_right = is_limit || got.iter().flatten().any(Float::is_nan);
-        return scored(if is_right { Ok(None) } else { Err(Fault::WrongNan) });
+        if order == 1 && direction.is_none() && !a[0][0].is_nan() {
+            let (limit, got) = (a[0][0].clone().exp(), &got[0][0]);
+            // A complex limit turns with the imaginary part, and is the business of exp's own audit.
+            return unless(
+                count == 2 || *got == limit,
+                if got.is_nan() { Fault::WrongNan } else { Fault::WrongInfinity },
+            );
+        }
+        return unless(got[0].iter().all(Float::is_nan), Fault::WrongNan);
     }
     let undecided = || Error::Undecided { op: "matrix_exp", inputs: format!("{:#}", operands[0]), precision: 1 << 14 };
-    let exact = match exponential(&a, direction.as_ref(), order).ok_or_else(undecided)? {
-        Exponential::Values(exact) => Some(exact),
-        Exponential::Huge => None,
+    let Exponential::Values(exact) = exponential(&a, direction.as_ref(), order).ok_or_else(undecided)? else {
+        return unless(got.iter().flatten().any(shows_overflow), Fault::LateOverflow);
     };
-    let overflows = |value: &Float| Target::of_exact(&Exact::of(value.prec(), value), format).class == Class::Overflow;
-    let Some(exact) = exact.filter(|exact| !exact.iter().flatten().any(overflows)) else {
-        let saturated = format.value(format.overflowed(false));
-        let is_shown = got.iter().flatten().any(|value| !value.is_finite() || value.clone().abs() == saturated);
-        return scored(if is_shown { Ok(None) } else { Err(Fault::LateOverflow) });
-    };
+    let pairs = exact.iter().flatten().zip(got.iter().flatten());
+    let (largest, its_result) = pairs.max_by(|a, b| a.0.as_abs().total_cmp(&b.0.as_abs())).expect("it has entries");
+    // Beside an entry that overflows, the others have no normwise error.
+    if Target::of_exact(&Exact::of(largest.prec(), largest), format).class == Class::Overflow {
+        if !shows_overflow(its_result) {
+            return scored(Err(Fault::LateOverflow));
+        }
+        return unless(its_result.is_nan() || (*its_result < 0) == (*largest < 0), Fault::WrongInfinity);
+    }
     scored(match got.iter().flatten().find(|value| !value.is_finite()) {
         Some(value) => Err(if value.is_nan() { Fault::WrongNan } else { Fault::EarlyOverflow }),
-        // Subnormal entries count as normal ones, so that a correctly rounded result is always within 1 u.
         None => {
             let floor = two_to(format.min_exponent) * (count as f64).sqrt();
-            Ok(Some((distance(&got, &exact, order, floor) * two_to(format.precision as i32)).min(f64::MAX)))
+            let relative = distance(&got, &exact, order, floor, format.precision);
+            Ok(Some((relative * two_to(format.precision as i32)).min(f64::MAX)))
         }
     })
 }

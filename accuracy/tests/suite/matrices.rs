@@ -91,10 +91,39 @@ fn the_bound_holds_at_both_ends_of_the_range() {
             assert_passes(&score(std::slice::from_ref(&a), &a.matrix_exp().unwrap()));
         }
     }
-    for a in
-        [[-50.0, 1e30, 0.0, -50.0], [-800.0, 1e280, 0.0, -800.0], [0.0, 1e100, 1e-100, 0.0], [5e-324, 1e-300, 0.0, 0.0]]
-    {
+    for a in [
+        [-50.0, 1e30, 0.0, -50.0],
+        [-800.0, 1e280, 0.0, -800.0],
+        [0.0, 1e100, 1e-100, 0.0],
+        [5e-324, 1e-300, 0.0, 0.0],
+        [710.0, 0.78, -0.78, 710.0],
+    ] {
         assert_passes(&score(&[square(&a, F64)], &square(&a, F64).matrix_exp().unwrap()));
+    }
+}
+
+#[test]
+fn the_gradient_is_in_range_where_the_exponential_is_just_outside() {
+    for (shift, size) in [(-725.0, 1e9), (-712.0, 300.0), (712.0, 1e-3), (710.0, 0.2), (709.0, 0.6)] {
+        let operands = [square(&[size, 0.0, size, -size], F64), square(&[shift, 0.3, 0.2, shift + 0.1], F64)];
+        assert_passes(&score(&operands, &Context::default().matrix_exp_backward(&operands[0], &operands[1]).unwrap()));
+    }
+    for (shift, size) in [(-100.0, 1e9), (90.0, 1e-3)] {
+        let operands = [square(&[size; 4], F32), square(&[shift, 0.3, 0.2, shift + 0.1], F32)];
+        let fast = Context::default().with_mode(Mode::Fast).matrix_exp_backward(&operands[0], &operands[1]).unwrap();
+        assert!(score(&operands, &fast).matrices[0].error.unwrap() < 800.0);
+    }
+}
+
+#[test]
+fn matrices_that_twice_the_precision_cannot_settle() {
+    for (seed, dtype) in (0..8).zip([F64, C128, F32, F64].into_iter().cycle()) {
+        assert_passes(&audit(OPS[0], &["non_normal"], &[3, 4, 6, 8]).seed(seed).run(&ours(OPS[0]), dtype).unwrap());
+    }
+    // In twice the precision, a rotation by so much overflows or vanishes.
+    for angle in (25..=38).map(|decade| 10_f64.powi(decade)) {
+        let a = square(&[0.0, angle, -angle, 0.0], F64);
+        assert_passes(&score(std::slice::from_ref(&a), &a.matrix_exp().unwrap()));
     }
 }
 
@@ -118,9 +147,10 @@ fn the_reference_agrees_with_closed_forms() {
         (&[0.0, 1000.0, -1000.0, 0.0][..], &[cos, sin, -sin, cos][..]),
         (&[-30.0, 1024.0, 0.0, -30.0], &[exp(-30.0), 1024.0 * exp(-30.0), 0.0, exp(-30.0)]),
         (&[0.0, 6.0, 0.0, 0.0, 0.0, 6.0, 0.0, 0.0, 0.0], &[1.0, 6.0, 18.0, 0.0, 1.0, 6.0, 0.0, 0.0, 1.0]),
+        (&[1e120, 1e120, -1e120, -1e120], &[1e120, 1e120, -1e120, -1e120]),
         (&[-3e15, 3e15, 1e15, -1e15], &[0.25, 0.75, 0.25, 0.75]),
     ] {
-        assert!(score(&[square(a, F64)], &square(expected, F64)).max_ulp <= 1.0, "{a:?}");
+        assert!(score(&[square(a, F64)], &square(expected, F64)).matrices[0].error.unwrap() <= 1.0, "{a:?}");
     }
     // At a multiple of I, the gradient is that of exp.
     let [g, z] = [1, 2].map(|seed| make_tensor(&[1, 1], C128).seed(seed).build().unwrap());
@@ -146,6 +176,21 @@ fn the_audit_catches_planted_faults() {
         let record = score(&[square(&[a; 4], F16)], &square(&[result; 4], F16));
         assert_eq!((record.matrices[0].fault, record.passed), (Some(fault), Some(false)));
     }
+    let (inf, nan) = (f64::INFINITY, f64::NAN);
+    for (a, result, fault) in [
+        (&[710.0, 0.0, 0.0, 1.0][..], &[-5.0, nan, 7.0, -3.0][..], Fault::LateOverflow),
+        (&[710.0, 0.0, 0.0, 1.0], &[-inf, 0.0, 0.0, 0.0], Fault::WrongInfinity),
+        (&[nan, 0.0, 0.0, 1.0], &[nan, 0.0, 0.0, 1.0], Fault::WrongNan),
+        (&[inf], &[-inf], Fault::WrongInfinity),
+        (&[-inf], &[nan], Fault::WrongNan),
+        // Nilpotent, though roundings send a run of too few bits to infinity.
+        (&[1e120, 1e120, -1e120, -1e120], &[nan; 4], Fault::WrongNan),
+    ] {
+        assert_eq!(score(&[square(a, F64)], &square(result, F64)).matrices[0].fault, Some(fault), "{a:?}");
+    }
+    // Zeros are rounded exactly, so they do not excuse an error in a small neighbour.
+    let diagonal = |value| square(&(0..256).map(|place| value * f64::from(place % 17 == 0)).collect::<Vec<_>>(), F16);
+    assert!((19.0..22.0).contains(&score(&[diagonal(-9.0)], &diagonal(1.01 * (-9.0_f64).exp())).max_ulp));
     // Plain f64 is not enough, and the families show it.
     let plain = Closure::new("plain", |a: &[Tensor]| Context::default().with_mode(Mode::Fast).matrix_exp(&a[0]));
     for family in ["ward", "skew", "markov", "overscaled_dense"] {

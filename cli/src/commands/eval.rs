@@ -68,11 +68,12 @@ impl Arguments {
         let mut named = vec![("result".to_owned(), result.clone())];
         if let Some(gradient) = &self.grad {
             ensure!(result.requires_grad(), "--grad needs an operand that is a float or complex tensor");
-            result.backward_with(&if numbers::is_number(gradient) {
+            let incoming = if numbers::is_number(gradient) {
                 numbers::tensor(gradient, result.dtype(), common.overflow)?.expand(result.shape())?
             } else {
                 read_file(gradient, self.dtype)?
-            })?;
+            };
+            result.backward_with(&incoming).with_context(|| format!("cannot use --grad {gradient}"))?;
             let gradients = values.iter().map(|value| value.operand().tensor()?.grad()).enumerate();
             named.extend(gradients.filter_map(|(index, gradient)| Some((format!("grad{index}"), gradient?))));
         }

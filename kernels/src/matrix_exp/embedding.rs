@@ -75,14 +75,14 @@ impl Embedding {
         exponent
     }
 
-    /// About log2 of the mean column sum, without overflow.
+    /// About log2 of the mean column sum, without overflow. It is even, so that the last squaring can take its root.
     fn exponent_of_norm(&self, values: &[f64]) -> f64 {
         let largest = values.iter().fold(0.0, |largest, value| value.abs().max(largest));
         if largest == 0.0 || largest.is_infinite() {
             return 0.0;
         }
         let sum: f64 = values.iter().map(|value| value.abs() / largest).sum();
-        decompose(largest).1 + decompose(sum / self.order as f64).1 + 1.0
+        2.0 * ((decompose(largest).1 + decompose(sum / self.order as f64).1 + 1.0) / 2.0).floor()
     }
 
     /// The wanted block's entry at (i, j), or its imaginary part.
@@ -101,7 +101,7 @@ impl Embedding {
     #[inline(always)]
     pub fn read<T: Copy + Into<f64>>(&self, matrix: &[T], stride: usize, exponent: f64, result: &mut [f64]) {
         // Only a real matrix that is all of the embedding can fill the rows.
-        if self.order == stride {
+        if self.order == stride && exponent == 0.0 {
             return result[..stride * stride].iter_mut().zip(matrix).for_each(|(slot, &value)| {
                 *slot = value.into();
             });

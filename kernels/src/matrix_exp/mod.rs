@@ -97,7 +97,8 @@ impl Context {
     /// ‖got − exact‖₁ / ‖exact‖₁ in units of u = 2^-precision. There is none in fast mode, or past
     /// [`MAX_BOUNDED_MATRIX`].
     ///
-    /// The working precision ends at about 100 bits, so the claim ends at a condition number of about 10^13.
+    /// The working precision ends at about 200 bits, and at 100 for a norm past 10^39. The claim also needs e^(tA) to
+    /// be finite in f64 for all t up to 1.
     pub fn matrix_exp_bound(&self, dtype: DType, order: usize) -> Option<f64> {
         let is_bounded = dtype.is_floating() && self.mode == Mode::Accurate && order <= MAX_BOUNDED_MATRIX;
         is_bounded.then_some(if dtype.part() == DType::F64 { 4.0 } else { 1.05 })

@@ -39,7 +39,7 @@ trait Term {
 
 struct Plain;
 struct Magnitudes;
-/// A zero factor cancels even an infinity.
+/// A zero factor cancels even an infinity. Not fused, since then the first term to overflow would decide the sign.
 struct Guarded;
 
 impl Term for Plain {
@@ -59,7 +59,7 @@ impl Term for Magnitudes {
 impl Term for Guarded {
     #[inline(always)]
     fn add<V: Register>(a: V, b: V, sum: V) -> V {
-        V::select(a.is_zero() | b.is_zero(), sum, a.mul_add(b, sum))
+        V::select(a.is_zero() | b.is_zero(), sum, a * b + sum)
     }
 }
 

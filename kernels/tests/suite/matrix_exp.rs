@@ -115,7 +115,12 @@ fn the_bits_are_the_same_alone_in_a_batch_in_any_layout_and_on_any_threads() {
 #[test]
 fn every_instruction_set_gives_the_same_bits() {
     for (context, order) in contexts().flat_map(|context| [3, 8, 13, 32, 53].map(|order| (context, order))) {
-        for a in [F32, F64, C64].map(|dtype| varied(7, order, dtype)) {
+        // It needs four times the precision.
+        let turn = |place: usize| 1e22 * ((place / order) as f64 - (place % order) as f64);
+        let rotation = square(&(0..order * order).map(turn).collect::<Vec<_>>(), F64);
+        for a in
+            [F32, F64, C64].map(|dtype| varied(7, order, dtype)).into_iter().chain((order < 16).then_some(rotation))
+        {
             let portable = context.with_isa(Isa::Scalar).unwrap().matrix_exp(&a).unwrap();
             for vectorised in [Isa::Avx2, Isa::Avx512].map(|isa| context.with_isa(isa)).into_iter().flatten() {
                 assert_identical(&vectorised.matrix_exp(&a).unwrap(), &portable, (order, a.dtype(), vectorised));

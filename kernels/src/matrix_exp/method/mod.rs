@@ -5,11 +5,15 @@
 //! 2. The squarings carry X = e^B − D, where D is diagonal. D starts as I, and drops each 1 once that entry of e^B
 //!    falls below ½. So no small entry is ever added to a 1, and scaling too far loses nothing.
 //! 3. An estimate of the error runs along. If it misses the goal, the next attempt is as much more precise.
+//! 4. If even the most precise attempt misses it, another with other roundings must agree, or [`fourfold`] takes over.
 
+mod fourfold;
 mod squaring;
 mod taylor;
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use fourfold::Witness;
+use squaring::Squared;
 
 use super::embedding::Embedding;
 use super::estimate::Arithmetic;
@@ -137,6 +141,7 @@ impl<'a, V: Register> Solver<'a, V> {
         // The squarings double an error, and are guessed to add two bits more each. Without them ‖e^B‖ ≈ 1 + ‖B‖.
         let mut allowance = limit * half_to(2 * squarings + if has_spare_bits { 6 } else { 1 });
         let mut if_unscaled = if has_spare_bits { allowance } else { limit * (1.0 + norm) };
+        let mut witness: Option<Witness<V>> = None;
 
         for attempt in 0.. {
             let allowed = |halvings| match squarings + halvings {
@@ -145,21 +150,39 @@ impl<'a, V: Register> Solver<'a, V> {
             };
             arithmetic.is_normwise = allowed(0) > two_to(-80);
             let powers = self.powers(norm, arithmetic, allowed(0));
-            let plan = powers.plan(arithmetic, allowed);
+            let mut plan = powers.plan(arithmetic, allowed);
+            if let Some(witness) = &witness {
+                plan.halvings = plan.halvings.max(witness.halvings + 1);
+            }
             self.polynomial(&plan, powers.wide, arithmetic.is_wide);
+            if witness.is_some() {
+                self.disturb();
+            }
             self.exponent = exponent;
-            let (error, whole) = self.square(squarings + plan.halvings, plan.error, arithmetic);
+            let squared = self.square(squarings + plan.halvings, plan.error, arithmetic);
             self.add_carried(arithmetic.is_wide);
-            if V::IS_F32 || limit == 0.0 || arithmetic.is_wide && plan.is_best {
+            if V::IS_F32 || limit == 0.0 {
                 break;
             }
             let stride = self.shape.columns * V::WIDTH;
             let result: &[V::Lane] = cast_slice(self.x.hi);
-            let size = if self.embedding.is_derivative() { self.embedding.norm(result, stride) } else { whole };
-            if error <= limit * size && size < f64::INFINITY {
+            let size = if self.embedding.is_derivative() { self.embedding.norm(result, stride) } else { squared.norm };
+            if squared.error <= limit * size && squared.norm > 0.0 && size < f64::INFINITY {
                 break;
             }
-            let gain = limit * size / error / 8.0;
+            if let Some(witness) = &witness {
+                if !self.confirms(witness, &squared, limit * size) {
+                    self.exponent = exponent + self.solve_fourfold(squarings);
+                }
+                break;
+            }
+            if arithmetic.is_wide && plan.is_best {
+                if squarings > fourfold::MAX_SQUARINGS {
+                    break;
+                }
+                witness = Some(self.witness(plan.halvings, &squared));
+            }
+            let gain = limit * size / squared.error / 8.0;
             let before = plan.error / half_to(squarings + plan.halvings);
             allowance = if attempt == 0 && gain < 1.0 && gain > 0.0 { before * gain } else { 0.0 };
             (if_unscaled, arithmetic.is_wide) = (allowance, true);

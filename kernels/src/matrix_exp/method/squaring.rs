@@ -15,22 +15,34 @@ struct Norms {
     is_carrying: bool,
 }
 
+/// What the squarings leave to judge their result by.
+pub struct Squared {
+    /// The estimated norm of the error.
+    pub error: f64,
+    pub norm: f64,
+    /// The last norm that was well within the range.
+    pub last_norm: f64,
+}
+
 impl<V: Register> Solver<'_, V> {
-    /// Squares X + D so many times. Returns the error that `error` grows to, and the norm of the result.
+    /// Squares X + D so many times, starting from D = I and an X that is off by `error`.
     #[inline(always)]
-    pub(super) fn square(&mut self, times: u32, mut error: f64, arithmetic: Arithmetic) -> (f64, f64) {
+    pub(super) fn square(&mut self, times: u32, mut error: f64, arithmetic: Arithmetic) -> Squared {
         let Arithmetic { unit, product, is_wide, .. } = arithmetic;
         let rounding = (product + 2.0 * unit) * if is_wide { 8.0 * unit * self.shape.rows as f64 } else { 1.0 };
-        for (index, one) in cast_slice_mut::<V, V::Lane>(self.carried).iter_mut().enumerate() {
-            *one = Float::splat(f64::from(index < self.embedding.size()));
-        }
+        let mut last_norm = 1.0;
+        self.carry_identity();
         for left in (0..=times).rev() {
-            if left == 2 && self.exponent.abs() > 32.0 {
-                error *= self.absorb_exponent(is_wide);
+            // Fewer squarings reach neither end of the range.
+            if times > 3 && matches!(left, 1 | 2) && self.exponent != 0.0 {
+                error *= self.absorb_exponent(left, is_wide);
             }
             let norms = self.measure(is_wide);
+            if (two_to(-1000)..two_to(1000)).contains(&norms.whole) {
+                last_norm = norms.whole;
+            }
             if left == 0 {
-                return (error, norms.whole);
+                return Squared { error, norm: norms.whole, last_norm };
             }
             error =
                 2.0 * norms.whole * error + rounding * norms.x * (norms.x + if norms.is_carrying { 2.0 } else { 0.0 });
@@ -38,23 +50,31 @@ impl<V: Register> Solver<'_, V> {
             self.square_once(norms.x, is_extreme, arithmetic);
             std::mem::swap(&mut self.x, &mut self.next);
             if is_extreme && is_same(self.x.hi, self.next.hi) && (!is_wide || is_same(self.x.lo, self.next.lo)) {
-                return (error, norms.whole);
+                return Squared { error, norm: norms.whole, last_norm };
             }
         }
         unreachable!("the last turn returns")
     }
 
-    /// Multiplies by the fourth root of 2^exponent, which it returns. So a huge incoming gradient can meet an e^A
-    /// that would underflow, and a tiny one an e^A that would overflow.
+    /// D = I.
     #[inline(always)]
-    fn absorb_exponent(&mut self, is_wide: bool) -> f64 {
+    pub(super) fn carry_identity(&mut self) {
+        for (index, one) in cast_slice_mut::<V, V::Lane>(self.carried).iter_mut().enumerate() {
+            *one = Float::splat(f64::from(index < self.embedding.size()));
+        }
+    }
+
+    /// Multiplies by the root of 2^exponent that the squarings that are `left` will undo, and returns that factor. So
+    /// a large incoming gradient can meet an e^A that would underflow, and a small one an e^A that would overflow.
+    #[inline(always)]
+    fn absorb_exponent(&mut self, left: u32, is_wide: bool) -> f64 {
         self.add_carried(is_wide);
         self.carried.fill(V::splat(0.0));
-        let quarter = (self.exponent as i32 / 4).clamp(1 - V::BIAS as i32, V::BIAS as i32);
-        self.exponent -= f64::from(4 * quarter);
-        scale(self.x.hi, two_to(quarter));
-        scale(self.x.lo, two_to(quarter));
-        two_to(quarter)
+        let root = (self.exponent as i32 >> left).clamp(1 - V::BIAS as i32, V::BIAS as i32);
+        self.exponent -= f64::from(root << left);
+        scale(self.x.hi, two_to(root));
+        scale(self.x.lo, two_to(root));
+        two_to(root)
     }
 
     /// Moves the ones from D to X where they no longer dominate, and takes the norms.
@@ -90,7 +110,7 @@ impl<V: Register> Solver<'_, V> {
                     plain[column] = V::select(weight.is_zero(), weight, weight * x[column]);
                 }
             }
-            if norm.is_finite() {
+            if norm < two_to(V::BIAS as i32 / 2) {
                 shape.accumulate(self.x.hi, self.x.hi, plain);
             } else {
                 shape.accumulate_guarded(self.x.hi, plain);
@@ -100,8 +120,8 @@ impl<V: Register> Solver<'_, V> {
             return;
         }
 
-        // Near the ends of the range, a scaled copy keeps the low parts from vanishing and the offsets finite.
-        let lift = if norm < 1.0 { two_to(300) } else { 0.25 };
+        // Near the ends of the range, a scaled copy keeps the low parts from vanishing and the terms finite.
+        let lift = if norm < 1.0 { two_to(300) } else { two_to(-40) };
         let [plain, lifted, _] = &mut self.higher;
         if is_extreme {
             for place in 0..shape.length() {
@@ -119,10 +139,13 @@ impl<V: Register> Solver<'_, V> {
                     + Wide { hi: x.hi[place] * weight, lo: x.lo[place] * weight };
                 if is_extreme {
                     let (back, plain) = (V::splat(1.0 / (lift * lift)), plain.hi[place]);
-                    let is_finite = plain.is_finite() & (sum.hi * back).is_finite();
+                    // The copy lacks the entries that were not finite. If there are none, a term alone may overflow.
+                    let is_whole = V::splat(norm).is_finite() | plain.is_finite();
+                    let has_vanished = plain.abs().lt(back * V::splat(two_to(-1000)));
+                    let is_usable = is_whole & sum.hi.is_finite() & !has_vanished;
                     sum = Wide {
-                        hi: V::select(is_finite, sum.hi * back, plain),
-                        lo: V::select(is_finite, sum.lo * back, V::splat(0.0)),
+                        hi: V::select(is_usable, sum.hi * back, plain),
+                        lo: V::select(is_usable & (sum.hi * back).is_finite(), sum.lo * back, V::splat(0.0)),
                     };
                 }
                 Wide { hi: self.next.hi[place], lo: self.next.lo[place] } = sum;
