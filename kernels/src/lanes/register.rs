@@ -10,6 +10,8 @@ use crate::Isa;
 pub trait Register: Float + Pod {
     type Lane: Float + Pod + Into<f64> + Send + Sync;
     const WIDTH: usize = size_of::<Self>() / size_of::<Self::Lane>();
+    /// Whether it is one of the processor's registers, and not a bundle of scalars.
+    const IS_NATIVE: bool = align_of::<Self>() == size_of::<Self>();
 }
 
 /// Work on registers. `run` and all the vector code that it calls must be `#[inline(always)]`.

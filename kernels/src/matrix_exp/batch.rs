@@ -168,12 +168,12 @@ impl Task for Group<'_> {
             let shape = self.batch.shape(F32::WIDTH);
             return self.each::<F32>(shape);
         }
-        // With constant shapes, the loops of small matrices unroll.
+        // With constant shapes, the loops of small matrices unroll. In portable code that would double the build.
         match self.batch.shape(F64::WIDTH) {
-            Shape { rows: 4, .. } if F64::WIDTH == 4 => {
+            Shape { rows: 4, .. } if F64::IS_NATIVE && F64::WIDTH == 4 => {
                 self.each::<F64>(Shape::new(4, F64::WIDTH, false, Route::Tiles))
             }
-            Shape { rows: 8, .. } => self.each::<F64>(Shape::new(8, F64::WIDTH, false, Route::Tiles)),
+            Shape { rows: 8, .. } if F64::IS_NATIVE => self.each::<F64>(Shape::new(8, F64::WIDTH, false, Route::Tiles)),
             shape => self.each::<F64>(shape),
         }
     }
