@@ -44,13 +44,11 @@ pub fn score(operands: &[Tensor], result: &Tensor, overflow: Overflow) -> Result
 
     if !a.iter().chain(direction.iter().flatten()).flatten().all(Float::is_finite) {
         // A 1×1 matrix is exp, which has limits at the infinities.
-        if order == 1 && direction.is_none() && !a[0][0].is_nan() {
-            let (limit, got) = (a[0][0].clone().exp(), &got[0][0]);
-            // A complex limit turns with the imaginary part, and is the business of exp's own audit.
-            return unless(
-                count == 2 || *got == limit,
-                if got.is_nan() { Fault::WrongNan } else { Fault::WrongInfinity },
-            );
+        if order == 1 && direction.is_none() && a[0][0].is_infinite() {
+            // Only the modulus of a complex number has one.
+            let value = got[1..].iter().fold(got[0][0].clone(), |re, im| re.hypot(&im[0]));
+            let fault = if value.is_nan() { Fault::WrongNan } else { Fault::WrongInfinity };
+            return unless(value == a[0][0].clone().exp(), fault);
         }
         return unless(got[0].iter().all(Float::is_nan), Fault::WrongNan);
     }

@@ -188,6 +188,16 @@ fn the_audit_catches_planted_faults() {
     ] {
         assert_eq!(score(&[square(a, F64)], &square(result, F64)).matrices[0].fault, Some(fault), "{a:?}");
     }
+    for (re, im, fault) in [
+        (inf, 1.0, Fault::WrongInfinity),
+        (inf, nan, Fault::WrongInfinity),
+        (-inf, inf, Fault::WrongInfinity),
+        (1.0, nan, Fault::WrongNan),
+    ] {
+        let a = [Tensor::from_slice(&[ulplab_kernels::C128::new(re, im)], &[1, 1]).unwrap()];
+        assert_eq!(score(&a, &a[0].matrix_exp().unwrap()).matrices[0].fault, None);
+        assert_eq!(score(&a, &square(&[1.0], C128)).matrices[0].fault, Some(fault));
+    }
     // Zeros are rounded exactly, so they do not excuse an error in a small neighbour.
     let diagonal = |value| square(&(0..256).map(|place| value * f64::from(place % 17 == 0)).collect::<Vec<_>>(), F16);
     assert!((19.0..22.0).contains(&score(&[diagonal(-9.0)], &diagonal(1.01 * (-9.0_f64).exp())).max_ulp));
