@@ -9,7 +9,10 @@ from typing import Any
 import torch
 
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAM = ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release" / "ulplab"
+PROGRAM = os.environ.get("ULPLAB_PROGRAM") or ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release" / "ulplab"
+
+# What `ulplab time` draws each operand from.
+RANGES = {"exp": [(-9.0, 9.0)], "reciprocal": [(-9.0, 9.0)], "xlogy": [(-9.0, 9.0), (0.5, 1000.0)]}
 
 DTYPES = {
     "bool": torch.bool,

@@ -15,9 +15,8 @@ import scipy.linalg
 import threadpoolctl
 import torch
 
-from command import DTYPES, build, ulplab
+from command import DTYPES, RANGES, build, ulplab
 
-RANGES = {"exp": [(-9.0, 9.0)], "reciprocal": [(-9.0, 9.0)], "xlogy": [(-9.0, 9.0), (0.5, 1000.0)]}
 MATRICES = [
     *((count, size, 4, "f64", "accurate") for count, size in [(1, 4), (4096, 4), (1024, 8), (16, 64), (1, 512)]),
     (1, 512, 4, "f32", "fast"),

@@ -1,7 +1,7 @@
 //! What an audit measures: anything that turns operands into results.
 
 use ulplab_kernels::ops::{self, Bound, Entry};
-use ulplab_kernels::{Context, DType, MAX_BOUNDED_MATRIX, Operand, Tensor};
+use ulplab_kernels::{Context, DType, Device, MAX_BOUNDED_MATRIX, Operand, Tensor};
 use ulplab_reports::{Limit, Settings};
 
 use crate::{Error, Result};
@@ -42,13 +42,19 @@ pub trait Subject: Sync {
 pub struct Ulplab {
     op: Entry,
     context: Context,
+    device: Device,
 }
 
 impl Ulplab {
     /// The op of this name, under these settings.
     pub fn new(op: &str, context: Context) -> Result<Self> {
         // An audit already gives each thread its own batches.
-        Ok(Self { op: ops::entry(op)?, context: context.with_parallel(false) })
+        Ok(Self { op: ops::entry(op)?, context: context.with_parallel(false), device: Device::Cpu })
+    }
+
+    /// The same on a device, to which it moves the operands. The error says what is missing to use that.
+    pub fn on(self, device: Device) -> Result<Self> {
+        Ok(device.gpu_name().map(|_| Self { device, ..self })?)
     }
 }
 
@@ -58,7 +64,9 @@ impl Subject for Ulplab {
     }
 
     fn evaluate(&self, operands: &[Tensor]) -> Result<Tensor> {
-        Ok(match (self.op, operands) {
+        let operands: Vec<Tensor> =
+            operands.iter().map(|operand| operand.to(self.device)).collect::<ulplab_kernels::Result<_>>()?;
+        let result = match (self.op, &operands[..]) {
             (Entry::Elementwise(op), _) => {
                 self.context.apply(op, &operands.iter().map(Operand::from).collect::<Vec<_>>())?
             }
@@ -68,7 +76,8 @@ impl Subject for Ulplab {
                 let reason = format!("{} cannot be audited with {} operand(s)", self.op.name(), operands.len());
                 return Err(Error::Subject { subject: self.name(), reason });
             }
-        })
+        };
+        Ok(result.to(Device::Cpu)?)
     }
 
     fn claim(&self, operand: DType, result: DType) -> Option<Limit> {
@@ -83,7 +92,8 @@ impl Subject for Ulplab {
     }
 
     fn settings(&self) -> Settings {
-        Settings::cpu(self.context.isa().name(), self.context.mode().name())
+        Settings::on(self.device, self.device.gpu_name().unwrap_or_default())
+            .with_kernel(self.context.isa().name(), self.context.mode().name())
     }
 }
 

@@ -1,7 +1,7 @@
 //! The audits of a report: each of ulplab's kernels, in every dtype and mode that it has.
 
 use ulplab_kernels::ops::{self, Entry};
-use ulplab_kernels::{Category, Context, DType, Mode};
+use ulplab_kernels::{Category, Context, DType, Device, Mode};
 use ulplab_reports::Record;
 
 use crate::{Audit, MatrixAudit, Plan, Progress, Result, Ulplab};
@@ -22,6 +22,7 @@ pub struct Planned {
     op: Entry,
     dtype: DType,
     context: Context,
+    device: Device,
     depth: Depth,
 }
 
@@ -38,7 +39,8 @@ impl Planned {
 
     /// Runs it.
     pub fn run(&self, seed: u64, progress: Progress) -> Result<Record> {
-        let (ours, dtype, overflow) = (Ulplab::new(self.op(), self.context)?, self.dtype, self.context.overflow());
+        let (ours, dtype, overflow) =
+            (Ulplab::new(self.op(), self.context)?.on(self.device)?, self.dtype, self.context.overflow());
         let is_real = dtype.category() == Category::Float;
         if self.op.takes_matrices() {
             // MPFR's time goes with the cube of the size, and is 3 to 4 times more for a gradient or complex numbers.
@@ -54,14 +56,14 @@ impl Planned {
 }
 
 /// The audits, op by op, with the dtypes that most people use first. `context` gives all but the mode.
-pub fn audits(context: Context, depth: Depth) -> Vec<Planned> {
+pub fn audits(context: Context, device: Device, depth: Depth) -> Vec<Planned> {
     let mut dtypes = DType::ALL.to_vec();
     dtypes.sort_by_key(|dtype| (!dtype.is_floating(), dtype.is_floating() && dtype.size() == 1));
     let mut audits = Vec::new();
     for op in ops::entries().filter(|op| !matches!(op, Entry::Tile | Entry::Repeat)) {
         for &dtype in dtypes.iter().filter(|&&dtype| op.supports(dtype)) {
             let modes = Mode::ALL.iter().filter(|&&mode| mode == Mode::Accurate || op.has_fast_kernel(dtype));
-            audits.extend(modes.map(|&mode| Planned { op, dtype, context: context.with_mode(mode), depth }));
+            audits.extend(modes.map(|&mode| Planned { op, dtype, context: context.with_mode(mode), device, depth }));
         }
     }
     audits

@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use bytemuck::{cast_slice, cast_slice_mut, pod_collect_to_vec};
 use ulplab_kernels::ops::Entry;
-use ulplab_kernels::{Context, Operand, Tensor};
+use ulplab_kernels::{Context, DType, Device, Operand, Tensor};
 use ulplab_reports::Settings;
 
 use crate::{Error, Layout, Result, Workload};
@@ -20,14 +20,17 @@ pub enum Subject {
     Ulplab(Context),
     /// A plain loop over `std`'s functions, on one thread: the baseline.
     Std,
-    /// `memcpy` with as many bytes read and written, on one thread: the floor.
+    /// `memcpy` on one thread, or the device's own copy, with as many bytes read and written: the floor.
     Copy,
+    /// Moving the operands to the device and the result back, which no other subject's time includes.
+    Transfers,
 }
 
 impl Subject {
-    /// Reads `std`, `copy` or `ulplab`. The last takes its settings from `context`, or as in `ulplab:fast:avx2`.
+    /// Reads `std`, `copy`, `transfers` or `ulplab`. The last takes its settings from `context`, or as in `ulplab:fast:avx2`.
     pub fn parse(text: &str, context: Context) -> Result<Self> {
-        let unknown = || Error::unknown("subject", text, &["ulplab", "ulplab:MODE", "ulplab:ISA", "std", "copy"]);
+        let unknown =
+            || Error::unknown("subject", text, &["ulplab", "ulplab:MODE", "ulplab:ISA", "std", "copy", "transfers"]);
         let change = |context: Context, setting: &str| match (setting.parse(), setting.parse()) {
             (Ok(mode), _) => Ok(context.with_mode(mode)),
             (_, Ok(isa)) => Ok(context.with_isa(isa)?),
@@ -36,6 +39,7 @@ impl Subject {
         match text.split(':').collect::<Vec<_>>()[..] {
             ["std"] => Ok(Self::Std),
             ["copy"] => Ok(Self::Copy),
+            ["transfers"] => Ok(Self::Transfers),
             ["ulplab", ref settings @ ..] => settings.iter().copied().try_fold(context, change).map(Self::Ulplab),
             _ => Err(unknown()),
         }
@@ -46,24 +50,32 @@ impl Subject {
             Self::Ulplab(_) => "ulplab",
             Self::Std => "std",
             Self::Copy => "copy",
+            Self::Transfers => "transfers",
         }
     }
 
-    pub(crate) fn settings(&self) -> Settings {
-        match self {
-            Self::Ulplab(context) => Settings::cpu(context.isa().name(), context.mode().name()),
+    pub(crate) fn settings(&self, device: Device) -> Result<Settings> {
+        let place = Settings::on(device, device.gpu_name()?);
+        Ok(match self {
+            Self::Ulplab(context) => place.with_kernel(context.isa().name(), context.mode().name()),
+            Self::Copy | Self::Transfers if device != Device::Cpu => place,
             _ => Settings::default(),
-        }
+        })
     }
 
-    pub(crate) fn threads(&self) -> usize {
-        if matches!(self, Self::Ulplab(context) if context.is_parallel()) { rayon::current_num_threads() } else { 1 }
+    pub(crate) fn threads(&self, device: Device) -> usize {
+        let is_parallel = matches!(self, Self::Ulplab(context) if context.is_parallel()) && device == Device::Cpu;
+        if is_parallel { rayon::current_num_threads() } else { 1 }
     }
 
     /// Whether it has a way to do this work.
     pub fn can_do(&self, workload: &Workload) -> bool {
         let has_loop = matches!(workload.work, Entry::Elementwise(op) if op.plain_loop(workload.dtype).is_some());
-        !matches!(self, Self::Std) || has_loop && workload.layout == Layout::Contiguous
+        match self {
+            Self::Std => has_loop && workload.layout == Layout::Contiguous && workload.device == Device::Cpu,
+            Self::Transfers => workload.device != Device::Cpu,
+            _ => true,
+        }
     }
 
     /// Draws the operands, which depend only on the workload and the seed, and allocates the output.
@@ -72,13 +84,14 @@ impl Subject {
             Self::Ulplab(context) => ours(*context, *workload, seed),
             Self::Std => plain_loop(workload, seed),
             Self::Copy => copy(workload),
+            Self::Transfers => transfers(workload, seed),
         }
     }
 }
 
 fn ours(context: Context, workload: Workload, seed: u64) -> Result<Call> {
     let tensors = workload.tensors(seed)?;
-    let mut out = Tensor::zeros(&workload.shape(), workload.result)?;
+    let mut out = Tensor::zeros_on(&workload.shape(), workload.result, workload.device)?;
     Ok(match workload.work {
         Entry::Elementwise(op) => Box::new(move || {
             let operands = tensors.iter().map(Operand::from).chain(workload.scalar());
@@ -102,7 +115,7 @@ fn ours(context: Context, workload: Workload, seed: u64) -> Result<Call> {
 
 fn plain_loop(workload: &Workload, seed: u64) -> Result<Call> {
     let run = match workload.work {
-        Entry::Elementwise(op) if workload.layout == Layout::Contiguous => op.plain_loop(workload.dtype),
+        Entry::Elementwise(op) if Subject::Std.can_do(workload) => op.plain_loop(workload.dtype),
         _ => None,
     };
     let run = run.ok_or(Error::NoPlainLoop { op: workload.op(), dtype: workload.dtype })?;
@@ -119,10 +132,25 @@ fn plain_loop(workload: &Workload, seed: u64) -> Result<Call> {
 
 fn copy(workload: &Workload) -> Result<Call> {
     // Ones, because untouched zeros would all be read from one page.
-    let source = Tensor::full(&[workload.bytes().div_ceil(2) as usize], 1, ulplab_kernels::DType::U8)?.to_bytes()?;
-    let mut target = source.clone();
+    let source = Tensor::full_on(&[workload.bytes().div_ceil(2) as usize], 1, DType::U8, workload.device)?;
+    if workload.device != Device::Cpu {
+        let mut target = source.copy()?;
+        return Ok(Box::new(move || Ok(target.copy_from(&source)?)));
+    }
+    let (source, mut target) = (source.to_bytes()?, source.to_bytes()?);
     Ok(Box::new(move || {
         black_box(&mut target).copy_from_slice(black_box(&source));
         Ok(())
     }))
+}
+
+fn transfers(workload: &Workload, seed: u64) -> Result<Call> {
+    if workload.device == Device::Cpu {
+        return Err(Error::NothingToTransfer);
+    }
+    let upload = |operand: &Tensor| operand.contiguous().and_then(|packed| Ok((packed.to(Device::Cpu)?, packed)));
+    let mut copies: Vec<_> = workload.tensors(seed)?.iter().map(upload).collect::<ulplab_kernels::Result<_>>()?;
+    let result = Tensor::zeros_on(&workload.shape(), workload.result, workload.device)?;
+    copies.push((result.clone(), result.to(Device::Cpu)?));
+    Ok(Box::new(move || Ok(copies.iter_mut().try_for_each(|(source, target)| target.copy_from(source))?)))
 }

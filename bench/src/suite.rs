@@ -1,7 +1,7 @@
 //! The workloads of `cargo bench` and of the report, drawn from the op registry.
 
 use ulplab_kernels::ops::{self, Entry};
-use ulplab_kernels::{Context, DType, Mode};
+use ulplab_kernels::{Context, DType, Device, Mode};
 use ulplab_reports::MatrixBatch;
 
 use crate::{Layout, Subject, Workload};
@@ -22,7 +22,7 @@ const HARD_NORM: f64 = 100.0;
 pub enum Extent {
     /// From 16 to 2^20 elements, on one thread.
     Brief,
-    /// From 1 to 2^24 elements, and the largest sizes on all threads too.
+    /// From 1 to 2^24 elements, and the largest sizes on all threads too, or with their transfers.
     Full,
 }
 
@@ -45,22 +45,29 @@ impl Contest {
                 subjects.push(Subject::Ulplab(accurate.with_mode(Mode::Fast)));
             }
             if extent == Extent::Full && workload.size() >= HEADLINE && MAIN_DTYPES.contains(&workload.dtype) {
-                subjects.push(Subject::Ulplab(accurate.with_parallel(true)));
+                let is_on_cpu = workload.device == Device::Cpu;
+                subjects.push(if is_on_cpu {
+                    Subject::Ulplab(accurate.with_parallel(true))
+                } else {
+                    Subject::Transfers
+                });
             }
             subjects.extend([Subject::Std, Subject::Copy].into_iter().filter(|subject| subject.can_do(&workload)));
         }
         Self { workload, subjects }
     }
 
-    /// The middle of a benchmark's id, `OP/DTYPE/VARIANT/SIZE`: a mode, a layout, `hard`, `parallel`, `std` or `copy`.
+    /// The middle of a benchmark's id, `OP/DTYPE/VARIANT/SIZE`: a mode, a layout, `hard`, `parallel`, `std`,
+    /// `copy` or `transfers`. A device's name comes before it, as in `cuda-fast`.
     pub fn variant(&self, subject: &Subject) -> String {
-        match subject {
+        let variant = match subject {
             _ if self.workload.layout != Layout::Contiguous => self.workload.layout.to_string(),
             _ if is_hard(&self.workload) => "hard".into(),
             Subject::Ulplab(context) if context.is_parallel() => "parallel".into(),
             Subject::Ulplab(context) => context.mode().to_string(),
             other => other.name().into(),
-        }
+        };
+        if self.workload.device == Device::Cpu { variant } else { format!("{}-{variant}", self.workload.device) }
     }
 }
 
@@ -77,7 +84,7 @@ fn matrix_batches(is_main: bool, extent: Extent) -> impl Iterator<Item = MatrixB
 }
 
 /// Every op in every dtype that it takes, and in every layout for the main dtypes.
-pub fn contests(context: Context, extent: Extent) -> Vec<Contest> {
+pub fn contests(context: Context, device: Device, extent: Extent) -> Vec<Contest> {
     let mut workloads = Vec::new();
     for entry in ops::entries() {
         let op = entry.name();
@@ -102,5 +109,5 @@ pub fn contests(context: Context, extent: Extent) -> Vec<Contest> {
             workloads.extend(cases.filter_map(|(layout, size)| Workload::new(op, dtype, layout, size).ok()));
         }
     }
-    workloads.into_iter().map(|workload| Contest::new(workload, context, extent)).collect()
+    workloads.into_iter().map(|workload| Contest::new(workload.on(device), context, extent)).collect()
 }

@@ -1,7 +1,8 @@
 //! Interleaved timing. A shared machine's speed drifts within seconds, so only neighbouring runs compare.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use ulplab_kernels::Device;
 use ulplab_reports::Timing;
 
 use crate::{Call, Result, Subject, Workload};
@@ -28,13 +29,14 @@ impl Effort {
 
 struct Runner {
     call: Call,
+    device: Device,
     calls_per_turn: u32,
     ns_per_call: Vec<f64>,
 }
 
 impl Runner {
-    fn new(call: Call, turn: Duration) -> Result<Self> {
-        let mut runner = Self { call, calls_per_turn: 1, ns_per_call: Vec::new() };
+    fn new(call: Call, device: Device, turn: Duration) -> Result<Self> {
+        let mut runner = Self { call, device, calls_per_turn: 1, ns_per_call: Vec::new() };
         while runner.turn()? < turn {
             runner.calls_per_turn *= 2;
         }
@@ -44,15 +46,13 @@ impl Runner {
     fn turn(&mut self) -> Result<Duration> {
         // The first call refills the caches that the previous subject took.
         (self.call)()?;
-        let start = Instant::now();
-        (0..self.calls_per_turn).try_for_each(|_| (self.call)())?;
-        Ok(start.elapsed())
+        self.device.time(|| (0..self.calls_per_turn).try_for_each(|_| (self.call)()))
     }
 }
 
 /// Times each subject on the same data, in turns. The timings are in the subjects' order.
 pub fn time(workload: &Workload, subjects: &[Subject], effort: Effort, seed: u64) -> Result<Vec<Timing>> {
-    let runner = |subject: &Subject| Runner::new(subject.prepare(workload, seed)?, effort.turn);
+    let runner = |subject: &Subject| Runner::new(subject.prepare(workload, seed)?, workload.device, effort.turn);
     let mut runners: Vec<Runner> = subjects.iter().map(runner).collect::<Result<_>>()?;
     for _ in 0..effort.rounds {
         for runner in &mut runners {
@@ -63,21 +63,21 @@ pub fn time(workload: &Workload, subjects: &[Subject], effort: Effort, seed: u64
     let timing = |(subject, mut runner): (&Subject, Runner)| {
         runner.ns_per_call.sort_by(f64::total_cmp);
         let [lower, median, upper] = [1, 2, 3].map(|quarter| runner.ns_per_call[effort.rounds * quarter / 4]);
-        Timing {
+        Ok(Timing {
             op: workload.op().into(),
             dtype: workload.dtype.to_string(),
             subject: subject.name().into(),
-            settings: subject.settings(),
+            settings: subject.settings(workload.device)?,
             layout: workload.layout.to_string(),
             size: workload.size(),
             matrices: workload.matrices,
-            threads: subject.threads(),
+            threads: subject.threads(workload.device),
             ns_per_call: median,
             ns_per_element: median / workload.size as f64,
             ns_quartiles: [lower, upper],
             rounds: effort.rounds,
             environment: None,
-        }
+        })
     };
-    Ok(subjects.iter().zip(runners).map(timing).collect())
+    subjects.iter().zip(runners).map(timing).collect()
 }

@@ -1,10 +1,10 @@
-//! What is computed in a benchmark: the op, and the dtype, layout and size of its operands.
+//! What is computed in a benchmark: the op, and the dtype, layout, size and device of its operands.
 
 use std::fmt;
 use std::str::FromStr;
 
 use ulplab_kernels::ops::{self, Entry, Role};
-use ulplab_kernels::{C128, Context, DType, Operand, Tensor, make_tensor};
+use ulplab_kernels::{C128, Context, DType, Device, Operand, Tensor, make_tensor};
 use ulplab_reports::MatrixBatch;
 
 use crate::{Error, Result};
@@ -62,6 +62,7 @@ pub struct Workload {
     pub(crate) layout: Layout,
     pub(crate) size: usize,
     pub(crate) matrices: Option<MatrixBatch>,
+    pub(crate) device: Device,
 }
 
 impl Workload {
@@ -94,11 +95,22 @@ impl Workload {
             }
             _ => dtype,
         };
-        let workload = Self { work, dtype, result, layout, size: size as usize, matrices };
+        let workload = Self { work, dtype, result, layout, size: size as usize, matrices, device: Device::Cpu };
         if layout == Layout::Scalar && workload.roles().len() < 2 {
             return Err(Error::NoScalarOperand(name));
         }
         Ok(workload)
+    }
+
+    /// The same call with its tensors on a device.
+    #[must_use]
+    pub fn on(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
+    /// Where its tensors are.
+    pub fn device(&self) -> Device {
+        self.device
     }
 
     /// The op's name.
@@ -163,7 +175,7 @@ impl Workload {
             let factor = batch.norm / (0..size).map(column_sum).fold(0.0, f64::max);
             matrix.iter_mut().for_each(|entry| *entry *= factor);
         }
-        Ok(Tensor::from_slice(&values, &shape)?.to_dtype(self.dtype)?)
+        Ok(Tensor::from_slice(&values, &shape)?.to_dtype(self.dtype)?.to(self.device)?)
     }
 
     /// Draws the tensor operands from the op's typical values.
@@ -179,7 +191,7 @@ impl Workload {
         let tensor = |(index, role): (usize, &Role)| {
             let draw = |shape: &[usize]| {
                 let drawn = make_tensor(shape, self.dtype).low(role.typical.start).high(role.typical.end);
-                drawn.seed(seed.wrapping_add(index as u64))
+                drawn.device(self.device).seed(seed.wrapping_add(index as u64))
             };
             Ok(match if index + 1 == roles.len() { self.layout } else { Layout::Contiguous } {
                 Layout::Contiguous | Layout::Scalar => draw(&shape).build()?,

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 
 use ulplab_bench::suite::{Extent, contests};
 use ulplab_bench::{Effort, Error, Layout, MAX_SIZE, Subject, Workload, time};
-use ulplab_kernels::{Context, DType, ops};
+use ulplab_kernels::{Context, DType, Device, ops};
 
 fn ids() -> Vec<String> {
     let mut ids = Vec::new();
-    for contest in contests(Context::default(), Extent::Full) {
+    for contest in contests(Context::default(), Device::Cpu, Extent::Full) {
         let (op, dtype, size) = (contest.workload.op(), contest.workload.dtype(), contest.workload.label());
         ids.extend(contest.subjects.iter().map(|subject| format!("{op}/{dtype}/{}/{size}", contest.variant(subject))));
     }
@@ -88,4 +88,21 @@ fn work_that_cannot_be_timed_is_refused() {
     assert!(matches!(exp(DType::F32, Layout::Scalar, 1), Err(Error::NoScalarOperand("exp"))));
     let complex = exp(DType::C64, Layout::Contiguous, 1).unwrap();
     assert!(matches!(time(&complex, &[Subject::Std], Effort::QUICK, 0), Err(Error::NoPlainLoop { .. })));
+}
+
+#[test]
+fn a_device_is_timed_beside_its_own_copy_with_the_transfers_apart() {
+    let all = contests(Context::default(), Device::CudaHost, Extent::Full);
+    let contest = all
+        .iter()
+        .find(|contest| (contest.workload.dtype(), contest.workload.size()) == (DType::F32, 1 << 20))
+        .unwrap();
+    let variants: Vec<String> = contest.subjects.iter().map(|subject| contest.variant(subject)).collect();
+    assert_eq!(variants, ["accurate", "fast", "transfers", "copy"].map(|name| format!("cuda-host-{name}")));
+    for timing in time(&contest.workload, &contest.subjects, Effort::QUICK.with_rounds(1), 0).unwrap() {
+        assert_eq!(
+            (timing.settings.backend.as_deref(), timing.settings.gpu, timing.settings.isa),
+            (Some("cuda-host"), None, None)
+        );
+    }
 }

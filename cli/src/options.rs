@@ -1,28 +1,10 @@
 //! The flags that every command takes.
 
-use anyhow::{Result, bail};
-use clap::{Args, ValueEnum};
-use ulplab_kernels::{Context, Isa, Mode, Overflow};
+use anyhow::{Context as _, Result};
+use clap::Args;
+use ulplab_accuracy::Ulplab;
+use ulplab_kernels::{Context, Device, Isa, Mode, Overflow};
 use ulplab_reports::{Environment, Results};
-
-/// Where kernels run.
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Backend {
-    Cpu,
-    Cuda,
-    CudaHost,
-}
-
-impl Backend {
-    /// Why it cannot be used, if it cannot.
-    pub fn obstacle(self) -> Option<&'static str> {
-        (self != Self::Cpu).then_some("this version of ulplab has no CUDA back end")
-    }
-
-    pub fn name(self) -> String {
-        self.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
-    }
-}
 
 #[derive(Args)]
 #[command(next_help_heading = "Common options")]
@@ -30,9 +12,9 @@ pub struct Common {
     /// Print JSON for programs
     #[arg(long, global = true)]
     pub json: bool,
-    /// Where our kernels run
-    #[arg(long, global = true, value_enum, ignore_case = true, default_value = "cpu")]
-    backend: Backend,
+    /// Where our kernels run: cpu, cuda, cuda:N, or cuda-host (the CUDA source, on the processor)
+    #[arg(long, global = true, default_value_t)]
+    backend: Device,
     /// The instruction set: auto, scalar, avx2, avx512 or neon
     #[arg(long, global = true, default_value = "auto", value_parser = parse_isa)]
     isa: Isa,
@@ -59,10 +41,17 @@ impl Common {
         Ok(rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from)).build_global()?)
     }
 
+    pub fn device(&self) -> Result<Device> {
+        let opened = self.backend.gpu_name().map(|_| self.backend);
+        opened.with_context(|| format!("the back end {} is not available", self.backend))
+    }
+
+    /// One of our kernels, as the flags choose it.
+    pub fn ours(&self, op: &str) -> Result<Ulplab> {
+        Ok(Ulplab::new(op, self.context()?)?.on(self.device()?)?)
+    }
+
     pub fn context(&self) -> Result<Context> {
-        if let Some(obstacle) = self.backend.obstacle() {
-            bail!("the back end {} is not available: {obstacle}; use --backend cpu", self.backend.name());
-        }
         Ok(Context::default().with_isa(self.isa)?.with_mode(self.mode).with_overflow(self.overflow))
     }
 

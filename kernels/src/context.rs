@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use crate::{DType, Error, Overflow, Result};
 
 /// The trade between accuracy and speed. [`Op::bound`](crate::ops::Op::bound) gives each one's error.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Mode {
     /// Correctly rounded wherever that is practical.

@@ -1,6 +1,6 @@
 //! Everything that can go wrong, and the warnings that come with a result.
 
-use crate::{DType, Isa, Scalar};
+use crate::{CudaError, DType, Device, Isa, Scalar};
 
 /// The result of a call. After an error, no tensor has changed.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -14,6 +14,10 @@ pub enum Error {
     Unknown { what: &'static str, name: String, known: String },
     #[error("{isa} is not available: {reason}; choose {} or auto", Isa::best())]
     IsaUnavailable { isa: Isa, reason: &'static str },
+    #[error(transparent)]
+    Cuda(#[from] CudaError),
+    #[error("the tensors are on different devices, {0} and {1}; move one of them with `to`")]
+    DeviceMismatch(Device, Device),
     #[error("{op} takes {expected} operand(s), not {found}")]
     Arity { op: &'static str, expected: usize, found: usize },
     #[error("{what} does not support dtype {dtype}")]

@@ -10,12 +10,14 @@
 //! ```
 //!
 //! A result's bits depend only on the operands' values and the [`Mode`]: not on position, strides,
-//! thread count or instruction set (NaN payloads aside). [`ops`] states each op's error bound,
+//! thread count, instruction set or [`Device`] (NaN payloads aside). [`ops`] states each op's error bound,
 //! [`Context`] holds the settings, and [`mod@slice`] offers the kernels without tensors. Gradients start at
 //! [`Tensor::with_requires_grad`], and [`testing`] has assertions.
 
 mod autograd;
 mod context;
+pub mod cuda;
+mod device;
 mod dtype;
 mod engine;
 mod error;
@@ -32,6 +34,8 @@ pub mod testing;
 
 pub use autograd::{Graph, grad, gradcheck, gradgradcheck};
 pub use context::{Context, Isa, Mode};
+pub use cuda::CudaError;
+pub use device::Device;
 pub use dtype::{
     C32, C64, C128, Category, DType, Element, F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, FloatFormat, Overflow, Scalar,
 };

@@ -6,11 +6,12 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::dtype::with_element;
 use crate::tensor::layout::{Layout, MemoryFormat};
-use crate::{C128, Category, DType, Element, Error, FloatFormat, Result, Scalar, Tensor, Warning};
+use crate::tensor::storage::Memory;
+use crate::{C128, Category, DType, Device, Element, Error, FloatFormat, Result, Scalar, Tensor, Warning, cuda};
 
 /// Starts a tensor of values drawn uniformly from `[low, high)`.
 ///
-/// The same options give the same values on every machine, whatever the strides.
+/// The same options give the same values on every machine and device, whatever the strides.
 ///
 /// ```
 /// use ulplab_kernels::{DType, make_tensor};
@@ -30,6 +31,7 @@ pub fn make_tensor(shape: &[usize], dtype: DType) -> MakeTensor {
         exclude_zero: false,
         memory_format: None,
         seed: 0,
+        device: Device::Cpu,
     }
 }
 
@@ -46,10 +48,11 @@ pub struct MakeTensor {
     exclude_zero: bool,
     memory_format: Option<MemoryFormat>,
     seed: u64,
+    device: Device,
 }
 
 /// The values that may be drawn, both ends included.
-enum Span {
+pub enum Span {
     Integers {
         first: i128,
         last: i128,
@@ -99,6 +102,11 @@ impl MakeTensor {
         Self { seed, ..self }
     }
 
+    /// Where it is drawn, the host by default.
+    pub fn device(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
     /// Draws the tensor.
     pub fn build(&self) -> Result<Tensor> {
         Ok(self.build_with_warning()?.0)
@@ -118,11 +126,19 @@ impl MakeTensor {
             *last *= spread;
         }
         let mut random = ChaCha8Rng::seed_from_u64(self.seed);
-        let mut tensor = Tensor::build(Layout::contiguous(&padded_shape)?, self.dtype, |memory, _| {
-            with_element!(self.dtype, T => for slot in memory.chunks_exact_mut(spread * size_of::<T>()) {
-                slot[..size_of::<T>()].copy_from_slice(bytes_of(&self.element::<T>(&span, &mut random)));
+        let fill = |memory: &mut Memory, _: &Layout| {
+            with_element!(self.dtype, T => match memory {
+                Memory::Host(buffer) => for slot in buffer.bytes_mut().chunks_exact_mut(spread * size_of::<T>()) {
+                    slot[..size_of::<T>()].copy_from_slice(bytes_of(&self.element::<T>(&span, &mut random)));
+                },
+                Memory::Cuda(allocation) => {
+                    let for_zero = self.exclude_zero.then(for_zero::<T>);
+                    cuda::random(random.get_seed(), &span, for_zero.as_ref().map(bytes_of), allocation, spread, self.dtype)?;
+                }
             });
-        })?;
+            Ok(())
+        };
+        let mut tensor = Tensor::build_on(self.device, Layout::contiguous(&padded_shape)?, self.dtype, fill)?;
         if spread > 1 {
             let last = tensor.rank() - 1;
             (tensor.layout.shape[last], tensor.layout.strides[last]) = (self.shape[last], spread);
@@ -138,11 +154,7 @@ impl MakeTensor {
             value = C128::new(f64::from_scalar(value), f64::from_scalar(span.draw(random))).into();
         }
         let element = T::from_scalar(value);
-        if !self.exclude_zero || bool::from_scalar(element.to_scalar()) {
-            return element;
-        }
-        let smallest = T::DTYPE.float_format().map_or(1.0, FloatFormat::min_normal);
-        T::from_scalar(C128::new(smallest, smallest).into())
+        if !self.exclude_zero || bool::from_scalar(element.to_scalar()) { element } else { for_zero() }
     }
 
     fn span(&self) -> Result<(Span, Option<Warning>)> {
@@ -197,6 +209,11 @@ impl MakeTensor {
     }
 }
 
+fn for_zero<T: Element>() -> T {
+    let smallest = T::DTYPE.float_format().map_or(1.0, FloatFormat::min_normal);
+    T::from_scalar(C128::new(smallest, smallest).into())
+}
+
 fn round_down(value: f64, format: FloatFormat) -> f64 {
     let spacing = format.spacing_at(value);
     (value / spacing).floor() * spacing
@@ -211,7 +228,7 @@ fn ceiling(bound: Scalar) -> i128 {
 }
 
 impl Span {
-    /// Uses only the generator's raw words, whose sequence is fixed, and a fixed number of them.
+    /// Uses only the generator's raw words, whose sequence is fixed, and a fixed number of them. random.cuh does the same.
     fn draw(&self, random: &mut ChaCha8Rng) -> Scalar {
         match *self {
             Self::Integers { first, last } => {

@@ -10,8 +10,8 @@ pub fn to_markdown(results: &Results) -> String {
     let mut text = format!("# ulplab report\n\n{}\n\n", overview.headline);
     text.extend(overview.environments.iter().map(|environment| format!("- {}\n", escape(environment))));
     text += "\nErrors are in ULP of the exact value, where correct rounding gives at most 0.5. ≥ marks a sampled \
-             maximum, which is only a lower bound. Speed is per element, on one core at 2²⁰ elements. Matrices have \
-             normwise errors, in u = 2^-precision.\n";
+             maximum, which is only a lower bound. Speed is per element, at 2²⁰ elements on one core or the GPU named. \
+             Matrices have normwise errors, in u = 2^-precision.\n";
     for (column, op) in overview.ops.iter().enumerate() {
         let entries: Vec<&Entry> = overview.rows.iter().flat_map(|row| &row.cells[column].entries).collect();
         text += &format!("\n## {}\n\n", escape(op));

@@ -51,18 +51,21 @@ pub struct CaseSummary {
     pub command: String,
 }
 
-/// The subject, and its mode unless that is the default.
+/// The subject, its mode unless that is the default, and where it ran unless that is the CPU.
 pub fn subject_label(subject: &str, settings: &Settings) -> String {
     let mode = settings.mode.as_deref().filter(|&mode| mode != "accurate");
-    printable(&[Some(subject), mode].into_iter().flatten().collect::<Vec<_>>().join(" "))
+    let place = settings.place().map(|place| format!("({place})"));
+    printable(&[Some(subject), mode, place.as_deref()].into_iter().flatten().collect::<Vec<_>>().join(" "))
 }
 
 impl Summary {
     pub fn new(record: &Record, seed: u64) -> Self {
         let at_least = if record.exhaustive { "" } else { "≥ " };
-        let Settings { backend, isa, mode, overflow } = &record.settings;
+        let Settings { backend, isa, mode, overflow, .. } = &record.settings;
         let overflow = overflow.as_ref().map(|policy| format!("overflow {policy}"));
-        let settings: Vec<&str> = [backend, isa, mode, &overflow].into_iter().flatten().map(String::as_str).collect();
+        let place = record.settings.place();
+        let settings: Vec<&str> =
+            [backend, &place, isa, mode, &overflow].into_iter().flatten().map(String::as_str).collect();
         let settings = if settings.is_empty() { String::new() } else { format!(" ({})", settings.join(", ")) };
         let faults = record.faults.iter().map(|fault| CaseSummary {
             error: format!("{} × {}", grouped(fault.count), fault.kind.describe()),

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use ulplab_accuracy::{Audit, Closure, Plan, Subject, Ulplab, numbers, reference};
 use ulplab_kernels::ops::{self, Bound, Op};
-use ulplab_kernels::{Category, Context, DType, Isa, Mode, Overflow, Scalar, Tensor, make_tensor, xlogy};
+use ulplab_kernels::{Category, Context, DType, Device, Isa, Mode, Overflow, Scalar, Tensor, make_tensor, xlogy};
 use ulplab_reports::{Record, text};
 
 #[track_caller]
@@ -160,11 +160,22 @@ fn every_cast_to_a_float_equals_the_lab_s_own_rounding() {
     }
 }
 
-/// Its test for a near tie has the least to spare here. `.ci/run` audits all 2^32 inputs.
+/// Its test for a near tie has the least to spare here.
 #[test]
 fn f32_exp_is_correctly_rounded_wherever_its_reduced_argument_is_large() {
     let ours = Ulplab::new("exp", Context::default()).unwrap();
     for range in ["-0.5..-0.03125", "0.03125..0.5"] {
         assert_passes(&Audit::new("exp").unwrap().plan(Plan::All).ranges(&[range]).run(&ours, DType::F32).unwrap());
+    }
+}
+
+/// The kernels' own tests find the CPU's bits on the device in every other dtype.
+#[test]
+fn the_cuda_source_is_correctly_rounded_on_every_16_bit_input() {
+    for (op, dtype) in ["exp", "reciprocal"].into_iter().flat_map(|op| [(op, DType::F16), (op, DType::BF16)]) {
+        let ours = Ulplab::new(op, Context::default()).unwrap().on(Device::CudaHost).unwrap();
+        let record = Audit::new(op).unwrap().run(&ours, dtype).unwrap();
+        assert_passes(&record);
+        assert!(record.exhaustive && text::record(&record, 0).contains("CUDA source run on the host"));
     }
 }

@@ -1,8 +1,8 @@
 //! `matrix_exp` against MPFR, and the matrix audit against known values and planted faults.
 
-use ulplab_accuracy::{Closure, MatrixAudit, Ulplab};
+use ulplab_accuracy::{Closure, MatrixAudit, Subject, Ulplab};
 use ulplab_kernels::DType::{BF16, C64, C128, F16, F32, F64};
-use ulplab_kernels::{Context, DType, Mode, Tensor, make_tensor};
+use ulplab_kernels::{Context, DType, Device, Mode, Tensor, make_tensor};
 use ulplab_reports::{Fault, Record, text};
 
 const OPS: [&str; 2] = ["matrix_exp", "matrix_exp_backward"];
@@ -37,6 +37,19 @@ fn every_family_meets_the_bound_in_every_dtype() {
         assert_eq!(record.bound.unwrap().max_ulp, if dtype.part() == F64 { 4.0 } else { 1.05 });
         assert_passes(&record);
         assert_passes(&audit(OPS[1], &[], &[1, 2, 3, 5]).run(&ours(OPS[1]), dtype).unwrap());
+    }
+}
+
+#[test]
+fn the_cuda_source_gives_the_cpu_s_bits_on_every_family() {
+    for (op, dtype, sizes) in [(OPS[0], F64, &[2, 4, 7, 10, 17][..]), (OPS[0], C64, &[3]), (OPS[1], F64, &[2, 3])] {
+        let on_device = ours(op).on(Device::CudaHost).unwrap();
+        let both = Closure::new("both", |operands: &[Tensor]| {
+            let [result, expected] = [&on_device, &ours(op)].map(|subject| subject.evaluate(operands).unwrap());
+            assert_eq!(format!("{result:#}"), format!("{expected:#}"), "{operands:?}");
+            Ok(result)
+        });
+        assert_passes(&audit(op, &[], sizes).max_error(4.0).run(&both, dtype).unwrap());
     }
 }
 

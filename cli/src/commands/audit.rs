@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use ulplab_accuracy::{Audit, MatrixAudit, Plan, Ulplab, files, numbers};
+use ulplab_accuracy::{Audit, MatrixAudit, Plan, files, numbers};
 use ulplab_kernels::ops::{self, Entry};
 use ulplab_kernels::{DType, Tensor};
 use ulplab_reports::{PendingFile, Record, text};
@@ -99,7 +99,7 @@ impl Arguments {
             bar.set_position(done);
         };
         let given = self.result.as_deref().map(|result| self.given(result, common)).transpose()?;
-        let ours = || Ok::<_, anyhow::Error>(Ulplab::new(&self.op, common.context()?)?);
+        let ours = || common.ours(&self.op);
         let dtype = || self.dtype.context("name a dtype with --dtype");
         let record = if ops::entry(&self.op).is_ok_and(Entry::takes_matrices) {
             ensure!(self.inputs == Plan::Auto && self.range.is_empty(), "choose matrices with --family and --size");

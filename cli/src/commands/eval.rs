@@ -6,7 +6,7 @@ use serde_json::{Map, json};
 use ulplab_accuracy::files::Destination;
 use ulplab_accuracy::numbers;
 use ulplab_kernels::ops::{self, Entry};
-use ulplab_kernels::{Context, DType, Operand, Scalar, Tensor};
+use ulplab_kernels::{Context, DType, Device, Operand, Scalar, Tensor};
 
 use crate::operands::{check_dtype, read_file};
 use crate::options::Common;
@@ -63,7 +63,7 @@ impl Arguments {
         let op = ops::entry(&self.op)?;
         let context = common.context()?.with_default_float(self.default_float)?;
         let destination = self.output.as_deref().map(Destination::new).transpose()?;
-        let values = self.values(&context)?;
+        let values = self.values(&context, common.device()?)?;
         let result = self.compute(op, &context, &values)?;
         let mut named = vec![("result".to_owned(), result.clone())];
         if let Some(gradient) = &self.grad {
@@ -73,9 +73,14 @@ impl Arguments {
             } else {
                 read_file(gradient, self.dtype)?
             };
-            result.backward_with(&incoming).with_context(|| format!("cannot use --grad {gradient}"))?;
+            result
+                .backward_with(&incoming.to(result.device())?)
+                .with_context(|| format!("cannot use --grad {gradient}"))?;
             let gradients = values.iter().map(|value| value.operand().tensor()?.grad()).enumerate();
             named.extend(gradients.filter_map(|(index, gradient)| Some((format!("grad{index}"), gradient?))));
+        }
+        for (_, tensor) in &mut named {
+            *tensor = tensor.to(Device::Cpu)?;
         }
         match (destination, &named[..]) {
             (Some(destination), _) => Ok(destination.write(&named)?),
@@ -88,7 +93,7 @@ impl Arguments {
     }
 
     /// An op needs a tensor, so where all are numbers the first becomes one.
-    fn values(&self, context: &Context) -> Result<Vec<Value>> {
+    fn values(&self, context: &Context, device: Device) -> Result<Vec<Value>> {
         let all_are_numbers = self.operands.iter().all(|text| numbers::is_number(text));
         let read = |(index, text): (usize, &String)| {
             Ok(match (numbers::is_number(text), self.dtype) {
@@ -104,7 +109,7 @@ impl Arguments {
         check_dtype(self.dtype, values.iter().filter_map(|value| value.operand().tensor()))?;
         for value in &mut values {
             let Value::Tensor(tensor) = value else { continue };
-            *tensor = context.cast(tensor, self.cast.unwrap_or(tensor.dtype()))?;
+            *tensor = context.cast(&tensor.to(device)?, self.cast.unwrap_or(tensor.dtype()))?;
             if self.grad.is_some() && tensor.dtype().is_floating() {
                 *tensor = tensor.with_requires_grad()?;
             }

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use clap::Args;
-use ulplab_accuracy::{Ulplab, explain, reference};
+use ulplab_accuracy::{explain, reference};
 use ulplab_kernels::DType;
 
 use crate::options::Common;
@@ -31,7 +31,7 @@ pub struct Arguments {
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<()> {
         let op = reference::find(&self.op)?.name();
-        let ours = Ulplab::new(op, common.context()?)?;
+        let ours = common.ours(op)?;
         let got = self.got.as_deref().map(|text| (text, self.result_dtype));
         let explanation = explain(op, &self.operands, &self.dtype, got, &ours, common.overflow)?;
         if common.json { terminal::print_json(&explanation) } else { terminal::print(format_args!("{explanation}\n")) }

@@ -1,11 +1,10 @@
 use anyhow::Result;
-use clap::ValueEnum;
 use serde::Serialize;
 use ulplab_accuracy::{MatrixAudit, reference};
-use ulplab_kernels::{DType, Isa, ops};
+use ulplab_kernels::{DType, Device, Isa, cuda, ops};
 use ulplab_reports::text;
 
-use crate::options::{Backend, Common};
+use crate::options::Common;
 use crate::terminal;
 
 #[derive(Serialize)]
@@ -16,6 +15,7 @@ struct Listing {
     dtypes: Vec<&'static str>,
     backends: Vec<Component>,
     isas: Vec<Component>,
+    libraries: Vec<Component>,
 }
 
 #[derive(Serialize)]
@@ -30,7 +30,9 @@ struct Op {
 struct Component {
     name: String,
     available: bool,
-    reason: Option<&'static str>,
+    reason: Option<String>,
+    /// What it is, if it is available.
+    detail: Option<String>,
 }
 
 impl Op {
@@ -51,19 +53,30 @@ impl Op {
 }
 
 impl Component {
-    fn new(name: String, reason: Option<&'static str>) -> Self {
-        Self { name, available: reason.is_none(), reason }
+    fn new(name: impl ToString, state: Result<Option<String>, impl ToString>) -> Self {
+        let reason = state.as_ref().err().map(ToString::to_string);
+        Self { name: name.to_string(), available: reason.is_none(), reason, detail: state.ok().flatten() }
+    }
+
+    fn backend(device: Device) -> Self {
+        let on_host = (device == Device::CudaHost).then_some("the CUDA source, run on the processor");
+        Self::new(device, device.gpu_name().map(|gpu| gpu.or(on_host).map(String::from)))
     }
 
     fn table(components: &[Self]) -> String {
-        let state =
-            |component: &Self| component.reason.map_or("available".into(), |why| format!("not available: {why}"));
+        let state = |component: &Self| match (&component.reason, &component.detail) {
+            (Some(why), _) => format!("not available: {why}"),
+            (_, Some(detail)) => format!("available: {detail}"),
+            _ => "available".into(),
+        };
         text::table(&components.iter().map(|each| vec![format!("  {}", each.name), state(each)]).collect::<Vec<_>>())
     }
 }
 
 pub fn run(common: &Common) -> Result<()> {
-    let backends = Backend::value_variants().iter().map(|backend| Component::new(backend.name(), backend.obstacle()));
+    let more_gpus = (1..).map(|number| Component::backend(Device::Cuda(number))).take_while(|gpu| gpu.available);
+    let backends =
+        [Device::Cpu, Device::Cuda(0), Device::CudaHost].map(Component::backend).into_iter().chain(more_gpus);
     let listing = Listing {
         ops: ops::entries().map(Op::new).collect(),
         references: reference::ALL
@@ -74,18 +87,23 @@ pub fn run(common: &Common) -> Result<()> {
         matrix_families: MatrixAudit::family_names().collect(),
         dtypes: DType::ALL.iter().map(|dtype| dtype.name()).collect(),
         backends: backends.collect(),
-        isas: Isa::ALL.iter().map(|isa| Component::new(isa.to_string(), isa.obstacle())).collect(),
+        isas: Isa::ALL.iter().map(|isa| Component::new(isa, isa.obstacle().map_or(Ok(None), Err))).collect(),
+        libraries: vec![Component::new(
+            "nvrtc",
+            cuda::nvrtc_version().map(|version| Some(format!("version {version}"))),
+        )],
     };
     if common.json {
         return terminal::print_json(&listing);
     }
     terminal::print(format_args!(
-        "Ops\n{}\nReference functions\n  {}\n\nMatrix families\n  {}\n\nDtypes\n  {}\n\nBack ends\n{}\nInstruction sets\n{}",
+        "Ops\n{}\nReference functions\n  {}\n\nMatrix families\n  {}\n\nDtypes\n  {}\n\nBack ends\n{}\nLibraries\n{}\nInstruction sets\n{}",
         text::table(&listing.ops.iter().map(Op::row).collect::<Vec<_>>()),
         listing.references.join(" "),
         listing.matrix_families.join(" "),
         listing.dtypes.join(" "),
         Component::table(&listing.backends),
+        Component::table(&listing.libraries),
         Component::table(&listing.isas),
     ))
 }

@@ -64,9 +64,9 @@ impl Arguments {
         let is_chosen = |op, dtype| {
             (self.op.is_empty() || self.op.contains(&op)) && (self.dtype.is_empty() || self.dtype.contains(&dtype))
         };
-        let mut audits = survey::audits(common.context()?, depth);
+        let mut audits = survey::audits(common.context()?, common.device()?, depth);
         audits.retain(|audit| is_chosen(audit.op(), audit.dtype()));
-        let mut contests = suite::contests(common.context()?, extent);
+        let mut contests = suite::contests(common.context()?, common.device()?, extent);
         contests.retain(|contest| is_chosen(contest.workload.op(), contest.workload.dtype()));
         ensure!(!contests.is_empty(), "none of these ops takes any of these dtypes; see ulplab list");
 

@@ -25,7 +25,7 @@ pub struct Arguments {
     /// The 1-norm of the matrices
     #[arg(long, default_value_t = USUAL_NORM)]
     norm: f64,
-    /// ulplab, ulplab:MODE, ulplab:ISA, std (a plain loop) or copy (as many bytes); repeat it to compare
+    /// ulplab, ulplab:MODE, ulplab:ISA, std (a plain loop), copy (as many bytes) or transfers; repeat it to compare
     #[arg(long, default_value = "ulplab", value_delimiter = ',')]
     subject: Vec<String>,
     /// The last operand: contiguous, transposed, stepped, broadcast or scalar
@@ -53,7 +53,7 @@ impl Arguments {
             [count, rows, columns] if rows == columns => of_matrices(count, rows)?,
             _ => bail!("a size is one count, or B,N,N for a batch of square matrices"),
         };
-        let context = common.context()?;
+        let (context, workload) = (common.context()?, workload.on(common.device()?));
         let subjects: Vec<_> =
             self.subject.iter().map(|text| Subject::parse(text, context)).collect::<Result<_, _>>()?;
         let effort = self.rounds.map_or(Effort::THOROUGH, |rounds| Effort::THOROUGH.with_rounds(rounds.into()));

@@ -8,7 +8,7 @@ use crate::engine::{self, check_cast};
 use crate::ops::auxiliary::CONJUGATE;
 use crate::ops::{Gradient, Op};
 use crate::tensor::layout::Layout;
-use crate::{Context, DType, Error, Operand, Result, Tensor};
+use crate::{Context, DType, Device, Error, Operand, Result, Tensor};
 
 /// Whether a backward pass is itself recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -47,7 +47,7 @@ pub fn grad(output: &Tensor, inputs: &[&Tensor], gradient: &Tensor, graph: Graph
         Pass { pending: BTreeMap::new(), graph, oldest }.run(output, gradient, |node| ages.contains(&node.age))?;
     let of_input = |(input, age): (&&Tensor, &u64)| match found.iter().find(|(node, _)| node.age == *age) {
         Some((_, flat)) => flat.view(input.layout.clone()).copy(),
-        None => Tensor::zeros(input.shape(), input.dtype),
+        None => Tensor::zeros_on(input.shape(), input.dtype, input.device()),
     };
     inputs.iter().zip(&ages).map(of_input).collect()
 }
@@ -62,7 +62,9 @@ pub fn into_leaves(output: &Tensor, gradient: &Tensor) -> Result<()> {
         let Some(slot) = node.gradient_of(layout) else { continue };
         let (new, packed) = (flat.view(layout.clone()), layout.packed());
         let total = match &*slot {
-            Some(old) => engine::sum(&[(old.detach(), packed.clone()), (new, packed.clone())], packed, node.dtype)?,
+            Some(old) => {
+                engine::sum(node.device, &[(old.detach(), packed.clone()), (new, packed.clone())], packed, node.dtype)?
+            }
             None => Context::default().with_parallel(false).convert(&new, node.dtype, packed)?,
         };
         updates.push((slot, total));
@@ -95,6 +97,7 @@ impl Pass {
             return Err(Error::ShapeMismatch { expected: output.shape().to_vec(), found: gradient.shape().to_vec() });
         }
         check_cast(gradient.dtype, output.dtype)?;
+        output.check_same_device(gradient)?;
         let gradient = if self.graph == Graph::Create { gradient.clone() } else { gradient.detach() };
         self.send(&root, (gradient, output.layout.clone()));
         let mut found = Vec::new();
@@ -153,8 +156,18 @@ impl Pass {
     }
 }
 
-/// The sum of a node's terms, as a vector that fills a storage of its own.
+/// The sum of a node's terms, as a vector that fills a storage of its own. Terms that are all on one other device are
+/// summed there, so that only the sum has to travel.
 fn total(terms: &[Term], node: &Node) -> Result<Tensor> {
+    let device = terms[0].0.device();
+    if terms.iter().all(|(values, _)| values.device() == device) {
+        return total_on(device, terms, node)?.to(node.device);
+    }
+    let moved = terms.iter().map(|(values, layout)| Ok((values.to(node.device)?, layout.clone())));
+    total_on(node.device, &moved.collect::<Result<Vec<Term>>>()?, node)
+}
+
+fn total_on(device: Device, terms: &[Term], node: &Node) -> Result<Tensor> {
     let flat = Layout::contiguous(&[node.length])?;
     if let [(values, layout)] = terms
         && layout.count() == node.length
@@ -166,7 +179,7 @@ fn total(terms: &[Term], node: &Node) -> Result<Tensor> {
             if is_flat { values.clone() } else { Context::default().convert(values, node.dtype, layout.clone())? };
         return Ok(values.view(flat));
     }
-    let sum = engine::sum(terms, flat, node.dtype)?;
+    let sum = engine::sum(device, terms, flat, node.dtype)?;
     record_copy(&sum, terms.iter().map(|(values, layout)| (values, &values.layout, layout)));
     Ok(sum)
 }

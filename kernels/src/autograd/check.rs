@@ -29,7 +29,7 @@ pub fn gradcheck(function: impl Fn(&[Tensor]) -> Result<Tensor>, inputs: &[Tenso
     let outputs = components(&output)?.len();
     let row = |component: usize| {
         let unit = (0..outputs).map(|other| f64::from(other == component)).collect::<Vec<_>>();
-        let unit = Tensor::from_bytes(cast_slice(&unit), output.shape(), output.dtype)?;
+        let unit = Tensor::from_bytes(cast_slice(&unit), output.shape(), output.dtype)?.to(output.device())?;
         gradients(&output, &variables, &unit, Graph::Discard)?.iter().map(components).collect()
     };
     let jacobian: Vec<Vec<Vec<f64>>> = (0..outputs).map(row).collect::<Result<_>>()?;
@@ -41,8 +41,8 @@ pub fn gradcheck(function: impl Fn(&[Tensor]) -> Result<Tensor>, inputs: &[Tenso
             let at = |value: f64| {
                 let (mut values, mut inputs) = (values.clone(), inputs.clone());
                 values[component] = value;
-                inputs[input] =
-                    Tensor::from_bytes(cast_slice(&values), tensor.shape(), tensor.dtype)?.with_requires_grad()?;
+                let on_host = Tensor::from_bytes(cast_slice(&values), tensor.shape(), tensor.dtype)?;
+                inputs[input] = on_host.to(tensor.device())?.with_requires_grad()?;
                 let moved = components(&function(&inputs)?)?;
                 Error::check_length(outputs, moved.len(), "components of the result").map(|()| moved)
             };
@@ -65,7 +65,8 @@ pub fn gradgradcheck(function: impl Fn(&[Tensor]) -> Result<Tensor>, inputs: &[T
     let mut arguments = leaves(inputs)?;
     let output = function(&arguments)?;
     check_precision(&output)?;
-    arguments.push(make_tensor(output.shape(), output.dtype).low(-1).high(1).requires_grad(true).build()?);
+    let incoming = make_tensor(output.shape(), output.dtype).device(output.device()).low(-1).high(1);
+    arguments.push(incoming.requires_grad(true).build()?);
     (0..inputs.len()).filter(|&input| inputs[input].requires_grad()).try_for_each(|input| {
         let gradient = |arguments: &[Tensor]| {
             let (inputs, incoming) = arguments.split_at(inputs.len());
@@ -96,7 +97,7 @@ fn gradients(output: &Tensor, inputs: &[&Tensor], incoming: &Tensor, graph: Grap
     if output.requires_grad() {
         return grad(output, inputs, incoming, graph);
     }
-    inputs.iter().map(|input| Tensor::zeros(input.shape(), input.dtype)).collect()
+    inputs.iter().map(|input| Tensor::zeros_on(input.shape(), input.dtype, input.device())).collect()
 }
 
 /// Two for each complex element.

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use crate::ops::Op;
 use crate::tensor::layout::Layout;
 use crate::tensor::storage::Storage;
-use crate::{Context, DType, Error, Operand, Result, Tensor};
+use crate::{Context, DType, Device, Error, Operand, Result, Tensor};
 
 /// The latest node of a storage, shared by all its views that are not detached.
 #[derive(Default)]
@@ -40,6 +40,7 @@ pub struct Node {
     /// Elements in the storage.
     pub length: usize,
     pub dtype: DType,
+    pub device: Device,
     pub rule: Rule,
     pub edges: Vec<Edge>,
     /// What the storage held before, of which all but the given elements remain.
@@ -94,7 +95,7 @@ impl Node {
     fn new(of: &Tensor, rule: Rule, edges: Vec<Edge>, previous: Option<(Arc<Self>, Layout)>) -> Arc<Self> {
         static CLOCK: AtomicU64 = AtomicU64::new(0);
         let age = CLOCK.fetch_add(1, Ordering::Relaxed);
-        Arc::new(Self { age, length: of.storage_length(), dtype: of.dtype, rule, edges, previous })
+        Arc::new(Self { age, length: of.storage_length(), dtype: of.dtype, device: of.device(), rule, edges, previous })
     }
 
     pub fn leaf(tensor: &Tensor) -> Arc<Self> {

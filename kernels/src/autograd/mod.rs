@@ -65,7 +65,7 @@ impl Tensor {
         if self.numel() != 1 || self.dtype != self.dtype.part() {
             return Err(Error::GradientNeeded);
         }
-        self.backward_with(&Self::full(self.shape(), 1, self.dtype)?)
+        self.backward_with(&Self::full_on(self.shape(), 1, self.dtype, self.device())?)
     }
 
     /// As [`backward`](Self::backward) for any tensor, given the incoming gradient, which has its shape.

@@ -15,7 +15,7 @@ pub enum Overflow {
 
 /// Where a format keeps its non-finite values.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Specials {
+pub(crate) enum Specials {
     /// The top exponent holds infinities and NaNs.
     Ieee,
     /// The top code is NaN, and there is no infinity.
@@ -34,7 +34,7 @@ pub struct FloatFormat {
     /// The largest finite value.
     pub max: f64,
     width: u32,
-    specials: Specials,
+    pub(crate) specials: Specials,
 }
 
 impl FloatFormat {
@@ -73,7 +73,7 @@ impl FloatFormat {
 
     /// The bits of a non-negative value, rounded to nearest even as if the exponent had no upper limit.
     #[inline(always)]
-    const fn magnitude_bits(self, magnitude: f64) -> u64 {
+    pub(crate) const fn magnitude_bits(self, magnitude: f64) -> u64 {
         if magnitude < self.min_normal() {
             let shifter = self.spacing_at(0.0) * two_to(52);
             return (magnitude + shifter).to_bits() - shifter.to_bits();

@@ -7,12 +7,16 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use super::blocks::{Input, Output, for_each_block};
 use super::evaluate::Evaluator;
 use super::operand::Held;
-use super::{Operand, PerOperand};
+use super::{Operand, PerOperand, common_device};
 use crate::autograd::{Recording, record_copy};
 use crate::dtype::{cast, common_dtype};
 use crate::ops::Op;
 use crate::tensor::layout::{Dims, Layout, broadcast_shapes};
-use crate::{Context, DType, Element, Error, Result, Tensor, Warning};
+use crate::tensor::storage::Memory;
+use crate::{Context, DType, Device, Element, Error, Result, Tensor, Warning, cuda};
+
+/// An op and the dtype of its result, or none for a cast.
+type Work = Option<(&'static Op, DType)>;
 
 impl Context {
     /// The dtype that `op` gives for these operands.
@@ -33,7 +37,7 @@ impl Context {
     /// [`apply`](Self::apply) with a result dtype that the caller chose.
     pub(crate) fn apply_as(&self, op: &'static Op, operands: &[Operand], dtype: DType) -> Result<Tensor> {
         let recording = Recording::start(self, op, operands, None)?;
-        let result = self.fresh(op, operands, dtype, dtype)?;
+        let result = self.fresh(common_device(operands, None)?, op, operands, dtype, dtype)?;
         recording.into_iter().for_each(|recording| recording.finish(&result));
         Ok(result)
     }
@@ -45,14 +49,15 @@ impl Context {
     pub fn apply_out(&self, op: &'static Op, operands: &[Operand], out: &mut Tensor) -> Result<Option<Warning>> {
         let dtype = self.result_dtype(op, operands)?;
         check_cast(dtype, out.dtype)?;
+        let device = common_device(operands, Some(out))?;
         if out.requires_grad() || operands.iter().any(Operand::requires_grad) {
             return Err(Error::OutWithGradient);
         }
         let shape = broadcast(operands)?;
         if out.layout.shape == shape {
-            return self.write(op, operands, dtype, out).map(|()| None);
+            return self.write(Some((op, dtype)), operands, out).map(|()| None);
         }
-        Ok(out.replace_resized(self.fresh(op, operands, dtype, out.dtype)?))
+        Ok(out.replace_resized(self.fresh(device, op, operands, dtype, out.dtype)?))
     }
 
     /// Computes `op` of `receiver` and `others`, and writes the result over `receiver`.
@@ -61,12 +66,13 @@ impl Context {
             [Operand::from(&*receiver)].into_iter().chain(others.iter().copied()).collect();
         let dtype = self.result_dtype(op, &operands)?;
         check_cast(dtype, receiver.dtype)?;
+        common_device(&operands, Some(receiver))?;
         let shape = broadcast(&operands)?;
         if receiver.layout.shape != shape {
             return Err(Error::ShapeMismatch { expected: receiver.shape().to_vec(), found: shape.to_vec() });
         }
         let recording = Recording::start(self, op, &operands, Some(receiver))?;
-        self.write(op, &operands, dtype, receiver)?;
+        self.write(Some((op, dtype)), &operands, receiver)?;
         recording.into_iter().for_each(|recording| recording.finish(receiver));
         Ok(())
     }
@@ -93,20 +99,20 @@ impl Context {
 
     /// A copy of `tensor` in another dtype and dense layout.
     pub(crate) fn convert(&self, tensor: &Tensor, dtype: DType, layout: Layout) -> Result<Tensor> {
-        let held = Operand::from(tensor).hold(dtype, None)?;
-        let result = Tensor::build(layout, dtype, |memory, layout| {
-            self.fill_with_cast(held.input(), Output { memory, layout, dtype }, self.parallel);
-        })?;
+        let result = self.convert_on(tensor.device(), tensor, dtype, layout)?;
         record_copy(&result, [(tensor, &tensor.layout, &result.layout)]);
         Ok(result)
     }
 
+    /// [`convert`](Self::convert) with no record. The tensor is on `device`, or is 0-d and on the host.
+    pub(crate) fn convert_on(&self, device: Device, tensor: &Tensor, dtype: DType, layout: Layout) -> Result<Tensor> {
+        let held = [Operand::from(tensor).hold(dtype, None)?];
+        Tensor::build_on(device, layout, dtype, |memory, layout| self.fill(None, &held, memory, layout, dtype))
+    }
+
     /// Broadcasts and casts `source` into `out`, with no record.
     pub(crate) fn assign(&self, source: &Tensor, out: &Tensor) -> Result<()> {
-        check_not_expanded(out)?;
-        let (held, parallel) = (Operand::from(source).hold(out.dtype, Some(out))?, self.may_spread_over(out));
-        let (layout, dtype) = (&out.layout, out.dtype);
-        out.storage.write(|memory| self.fill_with_cast(held.input(), Output { memory, layout, dtype }, parallel))
+        self.write(None, &[source.into()], out)
     }
 
     /// Whether threads may share a write to `out`. If another tensor could ask for its lock, a rayon worker
@@ -115,30 +121,50 @@ impl Context {
         self.parallel && Arc::strong_count(&out.storage) == 1
     }
 
-    fn fill_with_cast(&self, input: Input, output: Output, parallel: bool) {
-        let (from, to) = (input.dtype, output.dtype);
-        for_each_block(&[input], output, parallel, &|inputs, output| cast(self, from, inputs[0], to, output));
-    }
-
-    fn fresh(&self, op: &Op, operands: &[Operand], result: DType, dtype: DType) -> Result<Tensor> {
+    fn fresh(
+        &self,
+        device: Device,
+        op: &'static Op,
+        operands: &[Operand],
+        result: DType,
+        dtype: DType,
+    ) -> Result<Tensor> {
         let shape = broadcast(operands)?;
         let model = operands.iter().map(Operand::layout).find(|layout| layout.shape == shape && !layout.is_expanded());
         let layout = model.map_or_else(|| Layout::contiguous(&shape), |model| Ok(model.packed()))?;
         let held = operands.iter().map(|operand| operand.hold(result, None)).collect::<Result<PerOperand<Held>>>()?;
-        let inputs: PerOperand<Input> = held.iter().map(Held::input).collect();
-        let evaluator = Evaluator::new(self, op, &inputs, result, dtype)?;
-        Tensor::build(layout, dtype, |memory, layout| evaluator.fill(Output { memory, layout, dtype }, self.parallel))
+        let work = Some((op, result));
+        Tensor::build_on(device, layout, dtype, |memory, layout| self.fill(work, &held, memory, layout, dtype))
     }
 
-    fn write(&self, op: &Op, operands: &[Operand], result: DType, out: &Tensor) -> Result<()> {
+    fn write(&self, work: Work, operands: &[Operand], out: &Tensor) -> Result<()> {
         check_not_expanded(out)?;
+        let result = work.map_or(out.dtype, |(_, result)| result);
         let held =
             operands.iter().map(|operand| operand.hold(result, Some(out))).collect::<Result<PerOperand<Held>>>()?;
+        let context = self.with_parallel(self.may_spread_over(out));
+        out.storage.write(|memory| context.fill(work, &held, memory, &out.layout, out.dtype))
+    }
+
+    fn fill(&self, work: Work, held: &[Held], memory: &mut Memory, layout: &Layout, dtype: DType) -> Result<()> {
+        let buffer = match memory {
+            Memory::Host(buffer) => buffer,
+            Memory::Cuda(allocation) => {
+                let sources: PerOperand<cuda::Source> = held.iter().map(Held::source).collect();
+                return cuda::elementwise(self, work, &sources, allocation, layout, dtype);
+            }
+        };
         let inputs: PerOperand<Input> = held.iter().map(Held::input).collect();
-        let evaluator = Evaluator::new(self, op, &inputs, result, out.dtype)?;
-        out.storage.write(|memory| {
-            evaluator.fill(Output { memory, layout: &out.layout, dtype: out.dtype }, self.may_spread_over(out));
-        })
+        let output = Output { memory: buffer.bytes_mut(), layout, dtype };
+        if let Some((op, result)) = work {
+            Evaluator::new(self, op, &inputs, result, dtype)?.fill(output, self.parallel);
+        } else {
+            let from = inputs[0].dtype;
+            for_each_block(&inputs, output, self.parallel, &|inputs, output| {
+                cast(self, from, inputs[0], dtype, output)
+            });
+        }
+        Ok(())
     }
 
     fn slices<T: Element + Pod>(&self, op: &Op, inputs: PerOperand<Option<&[T]>>, output: &mut [T]) -> Result<()> {

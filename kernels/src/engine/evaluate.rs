@@ -6,7 +6,6 @@ use super::PerOperand;
 use super::blocks::{Input, Output, for_each_block};
 use super::scratch::{BLOCK, Scratch};
 use crate::dtype::cast;
-use crate::math::wide::Wide;
 use crate::ops::{Op, Routine};
 use crate::{Context, DType, Error, Result};
 
@@ -129,7 +128,7 @@ impl<'a> Evaluator<'a> {
 
     /// Recomputes the f64 results whose operands are integers that f64 cannot hold.
     fn mend_large_integers(&self, inputs: &[&[u8]], results: &mut [u8]) {
-        let Some(of_split_operands) = self.op.split_operands else { return };
+        let Some(of_split_operands) = &self.op.split_operands else { return };
         let is_large = |(input, &dtype): (&&[u8], &DType)| match dtype {
             DType::I64 => cast_slice::<u8, i64>(input).iter().fold(0, |bits, v| bits | v.unsigned_abs()) >> 53 != 0,
             DType::U64 => cast_slice::<u8, u64>(input).iter().fold(0, |bits, v| bits | v) >> 53 != 0,
@@ -141,15 +140,15 @@ impl<'a> Evaluator<'a> {
         for (index, result) in cast_slice_mut::<u8, f64>(results).iter_mut().enumerate() {
             let element =
                 |(input, &dtype): (&&[u8], &DType)| self.split(&input[index * dtype.size()..][..dtype.size()], dtype);
-            let operands: PerOperand<Wide<f64>> = inputs.iter().zip(&self.operands).map(element).collect();
-            if operands.iter().any(|operand| operand.lo != 0.0) {
-                *result = of_split_operands(&operands);
+            let operands: PerOperand<[f64; 2]> = inputs.iter().zip(&self.operands).map(element).collect();
+            if operands.iter().any(|&[_, rest]| rest != 0.0) {
+                *result = (of_split_operands.run)(&operands);
             }
         }
     }
 
     /// One element as its nearest f64 and the rest.
-    fn split(&self, element: &[u8], dtype: DType) -> Wide<f64> {
+    fn split(&self, element: &[u8], dtype: DType) -> [f64; 2] {
         let mut hi = 0.0_f64;
         cast(self.context, dtype, element, DType::F64, bytemuck::bytes_of_mut(&mut hi));
         let lo = match dtype {
@@ -157,6 +156,6 @@ impl<'a> Evaluator<'a> {
             DType::U64 => i128::from(cast_slice::<u8, u64>(element)[0]) - hi as i128,
             _ => 0,
         };
-        Wide { hi, lo: lo as f64 }
+        [hi, lo as f64]
     }
 }

@@ -1,7 +1,8 @@
 //! The one way that ops reach memory.
 //!
 //! [`blocks`] walks any strides and hands out contiguous blocks, [`evaluate`] turns a block of any dtypes
-//! into a call of a kernel, and [`apply`] holds the rules for operands and outputs.
+//! into a call of a kernel, and [`apply`] holds the rules for operands and outputs. On a device,
+//! [`crate::cuda`] takes the place of the first two.
 
 mod apply;
 mod blocks;
@@ -12,7 +13,7 @@ mod scratch;
 mod sum;
 
 pub use apply::check_cast;
-pub use operand::Operand;
+pub use operand::{Operand, common_device};
 pub use path::Path;
 pub use sum::sum;
 

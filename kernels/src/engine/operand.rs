@@ -7,8 +7,8 @@ use bytemuck::{bytes_of, bytes_of_mut};
 use super::blocks::Input;
 use crate::dtype::{Rank, with_element};
 use crate::tensor::layout::Layout;
-use crate::tensor::storage::Buffer;
-use crate::{C128, DType, Element, Result, Scalar, Tensor};
+use crate::tensor::storage::Memory;
+use crate::{C128, DType, Device, Element, Error, Result, Scalar, Tensor, cuda};
 
 /// A tensor or a scalar. References to tensors and plain numbers convert into it.
 #[derive(Clone, Copy, Debug)]
@@ -90,14 +90,43 @@ impl<'a> Operand<'a> {
     }
 }
 
+/// Where a call runs. As in PyTorch, a 0-d operand on the host may join tensors on any device, but `output` may not.
+pub fn common_device(operands: &[Operand], output: Option<&Tensor>) -> Result<Device> {
+    let is_placed = |tensor: &&Tensor| tensor.device() != Device::Cpu || tensor.rank() > 0;
+    let mut devices = operands.iter().filter_map(Operand::tensor).filter(is_placed).chain(output).map(Tensor::device);
+    let first = devices.next().unwrap_or_default();
+    devices.find(|&other| other != first).map_or(Ok(first), |other| Err(Error::DeviceMismatch(first, other)))
+}
+
 pub enum Held<'a> {
-    Snapshot(Arc<Buffer>, &'a Tensor),
-    Copy(Arc<Buffer>, Box<Tensor>),
+    Snapshot(Arc<Memory>, &'a Tensor),
+    Copy(Arc<Memory>, Box<Tensor>),
     Output(&'a Tensor),
     Scalar(C128, DType, &'a Layout),
 }
 
 impl Held<'_> {
+    /// For a call on a device.
+    pub fn source(&self) -> cuda::Source<'_> {
+        let (memory, tensor): (_, &Tensor) = match self {
+            Self::Snapshot(memory, tensor) => (&**memory, tensor),
+            Self::Copy(memory, tensor) => (&**memory, tensor),
+            Self::Output(tensor) => return cuda::Source::new(cuda::Place::Output, tensor),
+            Self::Scalar(bytes, dtype, layout) => {
+                return cuda::Source {
+                    place: cuda::Place::Value(&bytes_of(bytes)[..dtype.size()]),
+                    layout,
+                    dtype: *dtype,
+                };
+            }
+        };
+        match memory {
+            Memory::Host(buffer) => cuda::Source::new(cuda::Place::Value(&buffer.bytes()[tensor.byte_range()]), tensor),
+            Memory::Cuda(allocation) => cuda::Source::new(cuda::Place::Allocation(allocation), tensor),
+        }
+    }
+
+    /// For a call on the host.
     pub fn input(&self) -> Input<'_> {
         let (memory, tensor): (_, &Tensor) = match self {
             Self::Snapshot(buffer, tensor) => (Some(buffer.bytes()), tensor),

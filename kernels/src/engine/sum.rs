@@ -8,11 +8,14 @@ use super::scratch::{BLOCK, Scratch};
 use crate::dtype::cast;
 use crate::math::wide::Wide;
 use crate::tensor::layout::Layout;
-use crate::{Context, DType, Error, Result, Tensor};
+use crate::{Context, DType, Device, Error, Result, Tensor, cuda};
 
 /// A tensor of the dense `layout`. Each term's layout has the term's shape, points into the new storage, and may
-/// be expanded. The order of addition is fixed, and every addition's error is carried along.
-pub fn sum(terms: &[(Tensor, Layout)], layout: Layout, dtype: DType) -> Result<Tensor> {
+/// be expanded. The order of addition is fixed, and every addition's error is carried along. The terms are on `device`.
+pub fn sum(device: Device, terms: &[(Tensor, Layout)], layout: Layout, dtype: DType) -> Result<Tensor> {
+    if device != Device::Cpu {
+        return cuda::sum(device, terms, layout, dtype);
+    }
     let (context, wide) = (Context::default(), dtype.widest());
     let parts = wide.size() / size_of::<f64>();
     let length = layout.count().saturating_mul(parts);

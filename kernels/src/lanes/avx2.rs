@@ -7,7 +7,7 @@ use half::{bf16, f16};
 
 use super::pair::Pair;
 use super::x86::{in_memory, intrinsics, negation, register};
-use super::{Bits, Float, Lanes, Mask, Register, Table};
+use super::{Bits, Float, Lanes, Mask, Processor, Register, Table};
 
 pub struct Avx2;
 
@@ -120,7 +120,6 @@ impl Float for F64x4 {
 }
 
 impl Lanes for Avx2 {
-    const WIDTH: usize = 8;
     type F32 = F32x8;
     type F64 = Pair<F64x4>;
 
@@ -144,6 +143,13 @@ impl Lanes for Avx2 {
         fn look_up_f32(table: &[f32; 8], index: U32x8) -> F32x8 {
             F32x8(_mm256_permutevar8x32_ps(_mm256_loadu_ps(table.as_ptr()), index.0))
         }
+    }
+}
+
+impl Processor for Avx2 {
+    const WIDTH: usize = 8;
+
+    intrinsics! {
         fn load_f16(source: &[f16]) -> F32x8 { F32x8(_mm256_cvtph_ps(_mm_loadu_si128(source[..8].as_ptr().cast()))) }
         fn load_bf16(source: &[bf16]) -> F32x8 {
             F32x8::from_bits(U32x8(_mm256_cvtepu16_epi32(_mm_loadu_si128(source[..8].as_ptr().cast()))).shift_left(16))

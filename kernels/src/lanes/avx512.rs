@@ -6,7 +6,7 @@ use half::{bf16, f16};
 
 use super::pair::Pair;
 use super::x86::{in_memory, intrinsics, negation, register};
-use super::{Bits, Float, Lanes, Mask, Register, Table};
+use super::{Bits, Float, Lanes, Mask, Processor, Register, Table};
 
 pub struct Avx512;
 
@@ -105,7 +105,6 @@ impl Float for F64x8 {
 }
 
 impl Lanes for Avx512 {
-    const WIDTH: usize = 16;
     type F32 = F32x16;
     type F64 = Pair<F64x8>;
 
@@ -125,6 +124,13 @@ impl Lanes for Avx512 {
         fn look_up_f32(table: &[f32; 8], index: U32x16) -> F32x16 {
             F32x16(_mm512_permutexvar_ps(index.0, _mm512_broadcast_f32x8(_mm256_loadu_ps(table.as_ptr()))))
         }
+    }
+}
+
+impl Processor for Avx512 {
+    const WIDTH: usize = 16;
+
+    intrinsics! {
         fn load_f16(source: &[f16]) -> F32x16 {
             F32x16(_mm512_cvtph_ps(_mm256_loadu_si256(source[..16].as_ptr().cast())))
         }

@@ -5,7 +5,7 @@ use half::{bf16, f16};
 use num_complex::Complex;
 
 use super::scalar::OneLane;
-use super::{Bits, Float, Lanes};
+use super::{Bits, Float, Lanes, Processor};
 #[cfg(target_arch = "x86_64")]
 use super::{avx2::Avx2, avx512::Avx512, pair::Pair};
 use crate::Isa;
@@ -16,9 +16,9 @@ const MAX_WIDTH: usize = 16;
 pub trait Stored: Pod {
     type Vector<L: Lanes>: Copy;
 
-    fn load<L: Lanes>(source: &[Self]) -> Self::Vector<L>;
+    fn load<L: Processor>(source: &[Self]) -> Self::Vector<L>;
     /// Rounds to nearest, ties to even.
-    fn store<L: Lanes>(value: Self::Vector<L>, target: &mut [Self]);
+    fn store<L: Processor>(value: Self::Vector<L>, target: &mut [Self]);
 }
 
 macro_rules! stored {
@@ -27,11 +27,11 @@ macro_rules! stored {
             type Vector<L: Lanes> = L::$vector;
 
             #[inline(always)]
-            fn load<L: Lanes>(source: &[Self]) -> L::$vector {
+            fn load<L: Processor>(source: &[Self]) -> L::$vector {
                 L::$load(source)
             }
             #[inline(always)]
-            fn store<L: Lanes>(value: L::$vector, target: &mut [Self]) {
+            fn store<L: Processor>(value: L::$vector, target: &mut [Self]) {
                 $store(value, target);
             }
         }
@@ -51,12 +51,12 @@ macro_rules! stored_complex {
             type Vector<L: Lanes> = [L::$vector; 2];
 
             #[inline(always)]
-            fn load<L: Lanes>(source: &[Self]) -> [L::$vector; 2] {
+            fn load<L: Processor>(source: &[Self]) -> [L::$vector; 2] {
                 let (first, second) = cast_slice(source).split_at(L::WIDTH);
                 <$part>::load::<L>(first).swap_alternate(<$part>::load::<L>(second))
             }
             #[inline(always)]
-            fn store<L: Lanes>([re, im]: [L::$vector; 2], target: &mut [Self]) {
+            fn store<L: Processor>([re, im]: [L::$vector; 2], target: &mut [Self]) {
                 let (values, (first, second)) = (re.swap_alternate(im), cast_slice_mut(target).split_at_mut(L::WIDTH));
                 <$part>::store::<L>(values[0], first);
                 <$part>::store::<L>(values[1], second);
@@ -68,7 +68,7 @@ stored_complex!(f16: F32, f32: F32, f64: F64);
 
 /// A NaN survives only if its low 16 bits are clear, as they are in any NaN computed from bf16 values.
 #[inline(always)]
-fn store_bf16<L: Lanes>(value: L::F32, target: &mut [bf16]) {
+fn store_bf16<L: Processor>(value: L::F32, target: &mut [bf16]) {
     let bits = value.to_bits();
     let is_odd = bits.shift_right(16) & Bits::splat(1);
     L::store_upper_halves(bits + Bits::splat(0x7fff) + is_odd, target);
@@ -131,7 +131,7 @@ fn with_avx512<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(i
 }
 
 #[inline(always)]
-fn whole_vectors<L: Lanes, K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
+fn whole_vectors<L: Processor, K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
     inputs: [&[In]; N],
     output: &mut [Out],
 ) {

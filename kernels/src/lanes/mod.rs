@@ -1,4 +1,4 @@
-//! The operations that the maths is written in, and their implementation for each instruction set.
+//! The operations that the maths is written in, and their implementation for each instruction set and for CUDA.
 //!
 //! Every operation has one IEEE 754 meaning on every back end, so a kernel's bits do not depend on it.
 //! The vector types are private to this module and reach a kernel only through [`run`] and [`run_task`], after the
@@ -11,6 +11,7 @@ mod avx2;
 mod avx512;
 mod driver;
 mod pair;
+pub mod printer;
 mod register;
 mod scalar;
 mod stream;
@@ -29,6 +30,10 @@ pub use stream::stream;
 /// One truth value a lane.
 pub trait Mask: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self> {
     fn any(self) -> bool;
+
+    /// Ends the branch that [`any`](Self::any) began. Only the printer needs to be told.
+    #[inline(always)]
+    fn rejoin(self) {}
 }
 
 /// Unsigned integers as wide as a float. Arithmetic wraps.
@@ -73,6 +78,12 @@ pub trait Float:
     /// into real and imaginary parts, and back.
     fn swap_alternate(self, other: Self) -> [Self; 2];
 
+    /// [`select`](Self::select) at the end of a branch in which `yes` was computed.
+    #[inline(always)]
+    fn merge(mask: Self::Mask, yes: Self, no: Self) -> Self {
+        Self::select(mask, yes, no)
+    }
+
     #[inline(always)]
     fn abs(self) -> Self {
         Self::from_bits(self.to_bits() & Self::Bits::splat(Self::SIGN - 1))
@@ -116,7 +127,9 @@ pub trait Patch: Sized {
     fn patch(self, mask: Self::Lanes, rare: impl FnOnce() -> Self) -> Self {
         if mask.any() {
             unlikely();
-            Self::blend(mask, rare(), self)
+            let blended = Self::blend(mask, rare(), self);
+            mask.rejoin();
+            blended
         } else {
             self
         }
@@ -128,7 +141,7 @@ impl<F: Float> Patch for F {
 
     #[inline(always)]
     fn blend(mask: F::Mask, yes: F, no: F) -> F {
-        F::select(mask, yes, no)
+        F::merge(mask, yes, no)
     }
 }
 
@@ -138,7 +151,7 @@ impl<F: Float, const N: usize> Patch for [F; N] {
     #[inline(always)]
     fn blend(mask: F::Mask, yes: Self, mut no: Self) -> Self {
         for index in 0..N {
-            no[index] = F::select(mask, yes[index], no[index]);
+            no[index] = F::merge(mask, yes[index], no[index]);
         }
         no
     }
@@ -163,11 +176,8 @@ pub(crate) use patch;
 /// The mask of f32 lanes.
 pub type Mask32<L> = <<L as Lanes>::F32 as Float>::Mask;
 
-/// An instruction set: `WIDTH` lanes of f32 and as many of f64.
-///
-/// Loads and stores use the first `WIDTH` elements of a slice, and panic if it is shorter.
+/// A back end of the maths: lanes of f32 and as many of f64.
 pub trait Lanes {
-    const WIDTH: usize;
     type F32: Float;
     type F64: Float;
 
@@ -177,6 +187,13 @@ pub trait Lanes {
     /// The entries that the low three bits of `index` name.
     fn look_up(table: &Table, index: <Self::F64 as Float>::Bits) -> Self::F64;
     fn look_up_f32(table: &[f32; 8], index: <Self::F32 as Float>::Bits) -> Self::F32;
+}
+
+/// An instruction set of this processor, with `WIDTH` lanes.
+///
+/// Loads and stores use the first `WIDTH` elements of a slice, and panic if it is shorter.
+pub trait Processor: Lanes {
+    const WIDTH: usize;
 
     fn load_f16(source: &[f16]) -> Self::F32;
     fn load_bf16(source: &[bf16]) -> Self::F32;

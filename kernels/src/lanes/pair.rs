@@ -4,7 +4,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use half::{bf16, f16};
 
-use super::{Bits, Float, Lanes, Mask, Table};
+use super::{Bits, Float, Lanes, Mask, Processor, Table};
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -106,7 +106,6 @@ macro_rules! loads_and_stores {
 }
 
 impl<L: Lanes> Lanes for Pair<L> {
-    const WIDTH: usize = 2 * L::WIDTH;
     type F32 = Pair<L::F32>;
     type F64 = Pair<L::F64>;
 
@@ -129,6 +128,10 @@ impl<L: Lanes> Lanes for Pair<L> {
     fn look_up_f32(table: &[f32; 8], index: <Self::F32 as Float>::Bits) -> Self::F32 {
         Pair(L::look_up_f32(table, index.0), L::look_up_f32(table, index.1))
     }
+}
+
+impl<L: Processor> Processor for Pair<L> {
+    const WIDTH: usize = 2 * L::WIDTH;
 
     loads_and_stores! {
         f16: load_f16 -> Self::F32, store_f16(Self::F32);

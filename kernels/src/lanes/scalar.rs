@@ -4,7 +4,7 @@ use std::num::Wrapping;
 
 use half::{bf16, f16};
 
-use super::{Bits, Float, Lanes, Mask, Table};
+use super::{Bits, Float, Lanes, Mask, Processor, Table};
 
 pub struct OneLane;
 
@@ -95,7 +95,6 @@ scalar_lane!(f32, u32);
 scalar_lane!(f64, u64);
 
 impl Lanes for OneLane {
-    const WIDTH: usize = 1;
     type F32 = f32;
     type F64 = f64;
 
@@ -115,6 +114,10 @@ impl Lanes for OneLane {
     fn look_up_f32(table: &[f32; 8], index: Wrapping<u32>) -> f32 {
         table[index.0 as usize % 8]
     }
+}
+
+impl Processor for OneLane {
+    const WIDTH: usize = 1;
 
     #[inline(always)]
     fn load_f16(source: &[f16]) -> f32 {

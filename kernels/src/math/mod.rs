@@ -47,6 +47,7 @@ fn polynomial_in_pairs<F: Float>(x: F, square: F, coefficients: &[f64]) -> F {
 }
 
 /// 2^exponent, for a normal result.
+#[inline(always)]
 pub const fn two_to(exponent: i32) -> f64 {
     f64::from_bits(((1023 + exponent) as u64) << 52)
 }

@@ -10,14 +10,14 @@ use smallvec::SmallVec;
 use super::MAX_BOUNDED_MATRIX;
 use super::embedding::Embedding;
 use super::method::{self, Goal};
+use super::problem::Problem;
 use super::product::{Route, Shape};
 use crate::dtype::cast;
 use crate::engine::Path;
 use crate::lanes::{Register, Task, register_bytes, run_task};
-use crate::math::two_to;
 use crate::tensor::layout::Dims;
-use crate::tensor::storage::Buffer;
-use crate::{Context, DType, Error, Isa, Mode, Result, Tensor};
+use crate::tensor::storage::{Buffer, Memory};
+use crate::{Context, DType, Error, Isa, Result, Tensor};
 
 /// Small matrices are converted in groups of about this many elements.
 const GROUP: usize = 1024;
@@ -25,7 +25,7 @@ const GROUP: usize = 1024;
 const GRAIN: usize = 1 << 16;
 
 struct Source {
-    memory: Arc<Buffer>,
+    memory: Arc<Memory>,
     path: Path,
     dtype: DType,
 }
@@ -52,8 +52,7 @@ pub struct Worker {
 }
 
 impl Batch {
-    /// The operands have one shape, (…, n, n). See [`Context::matrix_exp_derivative`].
-    pub fn new(context: Context, operands: &[(&Tensor, bool)], result: DType) -> Self {
+    pub fn new(context: Context, problem: Problem, operands: &[(&Tensor, bool)], result: DType) -> Self {
         let a = operands[0].0;
         let (order, row_major) = (a.shape()[a.rank() - 1], (0..a.rank()).rev().collect::<Dims>());
         let source = |(tensor, _): &(&Tensor, bool)| Source {
@@ -61,23 +60,18 @@ impl Batch {
             path: Path::new(&tensor.layout, tensor.dtype.size(), a.shape(), &row_major),
             dtype: tensor.dtype,
         };
-        let (is_complex, is_narrow) = (result != result.part(), result.part() != DType::F64);
-        // Of 4 u and 1.05 u, the last rounding takes 1 u. The norm of a complex matrix's embedding is up to √2 too large.
-        let limit = if is_narrow { two_to(-30) } else { 2.8 * two_to(-53) } * if is_complex { 0.7 } else { 1.0 };
-        let elements = (order * order).max(1);
-        let embedding = Embedding { order, is_complex, adjoint: operands.iter().map(|operand| operand.1).collect() };
-        let is_in_f32 = is_narrow && context.mode == Mode::Fast;
+        let (Problem { embedding, goal, is_in_f32, count }, elements) = (problem, (order * order).max(1));
         let fits_avx2 = embedding.size() <= if is_in_f32 { 8 } else { 4 };
         Self {
             context,
             isa: if context.isa == Isa::Avx512 && fits_avx2 { Isa::Avx2 } else { context.isa },
             sources: operands.iter().map(source).collect(),
             embedding,
-            goal: context.matrix_exp_bound(result, order).map_or(Goal::WorkingPrecision, |_| Goal::Within(limit)),
+            goal,
             result,
             is_in_f32,
-            count: a.numel() / elements,
-            group: (GROUP / elements).min(a.numel() / elements).max(1),
+            count,
+            group: (GROUP / elements).min(count).max(1),
         }
     }
 

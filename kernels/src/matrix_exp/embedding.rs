@@ -81,7 +81,9 @@ impl Embedding {
         if largest == 0.0 || largest.is_infinite() {
             return 0.0;
         }
-        let sum: f64 = values.iter().map(|value| value.abs() / largest).sum();
+        let of_row = |row: &[f64]| row.iter().map(|value| value.abs() / largest).sum::<f64>();
+        // Row by row, an order that a device can follow too.
+        let sum: f64 = values.chunks_exact(self.order * self.parts()).map(of_row).sum();
         2.0 * ((decompose(largest).1 + decompose(sum / self.order as f64).1 + 1.0) / 2.0).floor()
     }
 

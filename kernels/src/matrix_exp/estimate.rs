@@ -2,7 +2,7 @@
 
 use crate::math::two_to;
 
-const MAX_DEGREE: usize = 28;
+pub const MAX_DEGREE: usize = 28;
 
 /// 1/k!, from k = 0.
 pub const INVERSE_FACTORIALS: [f64; MAX_DEGREE + 5] = {

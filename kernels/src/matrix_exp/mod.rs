@@ -1,21 +1,28 @@
 //! The matrix exponential and its derivatives.
 //!
 //! [`batch`] turns tensors into real square matrices, one at a time. [`method`] computes the exponential of one,
-//! in as much precision as [`estimate`] finds that it needs, from the products in [`product`].
+//! in as much precision as [`estimate`] finds that it needs, from the products in [`product`]. [`cuda`] launches
+//! the same steps on a device.
 
 mod batch;
+pub(crate) mod cuda;
 mod embedding;
 mod estimate;
 mod gemm;
 mod method;
+mod problem;
 mod product;
 
+use std::ops::Range;
+
 use batch::Batch;
+use problem::Problem;
 
 use crate::autograd::Recording;
 use crate::engine::check_cast;
 use crate::ops::EXP;
 use crate::tensor::layout::Layout;
+use crate::tensor::storage::Memory;
 use crate::{Context, DType, Error, Mode, Result, Tensor, Warning};
 
 /// Larger matrices are computed in plain f64, and have no error bound.
@@ -66,14 +73,13 @@ impl Context {
         if a.requires_grad() || out.requires_grad() {
             return Err(Error::OutWithGradient);
         }
+        a.check_same_device(out)?;
         if out.shape() != a.shape() {
             return Ok(out.replace_resized(self.cast(&self.matrix_exp(a)?, out.dtype)?));
         }
         if order > 1 && out.dtype == a.dtype && out.can_be_filled_from(a) {
-            let batch = Batch::new(self.with_parallel(self.may_spread_over(out)), &[(a, false)], a.dtype);
-            // Its scratch memory is taken first, so that a failure changes nothing.
-            let mut workers = batch.workers()?;
-            out.write_contiguous(|target| batch.fill(&mut workers, target))?;
+            let (context, a) = (self.with_parallel(self.may_spread_over(out)), a.frozen());
+            out.storage.write(|memory| context.fill_matrices(&[(&a, false)], a.dtype, memory, out.byte_range()))?;
         } else {
             self.assign(&self.matrix_exp(a)?, out)?;
         }
@@ -90,6 +96,7 @@ impl Context {
         if gradient.dtype != a.dtype {
             return Err(Error::DTypeMismatch { expected: a.dtype, found: gradient.dtype });
         }
+        a.check_same_device(gradient)?;
         self.matrix_exp_derivative(&[(a, true), (gradient, false)], a.dtype)
     }
 
@@ -108,11 +115,30 @@ impl Context {
     /// stands for its conjugate transpose.
     pub(crate) fn matrix_exp_derivative(&self, operands: &[(&Tensor, bool)], dtype: DType) -> Result<Tensor> {
         let recording = Recording::of_matrix_exp(self, operands)?;
-        let batch = Batch::new(*self, operands, dtype);
-        let (layout, mut workers) = (Layout::contiguous(operands[0].0.shape())?, batch.workers()?);
-        let result = Tensor::build(layout, dtype, |target, _| batch.fill(&mut workers, target))?;
+        let (device, layout) = (operands[0].0.device(), Layout::contiguous(operands[0].0.shape())?);
+        let fill = |memory: &mut Memory, _: &Layout| self.fill_matrices(operands, dtype, memory, 0..memory.len());
+        let result = Tensor::build_on(device, layout, dtype, fill)?;
         recording.into_iter().for_each(|recording| recording.finish(&result));
         Ok(result)
+    }
+
+    /// Writes the results into these bytes, in row-major order. Scratch memory is taken first, so that a failure
+    /// changes nothing.
+    fn fill_matrices(
+        &self,
+        operands: &[(&Tensor, bool)],
+        dtype: DType,
+        target: &mut Memory,
+        bytes: Range<usize>,
+    ) -> Result<()> {
+        let problem = Problem::new(self, operands, dtype);
+        match target {
+            Memory::Host(buffer) => {
+                let batch = Batch::new(*self, problem, operands, dtype);
+                batch.workers().map(|mut workers| batch.fill(&mut workers, &mut buffer.bytes_mut()[bytes]))
+            }
+            Memory::Cuda(allocation) => cuda::launch(self, &problem, operands, dtype, allocation, bytes.start),
+        }
     }
 }
 

@@ -8,7 +8,9 @@ use crate::math::wide::Wide;
 /// Rows in a tile.
 const TILE: usize = 4;
 /// A plain sum restarts after this many terms. Equal terms all round the same way, so longer runs would drift.
-const RUN: usize = 16;
+pub const RUN: usize = 16;
+/// Up to this size a complex matrix is computed in full, as a real one: its shape is then a constant.
+pub const MAX_UNMIRRORED: usize = 8;
 
 #[derive(Clone, Copy)]
 pub enum Route {
@@ -70,7 +72,13 @@ impl Shape {
         // Rows a multiple of 32 lanes apart would crowd a column into a few sets of the cache.
         let is_crowded = used.is_multiple_of(32 / lanes) && matches!(route, Route::Tiles);
         let columns = used + if is_crowded { 8_usize.div_ceil(lanes) } else { 0 };
-        Self { rows: size.next_multiple_of(TILE), columns, used, half: is_complex.then_some(size / 2), route }
+        Self {
+            rows: size.next_multiple_of(TILE),
+            columns,
+            used,
+            half: (is_complex && size > MAX_UNMIRRORED).then_some(size / 2),
+            route,
+        }
     }
 
     /// Whether [`wide`](Self::wide) products are affordable.

@@ -5,6 +5,8 @@ use crate::C128;
 use crate::lanes::{Kernel, Lanes};
 use crate::math::complex;
 
+pub static ALL: &[&Op] = &[&CONJUGATE, &TIMES_CONJUGATE, &super::xlogy::UNLESS_PINNED];
+
 pub static CONJUGATE: Op = Op {
     name: "conj",
     accurate: &[routine::<Conjugate, f64, 1>(), routine::<Conjugate, C128, 1>()],

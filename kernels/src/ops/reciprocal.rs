@@ -5,7 +5,7 @@
 use half::{bf16, f16};
 
 use super::auxiliary::{CONJUGATE, TIMES_CONJUGATE};
-use super::registry::{Bound, Gradient, Op, Role, Takes, complex_kernels, plain, routines};
+use super::registry::{Bound, Gradient, Op, Role, Takes, complex_kernels, plain, routines, split_routine};
 use crate::lanes::{Float, Kernel, Lanes};
 use crate::math::rounding::{self, Narrow};
 use crate::math::wide::Wide;
@@ -20,7 +20,7 @@ pub static RECIPROCAL: Op = Op {
     takes: Takes::Everything,
     bound: |dtype, _| if dtype.category() == Category::Complex { Bound::Ulp(0.501) } else { Bound::CorrectlyRounded },
     accurate: routines!(Divide, 1: f16, bf16, f32, f64, C32, C64, C128),
-    split_operands: Some(|x| Wide::from(1.0).over(x[0]).rounded()),
+    split_operands: Some(split_routine::<OfSplit, 1>()),
     plain: plain!(|x| 1.0 / x),
     gradients: &[Gradient::Kernel(&RECIPROCAL_BACKWARD)],
     saves_result: true,
@@ -50,6 +50,7 @@ pub static RECIPROCAL_BACKWARD: Op = Op {
 };
 
 struct Divide;
+struct OfSplit;
 struct Backward;
 
 macro_rules! divide {
@@ -64,6 +65,13 @@ macro_rules! divide {
 }
 divide!(f16: F32, bf16: F32, f32: F32, f64: F64);
 complex_kernels!(Divide: complex::coarse_reciprocal, complex::wide_reciprocal);
+
+impl Kernel<C128, 1, f64> for OfSplit {
+    #[inline(always)]
+    fn eval<L: Lanes>([[hi, lo]]: [[L::F64; 2]; 1]) -> L::F64 {
+        Wide::splat(1.0, 0.0).over(Wide { hi, lo }).rounded()
+    }
+}
 
 impl<T: Narrow> Kernel<T, 2> for Backward {
     #[inline(always)]

@@ -1,13 +1,14 @@
 //! What an op declares about itself.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Range;
 
 use crate::autograd::Chain;
 use crate::dtype::Category;
-use crate::lanes::{self, Kernel, Stored};
-use crate::math::wide::Wide;
-use crate::{DType, Element, Isa, Mode, Result, Tensor};
+use crate::lanes::printer::{self, Parts, Printer};
+use crate::lanes::{self, Kernel, OneLane, Stored};
+use crate::{C128, DType, Element, Isa, Mode, Result, Tensor};
 
 /// One elementwise op: its operands, kernels and claimed accuracy.
 pub struct Op {
@@ -21,8 +22,8 @@ pub struct Op {
     /// Only the kernels that differ from the accurate ones.
     pub(crate) fast: &'static [Routine],
     /// The f64 result for integers beyond 2^53, where rounding them first would break the bound.
-    pub(crate) split_operands: Option<OfSplitOperands>,
-    pub(crate) plain: &'static [Routine],
+    pub(crate) split_operands: Option<SplitRoutine>,
+    pub(crate) plain: &'static [PlainLoop],
     /// One for each operand.
     pub(crate) gradients: &'static [Gradient],
     /// Whether PyTorch's gradient reads the result, and not the operands. That decides which of them may not be
@@ -46,8 +47,6 @@ pub enum Gradient {
     Composite(fn(&Chain, g: &Tensor, operands: &[Tensor]) -> Result<Tensor>),
     Zero,
 }
-
-type OfSplitOperands = fn(&[Wide<f64>]) -> f64;
 
 /// One operand of an op.
 #[derive(Clone, Debug)]
@@ -134,13 +133,27 @@ impl Op {
     /// The benchmarks' baseline: a plain loop over `std`'s functions, on the bytes of aligned elements.
     #[doc(hidden)]
     pub fn plain_loop(&self, dtype: DType) -> Option<impl Fn(&[&[u8]], &mut [u8]) + use<>> {
-        let run = self.plain.iter().find(|routine| routine.dtype == dtype)?.run;
-        Some(move |inputs: &[&[u8]], output: &mut [u8]| run(Isa::Scalar, inputs, output))
+        Some(self.plain.iter().find(|plain| plain.dtype == dtype)?.run)
     }
 
     pub(crate) fn routine(&self, dtype: DType, mode: Mode) -> Option<&'static Routine> {
         let preferred = if mode == Mode::Fast { self.fast } else { &[] };
         preferred.iter().chain(self.accurate).find(|routine| routine.dtype == dtype)
+    }
+}
+
+/// Ops are statics, so each is equal only to itself.
+impl PartialEq for Op {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
+    }
+}
+
+impl Eq for Op {}
+
+impl Hash for Op {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        std::ptr::hash(self, state);
     }
 }
 
@@ -154,11 +167,33 @@ impl fmt::Debug for Op {
 pub struct Routine {
     pub dtype: DType,
     pub run: fn(Isa, &[&[u8]], &mut [u8]),
+    /// The same kernel as a CUDA function of this name.
+    pub print: fn(&str) -> String,
 }
 
-pub const fn routine<K: Kernel<T, N>, T: Stored + Element, const N: usize>() -> Routine {
+/// An f64 kernel whose operands are each a nearest f64 and the rest.
+pub struct SplitRoutine {
+    pub run: fn(&[[f64; 2]]) -> f64,
+    pub print: fn(&str) -> String,
+}
+
+pub struct PlainLoop {
+    pub dtype: DType,
+    pub run: fn(&[&[u8]], &mut [u8]),
+}
+
+/// The kernel takes each operand's two parts as if they were those of a complex number.
+pub const fn split_routine<K: Kernel<C128, N, f64>, const N: usize>() -> SplitRoutine {
+    SplitRoutine {
+        run: |operands| K::eval::<OneLane>(std::array::from_fn(|operand| operands[operand])),
+        print: printer::print::<K, C128, N, f64>,
+    }
+}
+
+pub const fn routine<K: Kernel<T, N>, T: Stored<Vector<Printer>: Parts> + Element, const N: usize>() -> Routine {
     Routine {
         dtype: T::DTYPE,
+        print: printer::print::<K, T, N, T>,
         run: |isa, inputs, output| {
             let inputs = std::array::from_fn(|operand| bytemuck::cast_slice(inputs[operand]));
             lanes::run::<K, T, N, T>(isa, inputs, bytemuck::cast_slice_mut(output));
@@ -211,9 +246,9 @@ macro_rules! plain {
         ]
     };
     ($element:ty, $load:expr, $store:expr, |$($operand:ident),*| $body:expr) => {
-        $crate::ops::Routine {
+        $crate::ops::registry::PlainLoop {
             dtype: <$element as $crate::Element>::DTYPE,
-            run: |_, inputs, output| {
+            run: |inputs, output| {
                 let output: &mut [$element] = bytemuck::cast_slice_mut(output);
                 let [$($operand),*] = std::array::from_fn(|operand| {
                     &bytemuck::cast_slice::<u8, $element>(inputs[operand])[..output.len()]

@@ -7,12 +7,12 @@ use half::{bf16, f16};
 
 use super::RECIPROCAL_BACKWARD;
 use super::auxiliary::TIMES_CONJUGATE;
-use super::registry::{Bound, Gradient, Op, Role, Takes, plain, routines};
-use crate::lanes::{Float, Kernel, Lanes, OneLane, patch};
+use super::registry::{Bound, Gradient, Op, Role, Takes, plain, routines, split_routine};
+use crate::lanes::{Float, Kernel, Lanes, patch};
 use crate::math::rounding::{self, Narrow};
 use crate::math::wide::Wide;
 use crate::math::{decompose, log, two_to};
-use crate::{DType, Mode};
+use crate::{C128, DType, Mode};
 
 /// x·log y, with +0 wherever x is zero and y is not NaN.
 pub static XLOGY: Op = Op {
@@ -27,7 +27,7 @@ pub static XLOGY: Op = Op {
     },
     accurate: routines!(Accurate, 2: f16, bf16, f32, f64),
     fast: routines!(Fast, 2: f32, f64),
-    split_operands: Some(|operands| of_split_operands(operands[0], operands[1])),
+    split_operands: Some(split_routine::<OfSplit, 2>()),
     plain: plain!(|x, y| if x == 0.0 && !y.is_nan() { 0.0 } else { x * y.ln() }),
     gradients: &[Gradient::Kernel(&XLOGY_BACKWARD_X), Gradient::Kernel(&XLOGY_BACKWARD_Y)],
     ..Op::BLANK
@@ -74,7 +74,7 @@ pub static XLOGY_BACKWARD_Y: Op = Op {
 };
 
 /// [`unless_pinned`] as an op.
-static UNLESS_PINNED: Op = Op {
+pub static UNLESS_PINNED: Op = Op {
     name: "masked_fill",
     accurate: routines!(UnlessPinned, 3: f64),
     gradients: &[
@@ -87,6 +87,7 @@ static UNLESS_PINNED: Op = Op {
 
 struct Accurate;
 struct Fast;
+struct OfSplit;
 struct BackwardX;
 struct BackwardY;
 struct UnlessPinned;
@@ -215,11 +216,14 @@ fn scaled_product<F: Float>(x: F, log: Wide<F>) -> F {
     rounding::scale_unless_special(log.times(mantissa), exponent, mantissa * log.hi)
 }
 
-fn of_split_operands(x: Wide<f64>, y: Wide<f64>) -> f64 {
-    let log = log::precise::<OneLane>(y.hi) + Wide::from(y.lo / y.hi);
-    // x = x_hi·(1 + x_lo/x_hi), and the second factor joins the logarithm.
-    let log = if x.lo == 0.0 { log } else { log * Wide { hi: 1.0, lo: x.lo / x.hi } };
-    with_special_values(x.hi, y.hi, scaled_product(x.hi, log))
+impl Kernel<C128, 2, f64> for OfSplit {
+    #[inline(always)]
+    fn eval<L: Lanes>([[x, x_lo], [y, y_lo]]: [[L::F64; 2]; 2]) -> L::F64 {
+        let log = log::precise::<L>(y) + Wide::from(y_lo / y);
+        // x = x_hi·(1 + x_lo/x_hi), and the second factor joins the logarithm.
+        let log = log * Wide { hi: Float::splat(1.0), lo: Float::select(x_lo.is_zero(), x_lo, x_lo / x) };
+        with_special_values(x, y, scaled_product(x, log))
+    }
 }
 
 /// `value`, but zero where x = 0 pins xlogy to zero although log y is not finite.

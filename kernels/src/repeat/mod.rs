@@ -4,7 +4,8 @@ mod fill;
 
 use crate::autograd::record_copy;
 use crate::tensor::layout::{Dims, Layout};
-use crate::{Context, Error, MAX_RANK, Result, Tensor, Warning};
+use crate::tensor::storage::Memory;
+use crate::{Context, Device, Error, MAX_RANK, Result, Tensor, Warning, cuda};
 
 /// `reps[i]` copies of `x` along each dimension, as a new contiguous tensor.
 ///
@@ -49,9 +50,9 @@ impl Context {
     /// [`repeat`] under these settings.
     pub fn repeat(&self, x: &Tensor, reps: &[i64]) -> Result<Tensor> {
         let plan = Plan::new(x, reps)?;
-        let source = self.packed_source(x, &plan)?;
-        let result =
-            Tensor::build(plan.result.clone(), x.dtype, |target, _| plan.fill(&source, target, self.parallel))?;
+        let source = self.source(x, &plan)?;
+        let fill = |memory: &mut Memory, _: &Layout| self.fill_with_copies(&plan, &source, memory, 0);
+        let result = Tensor::build_on(x.device(), plan.result.clone(), x.dtype, fill)?;
         if x.requires_grad() {
             let read = plan.view_of(&x.layout);
             record_copy(&result, [(x, &read, &Layout::contiguous(&read.shape)?)]);
@@ -72,25 +73,45 @@ impl Context {
         if x.requires_grad() || out.requires_grad() {
             return Err(Error::OutWithGradient);
         }
+        x.check_same_device(out)?;
         let plan = Plan::new(x, reps)?;
         if out.layout.shape != plan.result.shape {
             return Ok(out.replace_resized(self.repeat(x, reps)?));
         }
         if out.can_be_filled_from(x) {
-            let (source, parallel) = (self.packed_source(x, &plan)?, self.may_spread_over(out));
-            out.write_contiguous(|target| plan.fill(&source, target, parallel))?;
+            let (source, context) = (self.source(x, &plan)?, self.with_parallel(self.may_spread_over(out)));
+            out.storage.write(|memory| context.fill_with_copies(&plan, &source, memory, out.layout.offset))?;
         } else {
             self.assign(&self.repeat(x, reps)?, out)?;
         }
         Ok(None)
     }
 
-    /// The values of `x` in row-major order, in a storage that no one else writes to.
-    fn packed_source(&self, x: &Tensor, plan: &Plan) -> Result<Tensor> {
-        if x.is_contiguous() || plan.result.count() == 0 {
+    /// The values of `x` in a storage that no one else writes to, and on the host in row-major order.
+    fn source(&self, x: &Tensor, plan: &Plan) -> Result<Tensor> {
+        if x.is_contiguous() || x.device() != Device::Cpu || plan.result.count() == 0 {
             return Ok(x.frozen());
         }
         self.convert(&x.detach(), x.dtype, Layout::contiguous(x.shape())?)
+    }
+
+    /// Writes the result from element `offset` on.
+    fn fill_with_copies(&self, plan: &Plan, source: &Tensor, target: &mut Memory, offset: usize) -> Result<()> {
+        let (memory, size, count) = (source.storage.snapshot(), source.dtype.size(), plan.result.count());
+        match target {
+            _ if count == 0 => {}
+            Memory::Host(buffer) => {
+                let target = &mut buffer.bytes_mut()[offset * size..][..count * size];
+                fill::fill(&plan.factors, size, &memory.bytes()[source.byte_range()], target, self.parallel);
+            }
+            Memory::Cuda(allocation) => {
+                let read = source.view(plan.view_of(&source.layout));
+                let written = Layout { offset, ..Layout::contiguous(read.shape())? };
+                let read = cuda::Source::new(cuda::Place::Allocation(memory.allocation()), &read);
+                cuda::elementwise(self, None, &[read], allocation, &written, source.dtype)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -125,13 +146,5 @@ impl Plan {
         let dims = self.factors.iter().zip(strides).flat_map(|(&(count, size), stride)| [(count, 0), (size, stride)]);
         let (shape, strides) = dims.filter(|&(size, _)| size > 1).unzip();
         Layout { shape, strides, offset: x.offset }
-    }
-
-    fn fill(&self, source: &Tensor, target: &mut [u8], parallel: bool) {
-        if !target.is_empty() {
-            let (memory, size) = (source.storage.snapshot(), source.dtype.size());
-            let bytes = &memory.bytes()[source.layout.offset * size..][..source.numel() * size];
-            fill::fill(&self.factors, size, bytes, target, parallel);
-        }
     }
 }

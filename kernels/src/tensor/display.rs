@@ -6,7 +6,7 @@ use bytemuck::checked;
 
 use super::Tensor;
 use crate::dtype::with_element;
-use crate::{DType, Element, Scalar};
+use crate::{DType, Device, Element, Result, Scalar};
 
 /// Past this many elements, only the ends of each dimension are printed.
 const SUMMARY_THRESHOLD: usize = 1000;
@@ -69,6 +69,14 @@ impl Item {
 }
 
 impl Tensor {
+    /// The values on the host, with what is expanded still so.
+    fn on_host(&self) -> Result<Self> {
+        let mut distinct = self.detach();
+        let dims = distinct.layout.shape.iter_mut().zip(self.strides());
+        dims.filter(|(_, stride)| **stride == 0).for_each(|(size, _)| *size = 1);
+        distinct.to(Device::Cpu)?.expand(self.shape())
+    }
+
     fn item_at(&self, bytes: &[u8], dim: usize, offset: usize, summarise: bool) -> Item {
         let Some(&size) = self.shape().get(dim) else {
             let element = &bytes[offset * self.dtype.size()..][..self.dtype.size()];
@@ -89,14 +97,18 @@ impl Tensor {
     }
 }
 
-/// The values, abridged past 1000 elements unless the format is `{:#}`.
+/// The values, abridged past 1000 elements unless the format is `{:#}`. They are copied from a device.
 impl fmt::Display for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.numel() == 0 {
             return f.write_str("[]");
         }
         let summarise = self.numel() > SUMMARY_THRESHOLD && !f.alternate();
-        let root = self.item_at(self.storage.snapshot().bytes(), 0, self.layout.offset, summarise);
+        let on_host = match self.on_host() {
+            Ok(on_host) => on_host,
+            Err(error) => return write!(f, "<{error}>"),
+        };
+        let root = on_host.item_at(on_host.storage.snapshot().bytes(), 0, on_host.layout.offset, summarise);
         root.write(f, 0, self.rank(), root.width())
     }
 }
@@ -104,9 +116,10 @@ impl fmt::Display for Tensor {
 impl fmt::Debug for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let note = if self.requires_grad() { " that requires a gradient" } else { "" };
+        let place = if self.device() == Device::Cpu { String::new() } else { format!(" on {}", self.device()) };
         write!(
             f,
-            "{} tensor of shape {:?}{note}:{}{self}",
+            "{} tensor of shape {:?}{place}{note}:{}{self}",
             self.dtype,
             self.shape(),
             if self.rank() > 1 { "\n" } else { " " }

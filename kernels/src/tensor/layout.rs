@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::{Error, Result};
+use crate::{DType, Error, Result};
 
 /// The most dimensions that a tensor may have.
 pub const MAX_RANK: usize = 64;
@@ -107,6 +107,14 @@ impl Layout {
 
     pub fn count(&self) -> usize {
         self.shape.iter().product()
+    }
+
+    /// The size of that many elements.
+    pub fn bytes(&self, dtype: DType) -> Result<usize> {
+        self.count()
+            .checked_mul(dtype.size())
+            .filter(|&bytes| isize::try_from(bytes).is_ok())
+            .ok_or(Error::SizeOverflow)
     }
 
     fn dims(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> + ExactSizeIterator {

@@ -3,19 +3,21 @@
 mod display;
 pub(crate) mod layout;
 pub(crate) mod storage;
+mod transfer;
 mod views;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, checked};
 
 use crate::autograd::History;
 use crate::dtype::with_element;
-use crate::{Context, DType, Element, Error, Result, Scalar, Warning};
+use crate::{Context, DType, Device, Element, Error, Result, Scalar, Warning};
 use layout::{Layout, MemoryFormat};
-use storage::{Buffer, Storage};
+use storage::{Buffer, Memory, Storage};
 
-/// An n-dimensional array whose dtype is chosen at run time.
+/// An n-dimensional array whose dtype and [`Device`] are chosen at run time.
 ///
 /// As in PyTorch, a clone or a view shares its storage with the original, and an in-place op through one
 /// shows in all. [`copy`](Self::copy) makes an independent tensor.
@@ -36,11 +38,27 @@ pub struct Tensor {
 }
 
 impl Tensor {
-    /// A new tensor of a dense `layout`, whose zeroed bytes `fill` may overwrite.
+    /// A new tensor on the host, of a dense `layout`, whose zeroed bytes `fill` may overwrite.
     pub(crate) fn build(layout: Layout, dtype: DType, fill: impl FnOnce(&mut [u8], &Layout)) -> Result<Self> {
-        let mut buffer = Buffer::zeroed(layout.count().checked_mul(dtype.size()).ok_or(Error::SizeOverflow)?)?;
+        let mut buffer = Buffer::zeroed(layout.bytes(dtype)?)?;
         fill(buffer.bytes_mut(), &layout);
-        Ok(Self { storage: Storage::new(Arc::new(buffer)), layout, dtype, history: Arc::default() })
+        Ok(Self::holding(Memory::Host(buffer), layout, dtype))
+    }
+
+    /// A new tensor of a dense `layout`, all of which `fill` writes.
+    pub(crate) fn build_on(
+        device: Device,
+        layout: Layout,
+        dtype: DType,
+        fill: impl FnOnce(&mut Memory, &Layout) -> Result<()>,
+    ) -> Result<Self> {
+        let mut memory = Memory::new(layout.bytes(dtype)?, device)?;
+        fill(&mut memory, &layout)?;
+        Ok(Self::holding(memory, layout, dtype))
+    }
+
+    fn holding(memory: Memory, layout: Layout, dtype: DType) -> Self {
+        Self { storage: Storage::new(Arc::new(memory)), layout, dtype, history: Arc::default() }
     }
 
     /// The present values, detached. They are copied only if the original is written to.
@@ -50,7 +68,7 @@ impl Tensor {
 
     /// Elements in the whole storage.
     pub(crate) fn storage_length(&self) -> usize {
-        self.storage.snapshot().bytes().len() / self.dtype.size()
+        self.storage.snapshot().len() / self.dtype.size()
     }
 
     /// Makes an `out` of the wrong shape the result. Its old storage is untouched, and so are other views of that.
@@ -59,26 +77,37 @@ impl Tensor {
         (old.numel() > 0).then(|| Warning::Resized { from: old.shape().to_vec(), to: self.shape().to_vec() })
     }
 
-    /// Whether [`write_contiguous`](Self::write_contiguous) can run while `source` is being read.
+    /// Whether it is one run of memory that can be written while `source` is being read.
     pub(crate) fn can_be_filled_from(&self, source: &Self) -> bool {
         self.is_contiguous() && !self.shares_storage_with(source) && self.numel() > 0
     }
 
-    /// Lets `fill` overwrite the bytes of a contiguous tensor.
-    pub(crate) fn write_contiguous(&self, fill: impl FnOnce(&mut [u8])) -> Result<()> {
-        let size = self.dtype.size();
-        self.storage.write(|memory| fill(&mut memory[self.layout.offset * size..][..self.numel() * size]))
+    /// Where in its storage a tensor without gaps lies.
+    pub(crate) fn byte_range(&self) -> Range<usize> {
+        let start = if self.numel() == 0 { 0 } else { self.layout.offset * self.dtype.size() };
+        start..start + self.numel() * self.dtype.size()
     }
 
-    /// A contiguous tensor of zeros.
+    /// A contiguous tensor of zeros, on the host.
     pub fn zeros(shape: &[usize], dtype: DType) -> Result<Self> {
-        Self::build(Layout::contiguous(shape)?, dtype, |_, _| ())
+        Self::zeros_on(shape, dtype, Device::Cpu)
     }
 
-    /// A contiguous tensor with `value`, cast to `dtype`, in every element.
+    /// [`zeros`](Self::zeros) on any device.
+    pub fn zeros_on(shape: &[usize], dtype: DType, device: Device) -> Result<Self> {
+        Self::build_on(device, Layout::contiguous(shape)?, dtype, |memory, _| memory.zero())
+    }
+
+    /// A contiguous tensor on the host with `value`, cast to `dtype`, in every element.
     pub fn full(shape: &[usize], value: impl Into<Scalar>, dtype: DType) -> Result<Self> {
+        Self::full_on(shape, value, dtype, Device::Cpu)
+    }
+
+    /// [`full`](Self::full) on any device.
+    pub fn full_on(shape: &[usize], value: impl Into<Scalar>, dtype: DType, device: Device) -> Result<Self> {
         let value = value.into();
-        with_element!(dtype, T => Self::from_slice(&[T::from_scalar(value)], &[]))?.expand(shape)?.copy()
+        let element = with_element!(dtype, T => Self::from_slice(&[T::from_scalar(value)], &[]))?;
+        Context::default().convert_on(device, &element, dtype, Layout::contiguous(shape)?)
     }
 
     /// A copy of `values`, read in row-major order.
@@ -90,11 +119,7 @@ impl Tensor {
     /// A copy of row-major elements in this machine's byte order. For bool, any byte but zero is true.
     pub fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Self> {
         let layout = Layout::contiguous(shape)?;
-        Error::check_length(
-            layout.count().checked_mul(dtype.size()).ok_or(Error::SizeOverflow)?,
-            bytes.len(),
-            "bytes",
-        )?;
+        Error::check_length(layout.bytes(dtype)?, bytes.len(), "bytes")?;
         Self::build(layout, dtype, |target, _| {
             target.copy_from_slice(bytes);
             if dtype == DType::Bool {
@@ -143,7 +168,7 @@ impl Tensor {
         Arc::ptr_eq(&self.storage, &other.storage)
     }
 
-    /// The elements in row-major order. `T` must be the tensor's dtype.
+    /// The elements in row-major order. `T` must be the tensor's dtype. This and the next two copy from a device.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
         if T::DTYPE != self.dtype {
             return Err(Error::DTypeMismatch { expected: T::DTYPE, found: self.dtype });
@@ -162,10 +187,9 @@ impl Tensor {
     }
 
     fn collect<T: Element, U>(&self, convert: impl Fn(T) -> U) -> Result<Vec<U>> {
-        let packed = self.contiguous()?;
-        let (buffer, size) = (packed.storage.snapshot(), self.dtype.size());
-        let start = if self.numel() == 0 { 0 } else { packed.layout.offset * size };
-        let elements: &[T] = checked::cast_slice(&buffer.bytes()[start..][..self.numel() * size]);
+        let packed = self.contiguous()?.to(Device::Cpu)?;
+        let memory = packed.storage.snapshot();
+        let elements: &[T] = checked::cast_slice(&memory.bytes()[packed.byte_range()]);
         let mut values = Vec::new();
         let bytes = elements.len().saturating_mul(size_of::<U>());
         values.try_reserve_exact(elements.len()).map_err(|_| Error::OutOfMemory { bytes })?;

@@ -1,11 +1,13 @@
 //! The memory that a tensor and its views share.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use bytemuck::allocation::try_zeroed_vec;
 
-use crate::{Error, Result};
+use crate::cuda::Allocation;
+use crate::{Device, Error, Result};
 
 const CACHE_LINE: usize = 64;
 
@@ -35,20 +37,81 @@ impl Buffer {
     }
 }
 
-/// Readers take a snapshot and hold no lock. A writer holds one lock, and copies the buffer first if a
-/// snapshot is still out. So no call waits for two locks, and none sees a half-written value.
+pub enum Memory {
+    Host(Buffer),
+    Cuda(Allocation),
+}
+
+impl Memory {
+    /// On the host it holds zeros, and elsewhere anything.
+    pub fn new(bytes: usize, device: Device) -> Result<Self> {
+        match device {
+            Device::Cpu => Buffer::zeroed(bytes).map(Self::Host),
+            _ => Allocation::new(bytes, device).map(Self::Cuda),
+        }
+    }
+
+    pub fn device(&self) -> Device {
+        if let Self::Cuda(allocation) = self { allocation.device() } else { Device::Cpu }
+    }
+
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Host(buffer) => buffer.bytes().len(),
+            Self::Cuda(allocation) => allocation.len(),
+        }
+    }
+
+    /// For a caller that knows the device to be the host.
+    pub fn bytes(&self) -> &[u8] {
+        if let Self::Host(buffer) = self { buffer.bytes() } else { unreachable!("this memory is on a device") }
+    }
+
+    /// For a caller that knows the device not to be the host.
+    pub fn allocation(&self) -> &Allocation {
+        if let Self::Cuda(allocation) = self { allocation } else { unreachable!("this memory is on the host") }
+    }
+
+    pub fn zero(&mut self) -> Result<()> {
+        if let Self::Cuda(allocation) = self { allocation.zero() } else { Ok(()) }
+    }
+
+    /// A copy of some of the bytes, on any device.
+    pub fn copy_to(&self, bytes: Range<usize>, device: Device) -> Result<Self> {
+        let mut copy = Self::new(bytes.len(), device)?;
+        copy.overwrite(0, self, bytes).map(|()| copy)
+    }
+
+    /// Copies some bytes of any device to here, from `start` on.
+    pub fn overwrite(&mut self, start: usize, source: &Self, bytes: Range<usize>) -> Result<()> {
+        let written = start..start + bytes.len();
+        match (source, self) {
+            (Self::Host(from), Self::Host(to)) => to.bytes_mut()[written].copy_from_slice(&from.bytes()[bytes]),
+            (Self::Host(from), Self::Cuda(to)) => to.upload(start, &from.bytes()[bytes])?,
+            (Self::Cuda(from), Self::Host(to)) => from.download(bytes.start, &mut to.bytes_mut()[written])?,
+            (Self::Cuda(from), Self::Cuda(to)) if from.device() == to.device() => to.copy_from(start, from, bytes)?,
+            (Self::Cuda(_), Self::Cuda(to)) => to.upload(start, source.copy_to(bytes, Device::Cpu)?.bytes())?,
+        }
+        Ok(())
+    }
+}
+
+/// Readers take a snapshot and hold no lock. A writer holds one lock, and copies the memory first if a
+/// snapshot is still out. So no call waits for two locks, and none sees a half-written value. On a device, a call
+/// has only to hold its snapshot or lock until its work is in the device's one stream.
 pub struct Storage {
-    buffer: Mutex<Arc<Buffer>>,
+    memory: Mutex<Arc<Memory>>,
     writes: AtomicU64,
+    pub device: Device,
 }
 
 impl Storage {
-    pub fn new(buffer: Arc<Buffer>) -> Arc<Self> {
-        Arc::new(Self { buffer: Mutex::new(buffer), writes: AtomicU64::new(0) })
+    pub fn new(memory: Arc<Memory>) -> Arc<Self> {
+        Arc::new(Self { device: memory.device(), memory: Mutex::new(memory), writes: AtomicU64::new(0) })
     }
 
-    pub fn snapshot(&self) -> Arc<Buffer> {
-        self.buffer.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    pub fn snapshot(&self) -> Arc<Memory> {
+        self.memory.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// How often it has been written to.
@@ -56,16 +119,14 @@ impl Storage {
         self.writes.load(Ordering::Relaxed)
     }
 
-    pub fn write<R>(&self, write: impl FnOnce(&mut [u8]) -> R) -> Result<R> {
-        let mut buffer = self.buffer.lock().unwrap_or_else(PoisonError::into_inner);
+    /// `write` must change nothing if it fails.
+    pub fn write(&self, write: impl FnOnce(&mut Memory) -> Result<()>) -> Result<()> {
+        let mut memory = self.memory.lock().unwrap_or_else(PoisonError::into_inner);
         loop {
-            if let Some(own) = Arc::get_mut(&mut buffer) {
-                self.writes.fetch_add(1, Ordering::Relaxed);
-                return Ok(write(own.bytes_mut()));
+            if let Some(own) = Arc::get_mut(&mut memory) {
+                return write(own).map(|()| _ = self.writes.fetch_add(1, Ordering::Relaxed));
             }
-            let mut copy = Buffer::zeroed(buffer.bytes().len())?;
-            copy.bytes_mut().copy_from_slice(buffer.bytes());
-            *buffer = Arc::new(copy);
+            *memory = Arc::new(memory.copy_to(0..memory.len(), self.device)?);
         }
     }
 }

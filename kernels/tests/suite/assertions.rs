@@ -1,8 +1,8 @@
 //! The assertions that the crate offers must fail when they should.
 
 use ulplab_kernels::DType::{BF16, C64, F16, F32, F64, I64};
+use ulplab_kernels::Error;
 use ulplab_kernels::testing::{Tolerance, assert_close, assert_ulp, compare};
-use ulplab_kernels::{Error, Tensor};
 
 use crate::support::*;
 
@@ -34,7 +34,7 @@ fn special_values_match_only_themselves() {
 
 #[test]
 fn nothing_hides_a_difference() {
-    let large = |value: i64| Tensor::full(&[], value, I64).unwrap();
+    let large = |value: i64| full(&[], value, I64).unwrap();
     assert!(compare(&large(i64::MAX), &large(i64::MAX - 1), Tolerance::pytorch(I64)).is_err());
     assert!(compare(&complex(&[(1e9, 1.0)], C64), &complex(&[(1e9, 1.001)], C64), Tolerance::Ulp(9.0)).is_err());
     let one = vector(&[1.0], F32);

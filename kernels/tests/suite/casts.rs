@@ -1,7 +1,7 @@
 //! Dtype names, limits and conversions.
 
 use ulplab_kernels::DType::{BF16, Bool, C64, F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, F16, F32, F64, I8, I64, U8};
-use ulplab_kernels::{Context, DType, Isa, Overflow, Tensor};
+use ulplab_kernels::{Context, DType, Isa, Overflow};
 
 use crate::support::*;
 
@@ -20,9 +20,9 @@ fn no_sticky_bit_is_lost_and_nothing_rounds_twice() {
         (-431.99999999999994, F8E4M3Fn, -416.0),
     ] {
         assert_eq!(reals(&vector(&[value], dtype)), [expected], "{value} to {dtype}");
-        assert_eq!(reals(&Tensor::full(&[], value, dtype).unwrap()), [expected], "{value} to {dtype}");
+        assert_eq!(reals(&full(&[], value, dtype).unwrap()), [expected], "{value} to {dtype}");
     }
-    let from_integer = |value: i64, dtype| reals(&Tensor::from_slice(&[value], &[]).unwrap().to_dtype(dtype).unwrap());
+    let from_integer = |value: i64, dtype| reals(&from_slice(&[value], &[]).unwrap().to_dtype(dtype).unwrap());
     assert_eq!(from_integer(16973823, BF16), [16908288.0]);
     assert_eq!(from_integer((1 << 60) + (1 << 52) + 1, BF16), [two_to(60) + two_to(53)]);
 }
@@ -67,10 +67,10 @@ fn every_cast_gives_the_same_bits_on_every_instruction_set() {
     for &from in DType::ALL {
         let x = any_bits(&[3001], from, 1);
         for &to in DType::ALL {
-            let one_by_one = |value| Tensor::full(&[], value, to).unwrap().to_bytes().unwrap();
+            let one_by_one = |value| full(&[], value, to).unwrap().to_bytes().unwrap();
             let bytes: Vec<u8> = x.to_scalars().unwrap().into_iter().flat_map(one_by_one).collect();
             for context in Isa::ALL.iter().flat_map(|&isa| Context::default().with_isa(isa)) {
-                let expected = Tensor::from_bytes(&bytes, &[3001], to).unwrap();
+                let expected = from_bytes(&bytes, &[3001], to).unwrap();
                 assert_identical(&context.cast(&x, to).unwrap(), &expected, (from, to, context.isa()));
             }
         }
@@ -93,7 +93,7 @@ fn every_tie_of_every_small_float_goes_to_even_and_its_neighbours_do_not() {
     for dtype in [F8E4M3Fn, F8E5M2, F8E4M3Fnuz, F8E5M2Fnuz, F16, BF16] {
         let codes = counting(&[1 << (8 * dtype.size() - 1)]).to_dtype(if dtype.size() == 1 { U8 } else { DType::U16 });
         let codes = codes.unwrap();
-        let mut values = reals(&Tensor::from_bytes(&codes.to_bytes().unwrap(), codes.shape(), dtype).unwrap());
+        let mut values = reals(&from_bytes(&codes.to_bytes().unwrap(), codes.shape(), dtype).unwrap());
         values.retain(|value| value.is_finite());
         for (code, pair) in values.windows(2).enumerate() {
             let tie = pair[0].midpoint(pair[1]);

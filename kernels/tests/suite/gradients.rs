@@ -3,7 +3,7 @@
 use std::f64::consts::LN_2;
 
 use ulplab_kernels::DType::{BF16, C64, C128, F16, F32, F64, I64};
-use ulplab_kernels::{Error, Graph, Result, Tensor, exp_out, grad, gradcheck, gradgradcheck, make_tensor, xlogy};
+use ulplab_kernels::{Error, Graph, Result, Tensor, exp_out, grad, gradcheck, gradgradcheck, xlogy};
 
 use crate::support::*;
 
@@ -12,7 +12,7 @@ fn gradient_of(leaf: &Tensor) -> Vec<f64> {
 }
 
 fn backward_from_ones(output: &Tensor) -> Result<()> {
-    output.backward_with(&Tensor::full(output.shape(), 1, output.dtype())?)
+    output.backward_with(&full(output.shape(), 1, output.dtype())?)
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn derivatives_pass_through_views_casts_and_in_place_ops() {
             xlogy(&whole, &x[0])
         },
         |x| {
-            let constant = Tensor::full(&[3, 3], 2, F64)?;
+            let constant = full(&[3, 3], 2, F64)?;
             constant.slice(0, 1..2, 1)?.xlogy_(&x[0].slice(0, 2.., 1)?)?;
             constant.exp()
         },
@@ -137,7 +137,7 @@ fn misuse_is_refused() {
     assert_eq!(x.slice(0, 1.., 1).unwrap().xlogy_(2).unwrap_err(), Error::InPlaceOnLeaf);
     assert_eq!(exp_out(&x.detach(), &mut x), Err(Error::OutWithGradient));
     assert_eq!(reals(&x), [1.0, 2.0]);
-    let (expanded, ones) = (x.expand(&[3, 2]).unwrap(), Tensor::full(&[3, 2], 1, F32).unwrap());
+    let (expanded, ones) = (x.expand(&[3, 2]).unwrap(), full(&[3, 2], 1, F32).unwrap());
     assert_eq!(
         grad(&expanded.exp().unwrap(), &[&expanded], &ones, Graph::Discard).unwrap_err(),
         Error::ExpandedVariable

@@ -2,6 +2,8 @@
 
 mod assertions;
 mod casts;
+mod compiled;
+mod devices;
 mod gradients;
 mod make_tensor;
 mod matrix_exp;

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use ulplab_kernels::DType::{BF16, Bool, C64, F8E4M3Fn, F16, F32, F64, I8, I64, U8, U64};
-use ulplab_kernels::{Category, DType, Element, Error, MakeTensor, MemoryFormat, Warning, make_tensor};
+use ulplab_kernels::{Category, DType, Element, Error, MakeTensor, MemoryFormat, Warning};
 
 use crate::support::*;
 

@@ -3,7 +3,7 @@
 use ulplab_kernels::DType::{BF16, C64, C128, F16, F32, F64};
 use ulplab_kernels::testing::{Tolerance, assert_ulp, assert_within};
 use ulplab_kernels::{
-    Context, DType, Error, Graph, Isa, Mode, Tensor, Warning, grad, gradcheck, gradgradcheck, make_tensor, matrix_exp,
+    Context, DType, Error, Graph, Isa, Mode, Tensor, Warning, grad, gradcheck, gradgradcheck, matrix_exp,
     matrix_exp_out,
 };
 
@@ -27,7 +27,7 @@ fn diagonal(order: usize, entry: impl Fn(usize) -> f64, dtype: DType) -> Tensor 
 }
 
 /// Matrices whose norms run from tiny to overflowing, so that neighbours take different routes.
-fn varied(count: usize, order: usize, dtype: DType) -> Tensor {
+pub fn varied(count: usize, order: usize, dtype: DType) -> Tensor {
     let matrix = |seed: usize| {
         let reach = [1e-3, 0.3, 2.0, 9.0, 80.0, 3e4, 1.0][seed % 7] / order as f64;
         make_tensor(&[order, order], dtype)
@@ -39,7 +39,7 @@ fn varied(count: usize, order: usize, dtype: DType) -> Tensor {
             .to_bytes()
             .unwrap()
     };
-    Tensor::from_bytes(&(0..count).flat_map(matrix).collect::<Vec<_>>(), &[count, order, order], dtype).unwrap()
+    from_bytes(&(0..count).flat_map(matrix).collect::<Vec<_>>(), &[count, order, order], dtype).unwrap()
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn the_result_has_the_input_s_shape_and_no_warning() {
             let result = matrix_exp(&a).unwrap();
             assert_eq!((result.shape(), result.dtype(), result.is_contiguous()), (shape, dtype, true));
             let stepped = make_tensor(shape, C128).noncontiguous(true).build().unwrap();
-            for mut out in [Tensor::zeros(shape, dtype), Tensor::zeros(&[0], dtype), Ok(stepped)].map(Result::unwrap) {
+            for mut out in [zeros(shape, dtype), zeros(&[0], dtype), Ok(stepped)].map(Result::unwrap) {
                 assert_eq!(matrix_exp_out(&a, &mut out), Ok(None), "{dtype} {shape:?}");
                 assert_identical(&out, &result.to_dtype(out.dtype()).unwrap(), (dtype, shape));
             }
@@ -65,7 +65,7 @@ fn the_result_has_the_input_s_shape_and_no_warning() {
 #[test]
 fn misuse_is_refused() {
     for shape in [&[][..], &[4], &[2, 3], &[3, 3, 0]] {
-        assert_eq!(matrix_exp(&Tensor::zeros(shape, F32).unwrap()).unwrap_err(), Error::NotSquare(shape.into()));
+        assert_eq!(matrix_exp(&zeros(shape, F32).unwrap()).unwrap_err(), Error::NotSquare(shape.into()));
     }
     for dtype in [DType::Bool, DType::I64] {
         assert_eq!(
@@ -87,7 +87,7 @@ fn misuse_is_refused() {
 fn zero_gives_exactly_the_identity_and_one_by_one_is_exp() {
     for (context, dtype) in contexts().flat_map(|context| floating().map(move |dtype| (context, dtype))) {
         for order in [1, 2, 5, 9, 33, 70] {
-            let result = context.matrix_exp(&Tensor::zeros(&[order, order], dtype).unwrap()).unwrap();
+            let result = context.matrix_exp(&zeros(&[order, order], dtype).unwrap()).unwrap();
             assert_eq!(result.to_scalars(), diagonal(order, |_| 1.0, dtype).to_scalars(), "{dtype} {order}");
         }
         let a = any_bits(&[100, 1, 1], dtype, 1);
@@ -118,8 +118,10 @@ fn every_instruction_set_gives_the_same_bits() {
         // It needs four times the precision.
         let turn = |place: usize| 1e22 * ((place / order) as f64 - (place % order) as f64);
         let rotation = square(&(0..order * order).map(turn).collect::<Vec<_>>(), F64);
-        for a in
-            [F32, F64, C64].map(|dtype| varied(7, order, dtype)).into_iter().chain((order < 16).then_some(rotation))
+        for a in [F32, F64, C64, C128]
+            .map(|dtype| varied(7, order, dtype))
+            .into_iter()
+            .chain((order < 16).then_some(rotation))
         {
             let portable = context.with_isa(Isa::Scalar).unwrap().matrix_exp(&a).unwrap();
             for vectorised in [Isa::Avx2, Isa::Avx512].map(|isa| context.with_isa(isa)).into_iter().flatten() {
@@ -133,7 +135,7 @@ fn every_instruction_set_gives_the_same_bits() {
 fn a_nan_or_an_infinity_spoils_its_own_matrix_alone() {
     for (context, dtype) in contexts().flat_map(|context| [F16, F32, F64, C64].map(|dtype| (context, dtype))) {
         for (order, value) in [(2, NAN), (2, -INF), (9, INF), (66, NAN)] {
-            let a = Tensor::zeros(&[3, order, order], dtype).unwrap();
+            let a = zeros(&[3, order, order], dtype).unwrap();
             let mut entry = a.reshape(&[a.numel()]).unwrap().slice(0, order * order + 1.., a.numel()).unwrap();
             ulplab_kernels::xlogy_out(&vector(&[value], F16), 2, &mut entry).unwrap();
             let (result, identity) = (reals(&context.matrix_exp(&a).unwrap()), reals(&diagonal(order, |_| 1.0, F64)));
@@ -153,7 +155,7 @@ fn an_overflow_is_infinite_and_spares_the_entries_that_it_does_not_reach() {
             let result = context.matrix_exp(&diagonal(order, entry, dtype)).unwrap();
             assert_within(&result, &expected, Tolerance::Close { rtol: 1e-5, atol: 1e-40 });
         }
-        let dense = Tensor::full(&[order, order], f64::MAX, F64).unwrap();
+        let dense = full(&[order, order], f64::MAX, F64).unwrap();
         assert!(reals(&context.matrix_exp(&dense).unwrap()).iter().all(|&entry| entry == INF));
         let vanishing = context.matrix_exp(&diagonal(order, |_| -f64::MAX, F64)).unwrap();
         assert!(reals(&vanishing).iter().all(|&entry| entry == 0.0));

@@ -7,7 +7,7 @@ use ulplab_kernels::{Context, DType, Error, Tensor, ops, xlogy};
 use crate::support::*;
 
 fn ones(shape: &[usize], dtype: DType) -> Tensor {
-    Tensor::full(shape, 1, dtype).unwrap()
+    full(shape, 1, dtype).unwrap()
 }
 
 #[test]

@@ -4,12 +4,11 @@ use proptest::prelude::*;
 use ulplab_kernels::ops::{self, Op};
 use ulplab_kernels::{
     Category, Context, DType, Error, Isa, MemoryFormat, Mode, Operand, Tensor, Warning, gradcheck, gradgradcheck,
-    make_tensor,
 };
 
 use crate::support::*;
 
-fn cases() -> impl Iterator<Item = (&'static Op, DType)> {
+pub fn cases() -> impl Iterator<Item = (&'static Op, DType)> {
     ops::ALL
         .iter()
         .flat_map(|&op| DType::ALL.iter().filter(|&&dtype| op.supports(dtype)).map(move |&dtype| (op, dtype)))
@@ -23,12 +22,12 @@ fn typical(op: &Op, shape: &[usize], dtype: DType) -> Vec<Tensor> {
 }
 
 /// Typical values, with random bits in every third place, so that common and rare paths share vectors.
-fn mixed(op: &Op, count: usize, dtype: DType) -> Vec<Tensor> {
+pub fn mixed(op: &Op, count: usize, dtype: DType) -> Vec<Tensor> {
     let mix = |(seed, ordinary): (u64, Tensor)| {
         let (mut bytes, wild) = (ordinary.to_bytes().unwrap(), any_bits(&[count], dtype, seed).to_bytes().unwrap());
         let elements = bytes.chunks_mut(dtype.size()).zip(wild.chunks(dtype.size()));
         elements.step_by(3).for_each(|(element, wild)| element.copy_from_slice(wild));
-        Tensor::from_bytes(&bytes, &[count], dtype).unwrap()
+        from_bytes(&bytes, &[count], dtype).unwrap()
     };
     (0..).zip(typical(op, &[count], dtype)).map(mix).collect()
 }
@@ -92,7 +91,7 @@ fn out_and_in_place_agree_with_the_function_and_raise_no_warning() {
             assert_eq!(expected.dtype(), if dtype.is_floating() { dtype } else { DType::F32 }, "{case:?}");
 
             for out_shape in [shape, &[0]] {
-                let mut out = Tensor::zeros(out_shape, expected.dtype()).unwrap();
+                let mut out = zeros(out_shape, expected.dtype()).unwrap();
                 assert_eq!(context.apply_out(op, &operands(&inputs), &mut out), Ok(None), "{case:?}");
                 assert_identical(&out, &expected, case);
             }
@@ -136,7 +135,7 @@ fn an_out_of_the_wrong_shape_is_resized_with_a_warning() {
         let expected = apply(op, &inputs);
         // The last shape would broadcast, but `out` takes no part in that.
         for from in [vec![], vec![2], vec![2, 3]] {
-            let mut out = Tensor::zeros(&from, expected.dtype()).unwrap();
+            let mut out = zeros(&from, expected.dtype()).unwrap();
             let warning = Context::default().apply_out(op, &operands(&inputs), &mut out).unwrap();
             assert_eq!(warning, Some(Warning::Resized { from, to: vec![3] }));
             assert_identical(&out, &expected, (op, dtype));
@@ -234,7 +233,7 @@ proptest! {
         assert_identical(&result, &apply(op, &packed), (op, dtype));
 
         // Into a strided `out`, whose neighbours in the storage must stay zero.
-        let (mut out, whole) = scrambled(result.shape(), seeds[3], |shape| Tensor::zeros(shape, result.dtype()).unwrap());
+        let (mut out, whole) = scrambled(result.shape(), seeds[3], |shape| zeros(shape, result.dtype()).unwrap());
         prop_assert_eq!(Context::default().apply_out(op, &operands(&views), &mut out), Ok(None));
         assert_identical(&out, &result, (op, dtype, "out"));
         let written = |tensor: &Tensor| tensor.to_bytes().unwrap().iter().filter(|&&byte| byte != 0).count();

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use ulplab_kernels::DType::{BF16, F16, F32, F64, U8};
-use ulplab_kernels::{Context, Error, Tensor, Warning, gradcheck, gradgradcheck, make_tensor, repeat, tile};
+use ulplab_kernels::{Context, Error, Tensor, Warning, gradcheck, gradgradcheck, repeat, tile};
 
 use crate::support::*;
 
@@ -64,7 +64,7 @@ fn counts_that_are_zero_negative_too_few_or_too_large() {
     assert_eq!(x.tile(&[-3]).unwrap_err(), Error::NegativeCount(-3));
     assert_eq!(x.tile(&[1; 65]).unwrap_err(), Error::RankLimit(65));
     for count in [1 << 62, 1 << 60, i64::MAX] {
-        assert_eq!(Tensor::zeros(&[4], F32).unwrap().repeat(&[count]).unwrap_err(), Error::SizeOverflow);
+        assert_eq!(zeros(&[4], F32).unwrap().repeat(&[count]).unwrap_err(), Error::SizeOverflow);
     }
 }
 
@@ -91,6 +91,6 @@ fn the_gradient_is_the_sum_over_the_copies() {
     }
     // A running sum in bf16 would stop at 256.
     let x = leaf(&[1.0, 2.0], BF16);
-    x.repeat(&[1000]).unwrap().backward_with(&Tensor::full(&[2000], 1, BF16).unwrap()).unwrap();
+    x.repeat(&[1000]).unwrap().backward_with(&full(&[2000], 1, BF16).unwrap()).unwrap();
     assert_eq!(reals(&x.grad().unwrap()), [1000.0; 2]);
 }

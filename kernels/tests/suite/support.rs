@@ -1,9 +1,13 @@
-//! Short ways to write tensors, and strategies for shapes and views.
+//! Short ways to write tensors on the device under test, and strategies for shapes and views.
+
+use std::env;
+use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
-use ulplab_kernels::{C128, DType, Element, Operand, Scalar, Tensor, make_tensor};
+use ulplab_kernels::{C128, DType, Device, Element, MakeTensor, Operand, Result, Scalar, Tensor};
 
+pub const DEVICE_VARIABLE: &str = "ULPLAB_TEST_DEVICE";
 pub const INF: f64 = f64::INFINITY;
 pub const NAN: f64 = f64::NAN;
 
@@ -12,8 +16,35 @@ pub fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
+/// Where the suite's tensors are: `$ULPLAB_TEST_DEVICE`, or the CPU.
+pub fn device() -> Device {
+    static DEVICE: LazyLock<Device> =
+        LazyLock::new(|| env::var(DEVICE_VARIABLE).map_or(Device::Cpu, |name| name.parse().unwrap()));
+    *DEVICE
+}
+
+pub fn make_tensor(shape: &[usize], dtype: DType) -> MakeTensor {
+    ulplab_kernels::make_tensor(shape, dtype).device(device())
+}
+
+pub fn from_slice<T: Element>(values: &[T], shape: &[usize]) -> Result<Tensor> {
+    Tensor::from_slice(values, shape)?.to(device())
+}
+
+pub fn from_bytes(bytes: &[u8], shape: &[usize], dtype: DType) -> Result<Tensor> {
+    Tensor::from_bytes(bytes, shape, dtype)?.to(device())
+}
+
+pub fn zeros(shape: &[usize], dtype: DType) -> Result<Tensor> {
+    Tensor::zeros_on(shape, dtype, device())
+}
+
+pub fn full(shape: &[usize], value: impl Into<Scalar>, dtype: DType) -> Result<Tensor> {
+    Tensor::full_on(shape, value, dtype, device())
+}
+
 pub fn tensor(values: &[f64], shape: &[usize], dtype: DType) -> Tensor {
-    Tensor::from_slice(values, shape).unwrap().to_dtype(dtype).unwrap()
+    from_slice(values, shape).unwrap().to_dtype(dtype).unwrap()
 }
 
 pub fn vector(values: &[f64], dtype: DType) -> Tensor {
@@ -26,12 +57,12 @@ pub fn leaf(values: &[f64], dtype: DType) -> Tensor {
 
 pub fn complex(parts: &[(f64, f64)], dtype: DType) -> Tensor {
     let values: Vec<C128> = parts.iter().map(|&(re, im)| C128::new(re, im)).collect();
-    Tensor::from_slice(&values, &[values.len()]).unwrap().to_dtype(dtype).unwrap()
+    from_slice(&values, &[values.len()]).unwrap().to_dtype(dtype).unwrap()
 }
 
 /// 0, 1, 2… in row-major order.
 pub fn counting(shape: &[usize]) -> Tensor {
-    Tensor::from_slice(&(0..shape.iter().product::<usize>() as i64).collect::<Vec<_>>(), shape).unwrap()
+    from_slice(&(0..shape.iter().product::<usize>() as i64).collect::<Vec<_>>(), shape).unwrap()
 }
 
 pub fn reals(tensor: &Tensor) -> Vec<f64> {
@@ -46,7 +77,7 @@ pub fn operands(tensors: &[Tensor]) -> Vec<Operand<'_>> {
 pub fn any_bits(shape: &[usize], dtype: DType, seed: u64) -> Tensor {
     let length = shape.iter().product::<usize>() * dtype.size();
     let bytes = make_tensor(&[length], DType::U8).high(256).seed(seed).build().unwrap();
-    Tensor::from_bytes(&bytes.to_bytes().unwrap(), shape, dtype).unwrap()
+    from_bytes(&bytes.to_bytes().unwrap(), shape, dtype).unwrap()
 }
 
 /// Equal in dtype, shape and every bit, except those of a NaN.

@@ -1,7 +1,7 @@
 //! Single results that other libraries get, or once got, wrong.
 
 use ulplab_kernels::DType::{BF16, C64, C128, F16, F32, F64, I64, U64};
-use ulplab_kernels::{Context, DType, Tensor, exp, ops, reciprocal, xlogy};
+use ulplab_kernels::{Context, DType, exp, ops, reciprocal, xlogy};
 
 use crate::support::*;
 
@@ -48,7 +48,7 @@ fn there_is_one_rounding_from_the_exact_operands() {
     assert_eq!(reciprocal(&vector(&[16777217.0], I64)).unwrap().to_vec::<f32>().unwrap()[0].to_bits(), 0x337f_ffff);
 
     let in_f64 = Context::default().with_default_float(F64).unwrap();
-    let odd = Tensor::full(&[1], (1_u64 << 53) + 1, U64).unwrap();
+    let odd = full(&[1], (1_u64 << 53) + 1, U64).unwrap();
     assert_eq!(reals(&in_f64.apply(&ops::RECIPROCAL, &[(&odd).into()]).unwrap()), [2_f64.powi(-53).next_down()]);
 }
 

@@ -2,8 +2,7 @@
 
 use ulplab_kernels::DType::{F16, F32, F64, I32};
 use ulplab_kernels::{
-    Context, Error, Isa, Tensor, Warning, exp, exp_out, make_tensor, reciprocal, reciprocal_out, slice, xlogy,
-    xlogy_out,
+    Context, Error, Isa, Tensor, Warning, exp, exp_out, reciprocal, reciprocal_out, slice, xlogy, xlogy_out,
 };
 
 use crate::support::*;
@@ -60,7 +59,7 @@ fn slices_must_be_floating_and_of_one_length() {
 #[test]
 fn a_scalar_on_either_side_equals_a_tensor_of_it() {
     let t = make_tensor(&[3, 50], F16).low(0).build().unwrap();
-    let full = Tensor::full(t.shape(), 2.5, F16).unwrap();
+    let full = full(t.shape(), 2.5, F16).unwrap();
     assert_identical(&xlogy(&t, 2.5).unwrap(), &xlogy(&t, &full).unwrap(), "y");
     assert_identical(&xlogy(2.5, &t).unwrap(), &xlogy(&full, &t).unwrap(), "x");
 }
@@ -98,7 +97,7 @@ fn resizing_a_view_leaves_the_rest_of_its_storage_alone() {
 #[test]
 fn a_failed_call_changes_nothing() {
     let mut x = vector(&[1.0, 2.0], F32);
-    assert!(matches!(x.xlogy_(&Tensor::zeros(&[2, 2], F32).unwrap()), Err(Error::ShapeMismatch { .. })));
+    assert!(matches!(x.xlogy_(&zeros(&[2, 2], F32).unwrap()), Err(Error::ShapeMismatch { .. })));
     assert_eq!(x.xlogy_(&vector(&[1.0; 3], F32)).unwrap_err(), Error::Broadcast(vec![2], vec![3]));
     assert_eq!(x.expand(&[3, 2]).unwrap().exp_().unwrap_err(), Error::ExpandedOutput);
     assert_eq!(exp_out(&leaf(&[1.0; 5], F32), &mut x), Err(Error::OutWithGradient));
@@ -117,7 +116,7 @@ fn an_absent_instruction_set_is_refused() {
 
 #[test]
 fn threads_that_write_each_other_s_operands_neither_block_nor_tear() {
-    let [a, b] = [2, 4].map(|value| Tensor::full(&[1 << 18], value, F32).unwrap());
+    let [a, b] = [2, 4].map(|value| full(&[1 << 18], value, F32).unwrap());
     rayon::scope(|scope| {
         for (source, target) in [(&a, &b), (&b, &a)].repeat(20) {
             scope.spawn(move |_| assert_eq!(reciprocal_out(source, &mut target.clone()), Ok(None)));

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use ulplab_kernels::DType::{BF16, Bool, C64, F32, F64};
-use ulplab_kernels::{Error, MAX_RANK, MemoryFormat, Tensor};
+use ulplab_kernels::{Device, Error, MAX_RANK, MemoryFormat, Tensor};
 
 use crate::support::*;
 
@@ -95,11 +95,11 @@ fn memory_formats_reorder_the_storage_and_not_the_values() {
 
 #[test]
 fn sizes_past_the_limits_are_refused() {
-    assert!(Tensor::zeros(&[1; MAX_RANK], F32).unwrap().exp().is_ok());
-    assert_eq!(Tensor::zeros(&[1; MAX_RANK + 1], F32).unwrap_err(), Error::RankLimit(MAX_RANK + 1));
-    assert_eq!(Tensor::zeros(&[1 << 32, 1 << 32], Bool).unwrap_err(), Error::SizeOverflow);
-    assert_eq!(Tensor::zeros(&[1 << 61], F64).unwrap_err(), Error::SizeOverflow);
-    assert_eq!(Tensor::zeros(&[1 << 58], F32).unwrap_err(), Error::OutOfMemory { bytes: 1 << 60 });
+    assert!(zeros(&[1; MAX_RANK], F32).unwrap().exp().is_ok());
+    assert_eq!(zeros(&[1; MAX_RANK + 1], F32).unwrap_err(), Error::RankLimit(MAX_RANK + 1));
+    assert_eq!(zeros(&[1 << 32, 1 << 32], Bool).unwrap_err(), Error::SizeOverflow);
+    assert_eq!(zeros(&[1 << 61], F64).unwrap_err(), Error::SizeOverflow);
+    assert_eq!(zeros(&[1 << 58], F32).unwrap_err(), Error::OutOfMemory { bytes: 1 << 60 });
 }
 
 #[test]
@@ -113,7 +113,7 @@ fn tensors_print_in_aligned_rows() {
     assert_eq!(vector(&[0.1, -INF], F32).to_string(), "[ 0.1, -inf]");
     assert_eq!(complex(&[(1.0, -0.0)], C64).to_string(), "[1.0-0.0i]");
     assert_eq!(
-        format!("{:?}", leaf(&[0.1], BF16)),
+        format!("{:?}", leaf(&[0.1], BF16).to(Device::Cpu).unwrap()),
         "bf16 tensor of shape [1] that requires a gradient: [0.10009765625]"
     );
 }

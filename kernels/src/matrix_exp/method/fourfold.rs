@@ -14,10 +14,10 @@ use crate::matrix_exp::product::Shape;
 /// Each squaring costs a bit of the 200 here. Past so many, twice the precision with its carried ones does better.
 pub const MAX_SQUARINGS: u32 = 128;
 /// These take the norm from 8 to 2^-7, where the terms past [`DEGREE`] are below 2^-210.
-const HALVINGS: i32 = 10;
-const DEGREE: u32 = 21;
+pub const HALVINGS: i32 = 10;
+pub const DEGREE: u32 = 21;
 /// The norm is kept near 2^this: its square is finite, and far smaller entries keep all their parts.
-const NORM_EXPONENT: f64 = 400.0;
+pub const NORM_EXPONENT: f64 = 400.0;
 
 /// An unevaluated sum of parts, each about an ulp of the one before.
 #[derive(Clone, Copy)]

@@ -7,7 +7,7 @@
 //! 3. An estimate of the error runs along. If it misses the goal, the next attempt is as much more precise.
 //! 4. If even the most precise attempt misses it, another with other roundings must agree, or [`fourfold`] takes over.
 
-mod fourfold;
+pub mod fourfold;
 mod squaring;
 mod taylor;
 

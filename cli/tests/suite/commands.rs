@@ -1,41 +1,10 @@
-//! The command line as a user meets it: output, files and exit codes.
+//! Each command's output, files and exit codes.
 
 use std::fs;
-use std::process::{Command, Output};
 
-use serde_json::{Value, json};
-use tempfile::TempDir;
+use serde_json::json;
 
-/// An empty working folder.
-struct Shell(TempDir);
-
-impl Shell {
-    fn new() -> Self {
-        Self(TempDir::new().unwrap())
-    }
-
-    fn run(&self, line: &str) -> Output {
-        let arguments = shlex::split(line).unwrap();
-        Command::new(env!("CARGO_BIN_EXE_ulplab")).args(arguments).current_dir(&self.0).output().unwrap()
-    }
-
-    /// The output of a command that must exit with `status`, and say nothing on stderr.
-    #[track_caller]
-    fn stdout(&self, line: &str, status: i32) -> String {
-        let output = self.run(line);
-        assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stderr)), (Some(status), ""), "{line}");
-        String::from_utf8(output.stdout).unwrap()
-    }
-
-    #[track_caller]
-    fn json(&self, line: &str) -> Value {
-        serde_json::from_str(&self.stdout(&format!("{line} --json"), 0)).unwrap()
-    }
-
-    fn text_of(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-}
+use crate::shell::Shell;
 
 #[test]
 fn explain_clears_a_right_answer() {
@@ -154,14 +123,16 @@ fn report_writes_three_files_whose_commands_reproduce_its_figures() {
 fn bad_input_exits_with_2_names_its_cause_and_writes_nothing() {
     let shell = Shell::new();
     let damaged = ["bad.json", "bad.npy", "bad.safetensors"];
-    damaged.iter().for_each(|name| fs::write(shell.0.path().join(name), "damaged").unwrap());
+    damaged.iter().for_each(|name| fs::write(shell.path(name), "damaged").unwrap());
     for (line, cause) in [
         ("audit sine --dtype f32 --output new.json", "unknown op \"sine\"; choose from exp"),
         ("audit exp --dtype f24", "unknown dtype \"f24\""),
         ("audit xlogy --dtype c64", "xlogy does not support dtype c64"),
         ("audit exp --dtype f64 --inputs all", "past the limit of 2^36"),
         ("audit exp --dtype f16 --max-ulp nan", "a limit is a finite number"),
-        ("audit exp --dtype f16 --backend cuda", "cuda is not available"),
+        ("audit exp --dtype f16 --backend cuda:999", "cuda:999 is not available"),
+        ("audit exp --dtype f16 --backend gpu", "choose from cpu, cuda"),
+        ("time exp --dtype f16 --subject transfers", "choose one with --backend"),
         ("audit exp --dtype f16 --isa neon", "neon is not available"),
         ("explain exp 1,5 --dtype f32", "cannot read \"1,5\""),
         ("explain xlogy 1 --dtype f32", "xlogy takes 2 operand(s) (x, y), not 1"),
@@ -183,13 +154,8 @@ fn bad_input_exits_with_2_names_its_cause_and_writes_nothing() {
         ("report --out bad.json/report", "cannot write bad.json/report"),
         ("report --op xlogy --dtype c64", "none of these ops takes any of these dtypes"),
     ] {
-        let output = shell.run(line);
-        let message = String::from_utf8_lossy(&output.stderr);
-        assert!(
-            output.status.code() == Some(2) && output.stdout.is_empty() && message.contains(cause),
-            "{line}: {message}"
-        );
+        shell.refuses(line, cause);
     }
-    assert_eq!(fs::read_dir(&shell.0).unwrap().count(), damaged.len());
+    assert_eq!(fs::read_dir(shell.path("")).unwrap().count(), damaged.len());
     assert!(damaged.iter().all(|name| shell.text_of(name) == "damaged"));
 }

@@ -1,0 +1,6 @@
+//! The command line as a user meets it.
+
+mod commands;
+#[cfg(target_os = "linux")]
+mod cuda;
+mod shell;

@@ -1,0 +1,38 @@
+//! The CUDA back end. Most programs need only [`Device`](crate::Device) and [`Tensor::to`](crate::Tensor::to).
+//!
+//! Each kernel is a small program of its own, put together from `source/` and from the CPU's maths, which the lanes
+//! print as C++. It is compiled on first use and kept on disk. One planner makes the launches, and one of two platforms
+//! runs them: NVIDIA's driver, or the processor.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `ULPLAB_NVRTC` | The NVRTC library's file, if the loader would not find it |
+//! | `ULPLAB_CACHE` | The folder of compiled kernels, in place of `ulplab/kernels` in the user's cache |
+//! | `CXX` | The compiler of `cuda-host`, `c++` by default |
+#![allow(unsafe_code)]
+
+mod allocation;
+mod cache;
+mod driver;
+mod elementwise;
+mod error;
+mod foreign;
+mod host;
+mod nvrtc;
+mod program;
+mod random;
+mod runtime;
+mod sum;
+mod walk;
+
+pub(crate) use allocation::Allocation;
+pub use allocation::bytes_downloaded;
+pub(crate) use elementwise::{Place, Source, elementwise};
+pub use error::CudaError;
+pub use foreign::ForeignKernel;
+pub use nvrtc::{Compiled, compile, nvrtc_version};
+pub(crate) use program::Program;
+pub use program::sources;
+pub(crate) use random::random;
+pub(crate) use runtime::{Grid, Runtime};
+pub(crate) use sum::sum;

@@ -1,0 +1,116 @@
+// e^A of each matrix of a batch, by the attempts of matrix_exp/method/mod.rs.
+
+struct Solver : Squaring {
+    // A result that the estimate could not vouch for.
+    Pair witness;
+
+    // Lays out two rows of f64, and then the matrices. The powers lie together, and `next` after them at first.
+    INLINE void occupy(double* memory) {
+        sums = memory, carried = (Real*)(memory + rows());
+        b = (Real*)(memory + 2 * rows());
+        Real* free = b + length();
+        const Index low = CAN_BE_WIDE && arguments.limit > 0 ? length() : 0;
+        const auto take = [&] {
+            const Pair pair = {free, free + length()};
+            return free += length() + low, pair;
+        };
+        higher[0] = take(), higher[1] = take(), higher[2] = take(), next = take(), x = take(), witness = take();
+    }
+
+    // Scales A to a norm below 8, and returns that norm. It is not finite if an entry is not.
+    INLINE double scale_input(u32& halvings) {
+#pragma unroll 1
+        for (halvings = 0;;) {
+            const double size = norm(b);
+            if (size < 8 || (halvings > 0 && !is_finite(size))) return size;
+            const u32 step = least(u32(to_bits(size) >> 52) - 1025, 100u);
+            scale(b, half_to(step));
+            halvings += step;
+        }
+    }
+
+    INLINE bool confirms(double witness_norm, Squared squared, double allowed) {
+        SHARE(place, length()) next.hi[place] = (x.hi[place] - witness.hi[place]) + (x.lo[place] - witness.lo[place]);
+        team.sync();
+        const bool differs = wanted_norm(next.hi) > allowed * two_to(-10) + from_bits(4ull) * rows();
+        return !differs && magnitude(witness_norm / squared.last_norm - 1) < two_to(-20);
+    }
+
+    // Leaves e^A·2^scaled in X and `exponent`. False if A has a NaN or an infinity.
+    INLINE bool solve(double scaled) {
+        u32 squarings;
+        const double first_norm = scale_input(squarings);
+        if (!is_finite(first_norm)) return false;
+        const double unit = two_to(CAN_BE_WIDE ? -53 : -24), limit = arguments.limit;
+        const bool has_spare_bits = limit > two_to(16) * unit;
+        const double roundings = 1 + (least<Index>(rows(), RUN) + rows() / RUN) / 4.0;
+        Arithmetic arithmetic = {unit, unit * roundings, CAN_BE_WIDE && limit > 0 && (!has_spare_bits || squarings > 5)};
+        double allowance = limit * half_to(2 * squarings + (has_spare_bits ? 6 : 1));
+        double if_unscaled = has_spare_bits ? allowance : limit * (1 + first_norm), witness_norm = 0;
+        // Above 0 once there is a witness.
+        u32 least_halvings = 0;
+        const auto allowed = [&](u32 halvings) {
+            return squarings + halvings == 0 ? if_unscaled : allowance * half_to(squarings + halvings);
+        };
+
+#pragma unroll 1
+        for (u32 attempt = 0;; attempt++) {
+            arithmetic.is_normwise = allowed(0) > two_to(-80);
+            Powers powers = {{first_norm}, {}, 1};
+            power<1>(powers, arithmetic, allowed(0));
+            power<2>(powers, arithmetic, allowed(0));
+            power<3>(powers, arithmetic, allowed(0));
+            Plan plan = powers.plan(arithmetic, allowed);
+            if (plan.halvings < least_halvings) plan.halvings = least_halvings;
+            polynomial(plan, powers.wide, arithmetic.is_wide);
+            if (least_halvings) {
+                SHARE(place, length()) x.lo[place] = mul_add(x.hi[place], Real(0.7 * two_to(-100)), x.lo[place]);
+                team.sync();
+            }
+            exponent = scaled;
+            const Squared squared = square(squarings + plan.halvings, plan.error, arithmetic);
+            add_carried(arithmetic.is_wide);
+            if (!CAN_BE_WIDE || limit == 0) return true;
+
+            const double wanted = arguments.operands > 1 ? wanted_norm(x.hi) : squared.norm;
+            if (squared.error <= limit * wanted && squared.norm > 0 && wanted < infinity()) return true;
+            if (least_halvings) {
+                if (confirms(witness_norm, squared, limit * wanted)) return true;
+                if (next.hi > x.hi) exchange();
+                exponent = scaled + solve_fourfold(*this, size(), b, squarings, (Fourfold*)higher[0].hi, x.hi);
+                return true;
+            }
+            if (arithmetic.is_wide && plan.is_best) {
+                if (squarings > FOURFOLD_MAX_SQUARINGS) return true;
+                least_halvings = plan.halvings + 1, witness_norm = squared.last_norm;
+                SHARE(place, length()) witness.hi[place] = x.hi[place], witness.lo[place] = x.lo[place];
+                team.sync();
+            }
+            const double gain = limit * wanted / squared.error / 8, before = plan.error / half_to(squarings + plan.halvings);
+            if_unscaled = allowance = attempt == 0 && gain < 1 && gain > 0 ? before * gain : 0;
+            arithmetic.is_wide = true;
+        }
+    }
+};
+
+// The 1 lets a thread have all the registers that it needs. One block always fits a multiprocessor.
+KERNEL(__launch_bounds__(THREADS, 1)) {
+    const u32 blocks = ROWS ? 1 : arguments.team_blocks, block = blockIdx.x % blocks;
+    const u64 own_team = ROWS == 4 ? thread_index() : blockIdx.x / blocks;
+    const u64 teams = ROWS == 4 ? u64(gridDim.x) * THREADS : gridDim.x / blocks;
+    const Team team = {block * THREADS + threadIdx.x, blocks * THREADS, blocks, block, (u32*)(arguments.arrivals + 4 * own_team)};
+    const bool is_mirrored = arguments.parts == 2 && (ROWS == 0 || ROWS > MAX_UNMIRRORED);
+    const Index half = is_mirrored ? Index(arguments.order) << (arguments.operands - 1) : 0;
+    Solver solver = {{{{{{team, arguments.rows, half}}, arguments}}}};
+
+    double own[ROWS == 4 ? SCRATCH_WORDS : 1];
+    if constexpr (ROWS == 4) solver.occupy(own);
+    else if constexpr (ROWS) solver.occupy((double*)shared_memory());
+    else solver.occupy((double*)arguments.scratch + own_team * arguments.scratch_words);
+
+#pragma unroll 1
+    for (solver.matrix = own_team; solver.matrix < arguments.count; solver.matrix += teams) {
+        const bool is_solved = solver.solve(solver.write(solver.b));
+        solver.read(is_solved ? solver.x.hi : nullptr, solver.exponent);
+    }
+}

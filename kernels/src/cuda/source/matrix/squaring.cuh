@@ -1,0 +1,133 @@
+// The squarings of X + D, as in matrix_exp/method/squaring.rs.
+
+constexpr int BIAS = CAN_BE_WIDE ? 1023 : 127;
+
+struct Norms {
+    double x, whole;
+    bool is_carrying;
+};
+
+struct Squared { double error, norm, last_norm; };
+
+struct Squaring : Taylor {
+    // The power of two that the result is still to be multiplied by.
+    double exponent;
+
+    INLINE void add_one(Index index, bool is_wide) {
+        const Index place = index * (rows() + 1);
+        if (CAN_BE_WIDE && is_wide && is_finite(x.hi[place])) {
+            const Wide<Real> sum = Wide<Real>{x.hi[place], x.lo[place]} + Wide<Real>{1, 0};
+            x.hi[place] = sum.hi, x.lo[place] = sum.lo;
+        } else {
+            x.hi[place] += 1;
+        }
+        carried[index] = 0;
+    }
+
+    // Moves all of D into X.
+    INLINE void add_carried(bool is_wide) {
+        SHARE(index, rows()) if (carried[index] == 1) add_one(index, is_wide);
+        team.sync();
+    }
+
+    INLINE double absorb_exponent(u32 left, bool is_wide) {
+        add_carried(is_wide);
+        const int root = clamped(int(exponent) >> left, 1 - BIAS, BIAS);
+        exponent -= root * (1 << left);
+        scale(x.hi, two_to(root));
+        if (is_wide) scale(x.lo, two_to(root));
+        return two_to(root);
+    }
+
+    INLINE Norms measure(bool is_wide) {
+        Norms norms = {norm(x.hi), 0, false};
+#pragma unroll 1
+        for (Index index = 0; index < rows(); index++) {
+            const double entry = x.hi[index * (rows() + 1)], one = carried[index];
+            norms.whole = fmax(norms.whole, sums[index] - magnitude(entry) + magnitude(entry + one));
+            norms.is_carrying |= one == 1;
+        }
+        team.sync();
+        SHARE(index, rows()) if (carried[index] == 1 && x.hi[index * (rows() + 1)] < -0.5) add_one(index, is_wide);
+        team.sync();
+        if (!is_finite(norms.x)) norms.whole = not_a_number();
+        return norms;
+    }
+
+    INLINE Real weight_at(Index place) const { return carried[place % rows()] + carried[place / rows()]; }
+
+    // The next X is X² + D·X + X·D.
+    INLINE void square_once(double norm, bool is_extreme, Arithmetic arithmetic) {
+        const bool is_wide = CAN_BE_WIDE && arithmetic.is_wide;
+        Real* const plain = is_wide ? higher[0].hi : next.hi;
+        if (!is_wide || is_extreme) {
+            SHARE(place, length()) {
+                const Real weight = weight_at(place);
+                plain[place] = weight == 0 ? weight : weight * x.hi[place];
+            }
+            team.sync();
+            if (norm < two_to(BIAS / 2)) accumulate(x.hi, x.hi, plain);
+            else by_strips<Guarded>(x.hi, x.hi, plain);
+        }
+        if (!is_wide) return;
+
+        const double lift = !is_extreme ? 1 : norm < 1 ? two_to(300) : two_to(-40);
+        const Pair lifted = is_extreme ? higher[1] : x;
+        if (is_extreme) {
+            SHARE(place, length()) {
+                lifted.hi[place] = is_finite(x.hi[place]) ? x.hi[place] * lift : 0;
+                lifted.lo[place] = is_finite(x.hi[place]) ? x.lo[place] * lift : 0;
+            }
+            team.sync();
+        }
+        wide(lifted, lifted, arithmetic.is_normwise && !is_extreme ? norm * norm : -1, next);
+        SHARE(place, length()) {
+            const Real weight = weight_at(place) * lift;
+            Wide<Real> sum = Wide<Real>{next.hi[place], next.lo[place]} +
+                             Wide<Real>{lifted.hi[place] * weight, lifted.lo[place] * weight};
+            if (is_extreme) {
+                const Real back = norm < 1 ? two_to(-600) : two_to(80);
+                const bool is_whole = is_finite(norm) || is_finite(plain[place]);
+                const bool has_vanished = magnitude(plain[place]) < back * two_to(-1000);
+                const bool is_usable = is_whole && is_finite(sum.hi) && !has_vanished;
+                sum = {is_usable ? sum.hi * back : plain[place], is_usable && is_finite(sum.hi * back) ? sum.lo * back : 0};
+            }
+            next.hi[place] = sum.hi, next.lo[place] = sum.lo;
+        }
+        team.sync();
+    }
+
+    INLINE bool is_same(const Real* first, const Real* second) {
+        return 0 == largest(rows(), [&](Index column) {
+#pragma unroll 1
+            for (Index place = column; place < length(); place += rows()) {
+                const Real a = first[place], b = second[place];
+                if (a != b && (a == a || b == b)) return 1.0;
+            }
+            return 0.0;
+        });
+    }
+
+    // Squares X + D so many times, starting from D = I and an X that is off by `error`.
+    INLINE Squared square(u32 times, double error, Arithmetic arithmetic) {
+        const bool is_wide = CAN_BE_WIDE && arithmetic.is_wide;
+        const double unit = arithmetic.unit, rounding = (arithmetic.product + 2 * unit) * (is_wide ? 8 * unit * rows() : 1);
+        double last_norm = 1;
+        SHARE(index, rows()) carried[index] = index < size();
+        team.sync();
+#pragma unroll 1
+        for (u32 left = times;; left--) {
+            if (times > 3 && (left == 1 || left == 2) && exponent != 0) error *= absorb_exponent(left, is_wide);
+            const Norms norms = measure(is_wide);
+            if (two_to(-1000) <= norms.whole && norms.whole < two_to(1000)) last_norm = norms.whole;
+            if (left == 0) return {error, norms.whole, last_norm};
+            error = 2 * norms.whole * error + rounding * norms.x * (norms.x + (norms.is_carrying ? 2 : 0));
+            const bool is_extreme = !(two_to(-400) <= norms.x && norms.x < two_to(500));
+            square_once(norms.x, is_extreme, arithmetic);
+            exchange();
+            if (is_extreme && is_same(x.hi, next.hi) && (!is_wide || is_same(x.lo, next.lo))) {
+                return {error, norms.whole, last_norm};
+            }
+        }
+    }
+};

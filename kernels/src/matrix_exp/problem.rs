@@ -1,0 +1,31 @@
+//! What a batch asks of any back end: its real matrices, the precision to work in, and the error to stay within.
+
+use super::embedding::Embedding;
+use super::method::Goal;
+use crate::math::two_to;
+use crate::{Context, DType, Mode, Tensor};
+
+pub struct Problem {
+    pub embedding: Embedding,
+    pub goal: Goal,
+    pub is_in_f32: bool,
+    /// Matrices in the batch.
+    pub count: usize,
+}
+
+impl Problem {
+    /// The operands have one shape, (…, n, n). See [`Context::matrix_exp_derivative`].
+    pub fn new(context: &Context, operands: &[(&Tensor, bool)], result: DType) -> Self {
+        let a = operands[0].0;
+        let order = a.shape()[a.rank() - 1];
+        let (is_complex, is_narrow) = (result != result.part(), result.part() != DType::F64);
+        // Of 4 u and 1.05 u, the last rounding takes 1 u. The norm of a complex matrix's embedding is up to √2 too large.
+        let limit = if is_narrow { two_to(-30) } else { 2.8 * two_to(-53) } * if is_complex { 0.7 } else { 1.0 };
+        Self {
+            embedding: Embedding { order, is_complex, adjoint: operands.iter().map(|operand| operand.1).collect() },
+            goal: context.matrix_exp_bound(result, order).map_or(Goal::WorkingPrecision, |_| Goal::Within(limit)),
+            is_in_f32: is_narrow && context.mode == Mode::Fast,
+            count: a.numel() / (order * order).max(1),
+        }
+    }
+}
