@@ -37,6 +37,9 @@ fn the_driver_path_orders_its_work_names_its_gpu_and_reports_each_failure() {
         [&timings[0]["ns_per_call"], &timings[1]["ns_per_call"]].map(|time| time.as_f64().unwrap().round()),
         [1e6; 2]
     );
+    fs::write(shell.path("mine.cu"), crate::external::KERNELS).unwrap();
+    let foreign = shell.json("audit square --dtype f32 --inputs edges --max-ulp 0.5 --subject cuda:mine.cu:twice");
+    assert_eq!(foreign["results"][0]["gpu"], record["gpu"]);
     assert!(shell.stdout("list", 0).contains("available: a mock, not a GPU"));
     shell.refuses("eval exp 1 --backend cuda:1", "there is no GPU 1: the driver sees 1");
 

@@ -8,7 +8,7 @@ use cudarc::driver::result::{self, DriverError};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 
 use super::CudaError;
-use super::nvrtc::{cached_cubin, compile_foreign, missing_symbol, nvrtc_version};
+use super::nvrtc::{cached_cubin, compile_foreign, nvrtc_version};
 use super::runtime::{Function, Grid, Platform};
 use crate::{Error, Result};
 
@@ -48,7 +48,8 @@ fn failed(action: &'static str) -> impl Fn(DriverError) -> Error {
 fn start() -> std::result::Result<u32, String> {
     // SAFETY: these load NVIDIA's library, and the second cannot panic once the first has found it.
     let library = unsafe { sys::is_culib_present().then(|| sys::culib()) }.ok_or("libcuda was not found")?;
-    if let Some(symbol) = missing_symbol(library, &SYMBOLS.split_whitespace().collect::<Vec<_>>()) {
+    // SAFETY: the symbol is not used. cudarc would panic on one that is missing.
+    if let Some(symbol) = SYMBOLS.split_whitespace().find(|&name| unsafe { library.get::<*const ()>(name) }.is_err()) {
         return Err(format!("libcuda lacks {symbol}"));
     }
     match result::init().and_then(|()| result::device::get_count()) {

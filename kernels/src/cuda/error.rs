@@ -9,7 +9,9 @@ pub enum CudaError {
     NoDriver(String),
     #[error("there is no GPU {number}: the driver sees {count}")]
     NoDevice { number: u16, count: u32 },
-    #[error("no usable NVRTC: {0}; pip install nvidia-cuda-nvrtc, and set ULPLAB_NVRTC to its libnvrtc.so.13")]
+    #[error(
+        "no usable NVRTC: {0}; pip install nvidia-cuda-nvrtc (for CUDA 12, nvidia-cuda-nvrtc-cu12), and set ULPLAB_NVRTC to its libnvrtc"
+    )]
     NoNvrtc(String),
     #[error("no usable C++ compiler: {0}; install one, or name it in CXX")]
     NoHostCompiler(String),

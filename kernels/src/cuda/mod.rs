@@ -6,7 +6,7 @@
 //!
 //! | Variable | Meaning |
 //! |---|---|
-//! | `ULPLAB_NVRTC` | The NVRTC library's file, if the loader would not find it |
+//! | `ULPLAB_NVRTC` | The NVRTC library's file, in place of the one that the loader finds |
 //! | `ULPLAB_CACHE` | The folder of compiled kernels, in place of `ulplab/kernels` in the user's cache |
 //! | `CXX` | The compiler of `cuda-host`, `c++` by default |
 #![allow(unsafe_code)]

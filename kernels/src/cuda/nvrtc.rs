@@ -1,11 +1,11 @@
 //! Compiles CUDA source with NVRTC, which needs no GPU.
 
 use std::env;
-use std::ffi::{CStr, CString, c_char};
+use std::ffi::{CStr, CString, c_char, c_int};
 use std::path::Path;
 use std::sync::LazyLock;
 
-use cudarc::nvrtc::{result, sys};
+use cudarc::nvrtc::sys;
 use libloading::Library;
 
 use super::CudaError;
@@ -22,20 +22,39 @@ const C_HEADERS: [&CStr; 7] =
 const FIXED_WIDTH_TYPES: &str = "typedef signed char int8_t; typedef short int16_t; typedef int int32_t; \
     typedef long int64_t; typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t; \
     typedef unsigned long uint64_t;\n";
-const SYMBOLS: [&str; 12] = [
-    "nvrtcAddNameExpression",
-    "nvrtcGetLoweredName",
-    "nvrtcVersion",
-    "nvrtcCreateProgram",
-    "nvrtcCompileProgram",
-    "nvrtcDestroyProgram",
-    "nvrtcGetProgramLogSize",
-    "nvrtcGetProgramLog",
-    "nvrtcGetPTXSize",
-    "nvrtcGetPTX",
-    "nvrtcGetCUBINSize",
-    "nvrtcGetCUBIN",
-];
+
+/// NVRTC's functions. cudarc would take them from the first NVRTC that the loader finds, whichever the user has named.
+macro_rules! api {
+    ($($field:ident: $symbol:literal($($parameter:ty),*);)*) => {
+        struct Api {
+            $($field: unsafe extern "C" fn($($parameter),*) -> sys::nvrtcResult,)*
+        }
+
+        impl Api {
+            fn of(library: &'static Library) -> std::result::Result<Self, String> {
+                // SAFETY: the types are those of nvrtc.h.
+                unsafe { Ok(Self { $($field: *library.get($symbol).map_err(loading_error)?,)* }) }
+            }
+        }
+    };
+}
+api! {
+    version: "nvrtcVersion"(*mut c_int, *mut c_int);
+    create: "nvrtcCreateProgram"(*mut Handle, Text, Text, c_int, *const Text, *const Text);
+    compile: "nvrtcCompileProgram"(Handle, c_int, *const Text);
+    destroy: "nvrtcDestroyProgram"(*mut Handle);
+    add_name: "nvrtcAddNameExpression"(Handle, Text);
+    lowered_name: "nvrtcGetLoweredName"(Handle, Text, *mut Text);
+    log_size: "nvrtcGetProgramLogSize"(Handle, *mut usize);
+    log: "nvrtcGetProgramLog"(Handle, *mut c_char);
+    ptx_size: "nvrtcGetPTXSize"(Handle, *mut usize);
+    ptx: "nvrtcGetPTX"(Handle, *mut c_char);
+    cubin_size: "nvrtcGetCUBINSize"(Handle, *mut usize);
+    cubin: "nvrtcGetCUBIN"(Handle, *mut c_char);
+}
+
+type Handle = sys::nvrtcProgram;
+type Text = *const c_char;
 
 /// What NVRTC made of a source.
 #[non_exhaustive]
@@ -48,41 +67,45 @@ pub struct Compiled {
     pub log: String,
 }
 
-/// The first of `symbols` that the library lacks. cudarc would panic on it.
-pub fn missing_symbol<'a>(library: &Library, symbols: &[&'a str]) -> Option<&'a str> {
-    // SAFETY: the symbol is not used.
-    symbols.iter().copied().find(|&symbol| unsafe { library.get::<*const ()>(symbol) }.is_err())
-}
-
 /// With the loader's own words, which are in the error's source.
 pub fn loading_error(error: libloading::Error) -> String {
     std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string)
 }
 
-fn load() -> std::result::Result<String, String> {
-    if let Some(path) = env::var_os("ULPLAB_NVRTC").filter(|path| !path.is_empty()) {
-        // SAFETY: the user names it as NVRTC. It stays loaded, which is how cudarc then finds it by its soname.
-        std::mem::forget(unsafe { Library::new(&path) }.map_err(loading_error)?);
-    }
-    // SAFETY: these load NVIDIA's library, and the second cannot panic once the first has found it.
-    let library = unsafe { sys::is_culib_present().then(|| sys::culib()) }.ok_or("libnvrtc was not found")?;
-    if let Some(symbol) = missing_symbol(library, &SYMBOLS) {
-        return Err(format!("the library lacks {symbol}"));
-    }
-    let [mut major, mut minor] = [0; 2];
+fn load() -> std::result::Result<(Api, String), String> {
+    let named = env::var_os("ULPLAB_NVRTC").filter(|path| !path.is_empty());
+    let library: &Library = match &named {
+        // SAFETY: the user names it as NVRTC.
+        Some(path) => Box::leak(Box::new(unsafe { Library::new(path) }.map_err(loading_error)?)),
+        // SAFETY: these load NVIDIA's library, and the second cannot panic once the first has found it.
+        None => unsafe { sys::is_culib_present().then(|| sys::culib()) }.ok_or("libnvrtc was not found")?,
+    };
+    let (api, [mut major, mut minor]) = (Api::of(library)?, [0; 2]);
     // SAFETY: both pointers are valid.
-    unsafe { sys::nvrtcVersion(&mut major, &mut minor) }.result().map_err(|error| error.to_string())?;
-    if major < 12 { Err(format!("version {major}.{minor} is older than 12")) } else { Ok(format!("{major}.{minor}")) }
+    unsafe { (api.version)(&mut major, &mut minor) }.result().map_err(|error| error.to_string())?;
+    if let Some(path) = named {
+        // Some wheels do not tell the loader to look for this beside NVRTC. The others find it without help.
+        let builtins = Path::new(&path).with_file_name(format!("libnvrtc-builtins.so.{major}.{minor}"));
+        // SAFETY: it is a part of NVRTC.
+        std::mem::forget(unsafe { Library::new(builtins) });
+    }
+    let version = format!("{major}.{minor}");
+    if major < 12 { Err(format!("version {version} is older than 12")) } else { Ok((api, version)) }
+}
+
+fn loaded() -> Result<&'static (Api, String)> {
+    static LOADED: LazyLock<std::result::Result<(Api, String), String>> = LazyLock::new(load);
+    LOADED.as_ref().map_err(|reason| CudaError::NoNvrtc(reason.clone()).into())
 }
 
 /// The version of the NVRTC that is in use. The error says why none is.
 pub fn nvrtc_version() -> Result<&'static str> {
-    static VERSION: LazyLock<std::result::Result<String, String>> = LazyLock::new(load);
-    VERSION.as_deref().map_err(|reason| CudaError::NoNvrtc(reason.clone()).into())
+    Ok(&loaded()?.1)
 }
 
 struct Unit {
-    program: sys::nvrtcProgram,
+    api: &'static Api,
+    program: Handle,
     /// The file's name and text, which cudarc says must outlive the program.
     _texts: [CString; 2],
 }
@@ -91,17 +114,17 @@ fn c_string(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| CudaError::failed("compile a kernel", "its source or name holds a NUL byte"))
 }
 
-type Sizer = unsafe fn(sys::nvrtcProgram, *mut usize) -> sys::nvrtcResult;
-type Getter = unsafe fn(sys::nvrtcProgram, *mut c_char) -> sys::nvrtcResult;
+type Sizer = unsafe extern "C" fn(Handle, *mut usize) -> sys::nvrtcResult;
+type Getter = unsafe extern "C" fn(Handle, *mut c_char) -> sys::nvrtcResult;
 
 impl Unit {
     fn new(source: &str, file: &str) -> Result<Self> {
-        nvrtc_version()?;
+        let (api, _) = loaded()?;
         let ([file, source], mut program) = ([c_string(file)?, c_string(source)?], std::ptr::null_mut());
         let (texts, names) = ([c"".as_ptr(); C_HEADERS.len()], C_HEADERS.map(CStr::as_ptr));
         // SAFETY: every pointer is to a string, or to as many of them as are counted.
         let created = unsafe {
-            sys::nvrtcCreateProgram(
+            (api.create)(
                 &mut program,
                 source.as_ptr(),
                 file.as_ptr(),
@@ -111,19 +134,21 @@ impl Unit {
             )
         };
         created.result().map_err(|error| CudaError::failed("start NVRTC", error))?;
-        Ok(Self { program, _texts: [file, source] })
+        Ok(Self { api, program, _texts: [file, source] })
     }
 
     fn compile(&self, options: &[String]) -> Result<Compiled> {
-        // SAFETY: the program is alive, and so is its source.
-        let outcome = unsafe { result::compile_program(self.program, options) };
-        let log = self.text(sys::nvrtcGetProgramLogSize, sys::nvrtcGetProgramLog)?;
+        let (api, options) = (self.api, options.iter().map(|option| c_string(option)).collect::<Result<Vec<_>>>()?);
+        let pointers: Vec<Text> = options.iter().map(|option| option.as_ptr()).collect();
+        // SAFETY: the program is alive, and so are its source and the options.
+        let outcome = unsafe { (api.compile)(self.program, pointers.len() as c_int, pointers.as_ptr()) }.result();
+        let log = self.text(api.log_size, api.log)?;
         if let Err(error) = outcome {
             let log = if log.is_empty() { error.to_string() } else { log.trim_end().into() };
             return Err(CudaError::Compilation { compiler: format!("NVRTC {}", nvrtc_version()?), log }.into());
         }
-        let cubin = self.output(sys::nvrtcGetCUBINSize, sys::nvrtcGetCUBIN)?;
-        Ok(Compiled { cubin, ptx: self.text(sys::nvrtcGetPTXSize, sys::nvrtcGetPTX)?, log })
+        let cubin = self.output(api.cubin_size, api.cubin)?;
+        Ok(Compiled { cubin, ptx: self.text(api.ptx_size, api.ptx)?, log })
     }
 
     fn output(&self, size_of: Sizer, get: Getter) -> Result<Vec<u8>> {
@@ -144,7 +169,7 @@ impl Unit {
 impl Drop for Unit {
     fn drop(&mut self) {
         // SAFETY: the program is alive, and this is its only owner.
-        let _ = unsafe { sys::nvrtcDestroyProgram(&mut self.program) };
+        let _ = unsafe { (self.api.destroy)(&mut self.program) };
     }
 }
 
@@ -168,7 +193,7 @@ pub fn compile_foreign(source: &str, path: &Path, name: &str, architecture: u32)
     let (unit, name) = (Unit::new(&source, &path.to_string_lossy())?, c_string(name)?);
     let not_found = |error| CudaError::failed("find the kernel", error);
     // SAFETY: the program is alive.
-    unsafe { sys::nvrtcAddNameExpression(unit.program, name.as_ptr()) }.result().map_err(not_found)?;
+    unsafe { (unit.api.add_name)(unit.program, name.as_ptr()) }.result().map_err(not_found)?;
     // The toolkit's headers lie beside NVRTC's folder.
     let beside = env::var_os("ULPLAB_NVRTC").and_then(|file| Some(Path::new(&file).parent()?.join("../include")));
     let toolkit = Path::new(&env::var_os("CUDA_HOME").unwrap_or("/usr/local/cuda".into())).join("include");
@@ -178,7 +203,7 @@ pub fn compile_foreign(source: &str, path: &Path, name: &str, architecture: u32)
     let mut lowered = std::ptr::null();
     // SAFETY: the name was added, and the symbol lives as long as the program.
     let symbol = unsafe {
-        sys::nvrtcGetLoweredName(unit.program, name.as_ptr(), &mut lowered).result().map_err(not_found)?;
+        (unit.api.lowered_name)(unit.program, name.as_ptr(), &mut lowered).result().map_err(not_found)?;
         CStr::from_ptr(lowered).to_owned()
     };
     let declaration = ptx.split_once(&format!(".entry {}(", symbol.to_string_lossy())).unwrap_or_default().1;

@@ -49,7 +49,10 @@ fn assert_every_kernel_compiles_well(architecture: u32) {
     };
     let kernels: Vec<_> = cuda::sources().collect();
     let faults: Vec<String> = kernels.iter().filter_map(check).collect();
-    assert!(faults.is_empty() && kernels.len() > 150, "{faults:#?}");
+    // These read only a part of each element, and the assembler leaves out the rest. They touch the same memory.
+    let partial = ["i64 u8", "c64 f8e4m3fnuz", "c128 f8e5m2fnuz"];
+    assert_eq!(faults, partial.map(|dtypes| format!(r#"contiguous cast accurate {dtypes}: ["no 16-byte load"]"#)));
+    assert!(kernels.len() > 150);
 }
 
 #[test]

@@ -158,7 +158,9 @@ fn long_sums_of_gradients_agree_with_the_cpu() {
 
 #[test]
 fn matrix_exp_has_the_cpu_s_bits() {
-    let small = [(300, 2), (7, 4), (7, 5), (7, 11), (7, 16), (19, 17)];
+    // Enough of the larger ones that a team takes a second.
+    let more = if tested() == Device::CudaHost { 1 } else { 20 };
+    let small = [(300, 2), (7, 4), (7, 5), (7, 11), (7, 16), (19 * more, 17)];
     for context in Mode::ALL.iter().map(|&mode| Context::default().with_mode(mode)) {
         for (dtype, (count, order)) in
             [F16, F32, F64, C128].into_iter().flat_map(|dtype| small.map(|size| (dtype, size)))
@@ -171,10 +173,16 @@ fn matrix_exp_has_the_cpu_s_bits() {
                 assert_agrees(&inputs, case, |x| context.matrix_exp_backward(&x[1], &x[0]));
             }
         }
-        // Two teams of four blocks, one of which takes a second matrix.
-        assert_agrees(&[varied(3, 35, C128)], context, |x| context.matrix_exp(&x[0]));
+        // Teams of four blocks.
+        assert_agrees(&[varied(3 * more, 35, C128)], context, |x| context.matrix_exp(&x[0]));
     }
-    for order in [2, 6, 18] {
+}
+
+/// Few enough for a race detector. From 5 to 16 rows the scratch is in shared memory, which is all that it sees.
+#[test]
+fn every_route_of_matrix_exp_has_the_cpu_s_bits_in_each_kernel() {
+    for order in [2, 6, 11, 16, 18] {
+        assert_agrees(&[varied(7, order, F64)], order, |x| x[0].matrix_exp());
         let turns = (0..order * order).map(|place| 1e22 * ((place / order) as f64 - (place % order) as f64));
         assert_agrees(&[tensor(&turns.collect::<Vec<_>>(), &[order; 2], F64)], "fourfold", |x| x[0].matrix_exp());
     }
@@ -183,7 +191,10 @@ fn matrix_exp_has_the_cpu_s_bits() {
 /// There the CPU's products are gemm's, so the bits differ.
 #[test]
 fn large_matrices_are_as_accurate_as_on_the_cpu_alone_and_in_a_batch() {
-    for (dtype, order, unit) in [(F64, 65, f64::EPSILON), (F64, 131, f64::EPSILON), (C64, 66, f32::EPSILON.into())] {
+    // It has more tiles than the device has multiprocessors.
+    let largest = if tested() == Device::CudaHost { 131 } else { 900 };
+    for (dtype, order, unit) in [(F64, 65, f64::EPSILON), (F64, largest, f64::EPSILON), (C64, 66, f32::EPSILON.into())]
+    {
         let a = varied(4, order, dtype).slice(0, 2.., 1).unwrap();
         let [result, expected] = [tested(), Device::Cpu].map(|device| a.to(device).unwrap().matrix_exp().unwrap());
         let close = ulplab_kernels::testing::Tolerance::Close { rtol: 8.0 * unit, atol: 8.0 * unit };
@@ -235,6 +246,20 @@ fn copy_from_casts_broadcasts_and_crosses_devices() {
     }
 }
 
+/// Quickly, and with all NaNs alike.
+fn has_the_bits(result: &[u8], expected: &[u8], dtype: DType) -> bool {
+    let infinity = if dtype == F16 { 0x7c00 } else { 0x7f80 };
+    let is_same_half = |(&a, &b): (&[u8; 2], &[u8; 2])| {
+        a == b || [a, b].iter().all(|&bits| u16::from_ne_bytes(bits) & 0x7fff > infinity)
+    };
+    let is_same_word =
+        |(&a, &b): (&[u8; 4], &[u8; 4])| a == b || [a, b].iter().all(|&bits| f32::from_ne_bytes(bits).is_nan());
+    match dtype {
+        F32 => result.as_chunks().0.iter().zip(expected.as_chunks().0).all(is_same_word),
+        _ => result.as_chunks().0.iter().zip(expected.as_chunks().0).all(is_same_half),
+    }
+}
+
 /// Every 32-bit pattern, as the elements of `dtype` that it holds.
 fn assert_agrees_on_every_word(dtype: DType, function: impl Fn(&Tensor) -> Result<Tensor> + Sync) {
     const RUN: u32 = 1 << 20;
@@ -242,7 +267,7 @@ fn assert_agrees_on_every_word(dtype: DType, function: impl Fn(&Tensor) -> Resul
         let words: Vec<u32> = (run * RUN..=run * RUN + (RUN - 1)).collect();
         let x = Tensor::from_bytes(bytemuck::cast_slice(&words), &[words.len(), 4 / dtype.size()], dtype).unwrap();
         let [result, expected] = [tested(), Device::Cpu].map(|device| function(&x.to(device).unwrap()).unwrap());
-        if result.to_bytes() != expected.to_bytes() {
+        if !has_the_bits(&result.to_bytes().unwrap(), &expected.to_bytes().unwrap(), dtype) {
             assert_identical(&result, &expected, (dtype, run));
         }
     });
