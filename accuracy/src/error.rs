@@ -24,6 +24,16 @@ pub enum Error {
     Operand { op: &'static str, dtype: DType },
     #[error("{op} of {operand} cannot give a result of dtype {result}")]
     ResultDType { op: &'static str, operand: DType, result: DType },
+    #[error("a result of dtype {0} has no error in ULP; audit one of a floating dtype")]
+    IntegerResult(DType),
+    #[error("ulplab has no kernel for {0}; name one with --subject, or score its results with --input and --result")]
+    NoKernel(String),
+    #[error("the operands, of shape(s) {operands}, cannot give a result of shape {result:?}")]
+    Shapes { operands: String, result: Vec<usize> },
+    #[error("stopped at {percent:.1} %, and the work is kept; add --resume to continue")]
+    Interrupted { percent: f64 },
+    #[error("cannot merge: {0}")]
+    Merge(String),
     #[error("cannot read {text:?} as {what}: {reason}")]
     Text { text: String, what: String, reason: String },
     #[error("give one range for all operands or one for each of the {operands}, not {found}")]

@@ -14,6 +14,8 @@ use crate::oracle::{Oracle, Point};
 use crate::reference::{self, Exact};
 use crate::{Error, Result, Subject, bits, numbers};
 
+const REFERENCE: &str = "reference";
+
 /// The exact value at one input, and how a result compares. It prints as text and serialises as JSON.
 ///
 /// For a complex result, each list has an entry for each part, and the error is the larger of theirs.
@@ -42,7 +44,7 @@ pub struct Explanation {
     pub got: Number,
     /// Its bit patterns.
     pub got_bits: Vec<String>,
-    /// `given`, or the subject that computed it.
+    /// `given`, `reference`, or the subject that computed it.
     pub source: String,
     /// Its error, unless it has a fault.
     pub error_ulp: Option<f64>,
@@ -72,14 +74,15 @@ pub struct Neighbour {
 
 /// Explains `got`, or if there is none the subject's result, for typed operands.
 ///
-/// `dtypes` holds one for all operands, or one for each. `got` has the subject's dtype, unless one comes with it.
+/// `dtypes` holds one for all operands, or one for each. `got` has the subject's dtype, unless one comes with it. With
+/// no subject it has that of the first operand, and with neither the correctly rounded result is explained.
 ///
 /// ```
 /// use ulplab_accuracy::{Ulplab, explain};
 /// use ulplab_kernels::{Context, DType, Overflow};
 ///
 /// let ours = Ulplab::new("exp", Context::default())?;
-/// let explanation = explain("exp", &["8.875"], &[DType::BF16], Some(("7136", None)), &ours, Overflow::Saturate)?;
+/// let explanation = explain("exp", &["8.875"], &[DType::BF16], Some(("7136", None)), Some(&ours), Overflow::Saturate)?;
 /// assert_eq!(explanation.verdict, "7136 is the correctly rounded value of 7150.946, 0.467 ULP away.");
 /// # Ok::<(), ulplab_accuracy::Error>(())
 /// ```
@@ -88,7 +91,7 @@ pub fn explain(
     operands: &[impl AsRef<str>],
     dtypes: &[DType],
     got: Option<(&str, Option<DType>)>,
-    subject: &dyn Subject,
+    subject: Option<&dyn Subject>,
     overflow: Overflow,
 ) -> Result<Explanation> {
     let reference = reference::find(op)?;
@@ -110,24 +113,31 @@ pub fn explain(
     let inputs = operands.iter().zip(&dtypes).map(|(text, &dtype)| read(text.as_ref(), dtype));
     let inputs: Vec<Number> = inputs.collect::<Result<_>>()?;
     let tensor = |(number, &dtype): (&Number, &DType)| bits::to_tensor(number.parts.iter().copied(), dtype);
-    let compute =
-        || subject.evaluate_checked(&inputs.iter().zip(&dtypes).map(tensor).collect::<Result<Vec<Tensor>>>()?, None);
-    let (source, result, got) = match got {
-        Some((text, dtype)) => {
-            let dtype = dtype.map_or_else(|| compute().map(|computed| computed.dtype()), Ok)?;
+    let compute = |subject: &dyn Subject| {
+        subject.evaluate_checked(&inputs.iter().zip(&dtypes).map(tensor).collect::<Result<Vec<Tensor>>>()?, None)
+    };
+    let mut point = Point::default();
+    point.iter_mut().zip(inputs.iter().flat_map(|input| &input.parts)).for_each(|(slot, &bits)| *slot = bits);
+    let natural = if dtypes[0].is_floating() { dtypes[0] } else { DType::F32 };
+    let (source, result, got) = match (got, subject) {
+        (Some((text, dtype)), _) => {
+            let computed = subject.filter(|_| dtype.is_none()).map(compute).transpose()?;
+            let dtype = dtype.or(computed.map(|computed| computed.dtype())).unwrap_or(natural);
             ("given".into(), dtype, read(text, dtype)?)
         }
-        None => {
-            let computed = compute()?;
+        (None, None) => {
+            let oracle = Oracle::new(reference, &dtypes, natural, overflow)?;
+            let rounded: Vec<u64> = oracle.targets(&point)?.iter().map(|target| target.rounded).collect();
+            (REFERENCE.into(), natural, Number::new(oracle.output, &rounded))
+        }
+        (None, Some(subject)) => {
+            let computed = compute(subject)?;
             let number = Number::new(Format::new(computed.dtype(), overflow), &bits::of_tensor(&computed)?);
             (subject.name(), computed.dtype(), number)
         }
     };
     let oracle = Oracle::new(reference, &dtypes, result, overflow)?;
     let parts = oracle.parts;
-
-    let mut point = Point::default();
-    point.iter_mut().zip(inputs.iter().flat_map(|input| &input.parts)).for_each(|(slot, &bits)| *slot = bits);
     let (exact, targets) = (oracle.decide(&point)?, oracle.targets(&point)?);
     let scores = oracle.score(&point, &[got.parts[0], got.parts[parts - 1]])?;
     let fault = scores[0].fault.or(scores[1].fault);
@@ -240,7 +250,9 @@ impl fmt::Display for Explanation {
         };
         self.neighbours.iter().try_for_each(|neighbour| row(&neighbour.side, &neighbour.value, neighbour.error_ulp))?;
         row("rounded", &self.rounded, None)?;
-        row(if self.source == "given" { "got" } else { &self.source }, &self.got, self.error_ulp)?;
+        if self.source != REFERENCE {
+            row(if self.source == "ulplab" { &self.source } else { "got" }, &self.got, self.error_ulp)?;
+        }
         write!(f, "{}", self.verdict)
     }
 }

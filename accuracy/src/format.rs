@@ -29,7 +29,7 @@ pub struct Format {
 }
 
 /// 2^exponent, where that is a normal f64.
-pub fn two_to(exponent: i32) -> f64 {
+pub const fn two_to(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
 }
 
@@ -210,6 +210,32 @@ impl Format {
             None => format!("{value:?}"),
         };
         text.strip_suffix(".0").unwrap_or(&text).into()
+    }
+}
+
+/// [`Format::value`] for many values.
+pub struct Decoder {
+    format: Format,
+    /// Every value, of a format of at most 16 bits.
+    table: Vec<f64>,
+}
+
+impl Decoder {
+    pub fn new(format: Format) -> Self {
+        Self {
+            format,
+            table: (0..=format.last()).take_while(|_| format.width <= 16).map(|bits| format.value(bits)).collect(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn decode(&self, bits: &[u64], values: &mut [f64]) {
+        let pairs = values.iter_mut().zip(bits);
+        match (self.format.kind, self.format.width) {
+            (Kind::Ieee, 32) => pairs.for_each(|(value, &bits)| *value = f32::from_bits(bits as u32).into()),
+            (_, ..=16) => pairs.for_each(|(value, &bits)| *value = self.table[bits as usize]),
+            _ => pairs.for_each(|(value, &bits)| *value = self.format.value(bits)),
+        }
     }
 }
 

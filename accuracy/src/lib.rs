@@ -2,7 +2,8 @@
 //!
 //! A [`Plan`] chooses inputs, a [`Subject`] computes results, and an [`Audit`] scores them against a
 //! [`reference`](mod@reference) function into a [`Record`](ulplab_reports::Record). [`explain`] does the same for one input,
-//! and [`MatrixAudit`] for the matrix exponential.
+//! and [`MatrixAudit`] for the matrix exponential. A subject is one of our kernels, a [`Closure`], or an [`External`] in C,
+//! CUDA or Python. For a test, [`assert_accurate`] is all of it in one line.
 //!
 //! ```
 //! use ulplab_accuracy::{Audit, Ulplab};
@@ -17,8 +18,12 @@
 
 mod audit;
 mod bits;
+mod caller;
+mod closure;
+mod diagnosis;
 mod error;
 mod explain;
+pub mod external;
 pub mod files;
 mod format;
 mod matrix;
@@ -30,12 +35,16 @@ pub mod reference;
 mod subject;
 pub mod survey;
 
-pub use audit::{Audit, Progress};
+pub use audit::{Audit, Checkpoints, Progress, Shard, merge};
+pub use closure::{Closure, ScalarFunction, assert_accurate};
 pub use error::{Error, Result};
 pub use explain::{Explanation, Neighbour, explain};
+pub use external::External;
 pub use matrix::{MAX_MATRIX, MatrixAudit};
 pub use plan::{MAX_POINTS, Plan};
-pub use subject::{Closure, Subject, Ulplab};
+/// The version that [`reference::Reference::custom`] takes.
+pub use rug;
+pub use subject::{Subject, Ulplab};
 
 /// The version of the MPFR that was built in.
 pub fn mpfr_version() -> String {

@@ -13,6 +13,9 @@ use crate::reference::Exact;
 
 /// Errors below this are reported as zero, so that it does not matter where a computation of them underflows.
 const NEGLIGIBLE: f64 = 1e-100;
+/// An error this near a whole number is reported as that number. Where a function is all but a value of the dtype, as
+/// e^x is for tiny x, a billion inputs can have such errors, and only MPFR could put them in order.
+const ALL_BUT_WHOLE: f64 = two_to(-20);
 
 /// What kind of number an exact value is, in a format.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,8 +41,8 @@ pub struct Target {
     pub offset: f64,
     pub ulp_exponent: i32,
     nearest: u64,
-    negative: bool,
-    any_sign: bool,
+    pub negative: bool,
+    pub any_sign: bool,
 }
 
 /// How good one result is.
@@ -49,6 +52,17 @@ pub struct Score {
     pub error: f64,
     pub misrounded: bool,
     pub fault: Option<Fault>,
+}
+
+impl Score {
+    pub fn is_right(self) -> bool {
+        self.fault.is_none() && !self.misrounded
+    }
+
+    /// Whether it is worse than a rounding in the wrong direction.
+    pub fn is_wrong(self) -> bool {
+        self.fault.is_some() || self.error >= 1.0
+    }
 }
 
 impl From<Fault> for Score {
@@ -125,6 +139,17 @@ impl Target {
         Self { class, rounded, offset, ulp_exponent, nearest, negative, any_sign: false }
     }
 
+    /// The same value, moved away from zero by so many ULP that its rounding stays.
+    #[inline]
+    pub fn shifted(&self, by: f64) -> Self {
+        Self { offset: self.offset + by, ..*self }
+    }
+
+    /// Whether it lies among the finite values that are not zero.
+    pub fn is_in_range(&self) -> bool {
+        matches!(self.class, Class::Normal | Class::Subnormal)
+    }
+
     /// Whether it is within `margin` ULP of a power of two, where the ULP itself changes.
     pub fn is_near_binade_edge(&self, margin: f64) -> bool {
         self.nearest.is_power_of_two() && self.offset.abs() <= margin
@@ -156,6 +181,7 @@ impl Target {
         self.score_mismatch(format.value(got), format.value(self.rounded))
     }
 
+    #[inline]
     fn score_mismatch(&self, got: f64, rounded: f64) -> Score {
         if got.is_nan() && rounded.is_nan() || self.any_sign && got.abs() == rounded.abs() {
             return Score::default();
@@ -175,7 +201,9 @@ impl Target {
                 let half = -self.ulp_exponent / 2;
                 let scaled = got.abs() * two_to(half) * two_to(-self.ulp_exponent - half);
                 let distance = (if same_sign { scaled } else { -scaled }) - self.nearest as f64 - self.offset;
-                return Score { error: distance.abs().min(f64::MAX), misrounded: true, fault: None };
+                let (error, whole) = (distance.abs().min(f64::MAX), (distance.abs() + two_to(52)) - two_to(52));
+                let error = if error < two_to(51) && (error - whole).abs() <= ALL_BUT_WHOLE { whole } else { error };
+                return Score { error, misrounded: true, fault: None };
             }
         };
         fault.into()

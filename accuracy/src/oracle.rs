@@ -1,16 +1,14 @@
 //! Decides the right result for given input bits, and scores another against it.
 
 use rug::{Complex, Float};
+use serde::{Deserialize, Serialize};
 use ulplab_kernels::{Category, DType, Overflow};
 use ulplab_reports::{Case, Fault};
 
 use crate::format::{Format, two_to};
 use crate::metric::{Score, Target};
-use crate::reference::{Exact, Reference};
+use crate::reference::{Exact, Reference, Screen};
 use crate::{Error, Result, numbers};
-
-/// The relative error that a screen is trusted to stay within: 32 ULP of f64, where libraries claim 1 or 2.
-pub const SCREEN_ERROR: f64 = 1.0 / (1_u64 << 48) as f64;
 
 const FIRST_PRECISION: u32 = 120;
 const MAX_PRECISION: u32 = 1 << 14;
@@ -21,6 +19,13 @@ const DOUBTFUL_BITS: i32 = 8;
 pub type Point = [u64; 4];
 /// The bits of a result's real and imaginary part. The second is zero for a real result.
 pub type Parts = [u64; 2];
+
+/// An input and a subject's result. They sort by their bits.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Sample {
+    pub point: Point,
+    pub got: Parts,
+}
 
 /// A reference function with the dtypes of its operands and its result.
 pub struct Oracle {
@@ -41,7 +46,10 @@ impl Oracle {
             if is_complex(dtype) && reference.complex.is_none() {
                 return Err(Error::Operand { op, dtype });
             }
-            if !result.is_floating() || is_complex(dtype) != is_complex(result) {
+            if !result.is_floating() {
+                return Err(Error::IntegerResult(result));
+            }
+            if is_complex(dtype) != is_complex(result) {
                 return Err(Error::ResultDType { op, operand: dtype, result });
             }
         }
@@ -50,23 +58,10 @@ impl Oracle {
         Ok(Self { reference, inputs, output: Format::new(result, overflow), parts })
     }
 
-    /// Whether [`screen`](Self::screen) has enough spare bits to be of use.
-    pub fn can_screen(&self) -> bool {
-        let is_narrow = |format: &Format| format.precision <= 24;
-        self.reference.screen.is_some()
-            && self.parts == 1
-            && is_narrow(&self.output)
-            && self.inputs.iter().all(|format| is_narrow(format) || !format.is_float())
-    }
-
-    /// The result in plain f64.
-    #[inline]
-    pub fn screen(&self, point: &Point) -> f64 {
-        let mut values = [0.0; 4];
-        for ((value, format), &bits) in values.iter_mut().zip(&self.inputs).zip(point) {
-            *value = format.value(bits);
-        }
-        self.reference.screen.map_or(f64::NAN, |screen| screen(&values))
+    /// The reference's screen, if it has enough spare bits to be of use.
+    pub fn screen(&self) -> Option<Screen> {
+        let is_narrow = self.output.precision <= 24 && self.inputs.iter().all(|format| format.precision <= 32);
+        self.reference.screen.filter(|_| self.parts == 1 && is_narrow)
     }
 
     /// Each part of the result at this precision.
@@ -74,7 +69,10 @@ impl Oracle {
         let values: Vec<Float> = self.inputs.iter().zip(point).map(|(format, &bits)| format.exact(bits)).collect();
         match self.reference.complex.filter(|_| self.parts == 2) {
             Some(complex) => complex(&Complex::with_val(53, (&values[0], &values[1])), precision).into(),
-            None => vec![(self.reference.real)(&values, precision)],
+            None => {
+                let exact = (self.reference.real)(&values, precision);
+                vec![Exact { any_sign: self.reference.has_any_zero && exact.value.is_zero(), ..exact }]
+            }
         }
     }
 
@@ -110,32 +108,42 @@ impl Oracle {
 
     /// Scores each part of a result with MPFR. The second score of a real result is empty.
     pub fn score(&self, point: &Point, got: &Parts) -> Result<[Score; 2]> {
+        self.score_against(&self.targets(point)?, point, got)
+    }
+
+    pub fn score_against(&self, targets: &[Target], point: &Point, got: &Parts) -> Result<[Score; 2]> {
         let mut scores = [Score::default(); 2];
-        for (part, target) in self.targets(point)?.iter().enumerate() {
-            let score = target.score(got[part], self.output);
-            let is_wrong = score.fault.is_some() || score.error >= 1.0;
-            let is_flushed = is_wrong && self.is_result_of_flushed(point, part, got[part])?;
-            scores[part] = if is_flushed { Fault::FlushedInput.into() } else { score };
+        for (part, target) in targets.iter().enumerate() {
+            scores[part] = target.score(got[part], self.output);
+            if let Some(flushed) = self.flushed(point).filter(|_| scores[part].is_wrong())
+                && self.targets(&flushed)?[part].score(got[part], self.output).is_right()
+            {
+                scores[part] = Fault::FlushedInput.into();
+            }
         }
         Ok(scores)
     }
 
-    pub fn has_subnormal(&self, point: &Point) -> bool {
-        self.inputs.iter().zip(point).any(|(format, &bits)| format.is_subnormal(bits))
-    }
-
-    /// Whether `got` would be right if the subnormal operands were zeros.
-    fn is_result_of_flushed(&self, point: &Point, part: usize, got: u64) -> Result<bool> {
-        if !self.has_subnormal(point) {
-            return Ok(false);
-        }
+    /// The point with zeros for its subnormal operands, if it has any.
+    #[inline]
+    pub fn flushed(&self, point: &Point) -> Option<Point> {
         let mut flushed = *point;
         for (bits, format) in flushed.iter_mut().zip(&self.inputs).filter(|(bits, format)| format.is_subnormal(**bits))
         {
             *bits = format.with_sign(0, format.value(*bits) < 0.0);
         }
-        let score = self.targets(&flushed)?[part].score(got, self.output);
-        Ok(score.fault.is_none() && !score.misrounded)
+        (flushed != *point).then_some(flushed)
+    }
+
+    /// The real components' values. Exact, except for integers beyond 2^53.
+    pub fn values(&self, point: &Point) -> Vec<f64> {
+        self.inputs.iter().zip(point).map(|(format, &bits)| format.value(bits)).collect()
+    }
+
+    /// The name of a component of a [`Point`].
+    pub fn component_name(&self, component: usize) -> String {
+        let part = if self.parts == 2 { ["re ", "im "][component % 2] } else { "" };
+        format!("{part}{}", self.reference.operands[component / self.parts].name)
     }
 
     /// The operands in decimal.
@@ -144,9 +152,17 @@ impl Oracle {
         operands.map(|(formats, bits)| numbers::decimal(formats[0], bits)).collect()
     }
 
+    /// A point with the result that `results` begins with.
+    pub fn sample(&self, point: Point, results: &[u64]) -> Sample {
+        Sample { point, got: [results[0], if self.parts == 2 { results[1] } else { 0 }] }
+    }
+
     /// Everything that a record says about one input.
-    pub fn case(&self, point: &Point, got: &Parts, error_ulp: Option<f64>) -> Result<Case> {
-        let rounded: Vec<u64> = self.targets(point)?.iter().map(|target| target.rounded).collect();
+    pub fn case(&self, Sample { point, got }: &Sample) -> Result<Case> {
+        let targets = self.targets(point)?;
+        let [re, im] = self.score_against(&targets, point, got)?;
+        let error_ulp = re.fault.or(im.fault).is_none().then(|| re.error.max(im.error));
+        let rounded: Vec<u64> = targets.iter().map(|target| target.rounded).collect();
         let got = &got[..self.parts];
         let hex = |parts: &[u64]| parts.iter().map(|&bits| self.output.hex(bits)).collect();
         Ok(Case {

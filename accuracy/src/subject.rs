@@ -4,7 +4,7 @@ use ulplab_kernels::ops::{self, Bound, Entry};
 use ulplab_kernels::{Context, DType, Device, MAX_BOUNDED_MATRIX, Operand, Tensor};
 use ulplab_reports::{Limit, Settings};
 
-use crate::{Error, Result};
+use crate::{Error, Result, reference};
 
 /// A kernel under audit. It is called from several threads at once, on batches in no fixed order.
 pub trait Subject: Sync {
@@ -24,6 +24,11 @@ pub trait Subject: Sync {
         Settings::default()
     }
 
+    /// Which version of it this is.
+    fn version(&self) -> Option<String> {
+        None
+    }
+
     /// [`evaluate`](Self::evaluate), refusing a result of the wrong shape or, if one is given, the wrong dtype.
     fn evaluate_checked(&self, operands: &[Tensor], dtype: Option<DType>) -> Result<Tensor> {
         let result = self.evaluate(operands)?;
@@ -31,8 +36,12 @@ pub trait Subject: Sync {
         if (result.dtype(), result.shape()) == (dtype, shape) {
             return Ok(result);
         }
-        let reason =
-            format!("it returned {} of shape {:?}, not {dtype} of shape {shape:?}", result.dtype(), result.shape());
+        let reason = match result.dtype() {
+            found if result.shape() == shape => {
+                format!("it returned {found}, not {dtype}; if it should, add --result-dtype {found}")
+            }
+            _ => format!("it returned shape {:?}, not {shape:?}", result.shape()),
+        };
         Err(Error::Subject { subject: self.name(), reason })
     }
 }
@@ -40,16 +49,30 @@ pub trait Subject: Sync {
 /// One of ulplab's own kernels, called as any user would call it.
 #[derive(Clone, Copy, Debug)]
 pub struct Ulplab {
-    op: Entry,
+    op: Kernel,
     context: Context,
     device: Device,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Kernel {
+    Op(Entry),
+    Cast(DType),
 }
 
 impl Ulplab {
     /// The op of this name, under these settings.
     pub fn new(op: &str, context: Context) -> Result<Self> {
+        let op = ops::entry(op).map_err(|_| {
+            reference::find(op).map_or_else(|unknown| unknown, |known| Error::NoKernel(known.name.into()))
+        })?;
+        Ok(Self { op: Kernel::Op(op), ..Self::cast(DType::F32, context) })
+    }
+
+    /// The cast to this dtype.
+    pub fn cast(to: DType, context: Context) -> Self {
         // An audit already gives each thread its own batches.
-        Ok(Self { op: ops::entry(op)?, context: context.with_parallel(false), device: Device::Cpu })
+        Self { op: Kernel::Cast(to), context: context.with_parallel(false), device: Device::Cpu }
     }
 
     /// The same on a device, to which it moves the operands. The error says what is missing to use that.
@@ -67,13 +90,14 @@ impl Subject for Ulplab {
         let operands: Vec<Tensor> =
             operands.iter().map(|operand| operand.to(self.device)).collect::<ulplab_kernels::Result<_>>()?;
         let result = match (self.op, &operands[..]) {
-            (Entry::Elementwise(op), _) => {
+            (Kernel::Op(Entry::Elementwise(op)), _) => {
                 self.context.apply(op, &operands.iter().map(Operand::from).collect::<Vec<_>>())?
             }
-            (Entry::MatrixExp, [a]) => self.context.matrix_exp(a)?,
-            (Entry::MatrixExpBackward, [gradient, a]) => self.context.matrix_exp_backward(gradient, a)?,
+            (Kernel::Cast(to), [x]) => self.context.cast(x, to)?,
+            (Kernel::Op(Entry::MatrixExp), [a]) => self.context.matrix_exp(a)?,
+            (Kernel::Op(Entry::MatrixExpBackward), [gradient, a]) => self.context.matrix_exp_backward(gradient, a)?,
             _ => {
-                let reason = format!("{} cannot be audited with {} operand(s)", self.op.name(), operands.len());
+                let reason = format!("this op cannot be audited with {} operand(s)", operands.len());
                 return Err(Error::Subject { subject: self.name(), reason });
             }
         };
@@ -82,7 +106,8 @@ impl Subject for Ulplab {
 
     fn claim(&self, operand: DType, result: DType) -> Option<Limit> {
         let bound = match self.op {
-            Entry::Elementwise(op) => op.bound(operand, result, self.context.mode()),
+            Kernel::Cast(_) => Bound::CorrectlyRounded,
+            Kernel::Op(Entry::Elementwise(op)) => op.bound(operand, result, self.context.mode()),
             _ => Bound::Ulp(self.context.matrix_exp_bound(result, MAX_BOUNDED_MATRIX)?),
         };
         Some(match bound {
@@ -94,28 +119,5 @@ impl Subject for Ulplab {
     fn settings(&self) -> Settings {
         Settings::on(self.device, self.device.gpu_name().unwrap_or_default())
             .with_kernel(self.context.isa().name(), self.context.mode().name())
-    }
-}
-
-/// A closure as a subject.
-pub struct Closure<F> {
-    name: String,
-    function: F,
-}
-
-impl<F: Fn(&[Tensor]) -> ulplab_kernels::Result<Tensor> + Sync> Closure<F> {
-    /// Wraps a function from 1-d operands to their results.
-    pub fn new(name: &str, function: F) -> Self {
-        Self { name: name.into(), function }
-    }
-}
-
-impl<F: Fn(&[Tensor]) -> ulplab_kernels::Result<Tensor> + Sync> Subject for Closure<F> {
-    fn name(&self) -> String {
-        self.name.clone()
-    }
-
-    fn evaluate(&self, operands: &[Tensor]) -> Result<Tensor> {
-        (self.function)(operands).map_err(|error| Error::Subject { subject: self.name(), reason: error.to_string() })
     }
 }

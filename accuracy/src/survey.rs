@@ -1,10 +1,10 @@
 //! The audits of a report: each of ulplab's kernels, in every dtype and mode that it has.
 
 use ulplab_kernels::ops::{self, Entry};
-use ulplab_kernels::{Category, Context, DType, Device, Mode};
+use ulplab_kernels::{Category, Context, DType, Device, Mode, Overflow};
 use ulplab_reports::Record;
 
-use crate::{Audit, MatrixAudit, Plan, Progress, Result, Ulplab};
+use crate::{Audit, MatrixAudit, Plan, Progress, Result, Subject, Ulplab, reference};
 
 /// How many inputs a survey tries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,20 +39,37 @@ impl Planned {
 
     /// Runs it.
     pub fn run(&self, seed: u64, progress: Progress) -> Result<Record> {
-        let (ours, dtype, overflow) =
-            (Ulplab::new(self.op(), self.context)?.on(self.device)?, self.dtype, self.context.overflow());
-        let is_real = dtype.category() == Category::Float;
-        if self.op.takes_matrices() {
-            // MPFR's time goes with the cube of the size, and is 3 to 4 times more for a gradient or complex numbers.
-            let larger = usize::from(is_real && dtype.size() >= 4) + usize::from(self.depth == Depth::Exhaustive) * 2;
-            let sizes = &[2, 3, 4, 8, 16, 32, 64][..larger + if matches!(self.op, Entry::MatrixExp) { 4 } else { 3 }];
-            let audit = MatrixAudit::new(self.op())?.sizes(sizes)?.overflow(overflow);
-            return audit.seed(seed).progress(progress).run(&ours, dtype);
-        }
-        let can_sweep = is_real && dtype.size() * self.op.operand_names().len() <= 4;
-        let plan = if self.depth == Depth::Exhaustive && can_sweep { Plan::All } else { Plan::Auto };
-        Audit::new(self.op())?.plan(plan).overflow(overflow).seed(seed).progress(progress).run(&ours, dtype)
+        let ours = Ulplab::new(self.op(), self.context)?.on(self.device)?;
+        audit(self.op(), &ours, self.dtype, self.depth, self.context.overflow(), seed, progress)
     }
+}
+
+/// The audit that a report makes of any subject.
+pub fn audit(
+    op: &str,
+    subject: &dyn Subject,
+    dtype: DType,
+    depth: Depth,
+    overflow: Overflow,
+    seed: u64,
+    progress: Progress,
+) -> Result<Record> {
+    let is_real = dtype.category() == Category::Float;
+    if let Some(entry) = ops::entry(op).ok().filter(|entry| entry.takes_matrices()) {
+        // MPFR's time goes with the cube of the size, and is 3 to 4 times more for a gradient or complex numbers.
+        let larger = usize::from(is_real && dtype.size() >= 4) + usize::from(depth == Depth::Exhaustive) * 2;
+        let sizes = &[2, 3, 4, 8, 16, 32, 64][..larger + if matches!(entry, Entry::MatrixExp) { 4 } else { 3 }];
+        return MatrixAudit::new(op)?
+            .sizes(sizes)?
+            .overflow(overflow)
+            .seed(seed)
+            .progress(progress)
+            .run(subject, dtype);
+    }
+    let function = reference::find(op)?;
+    let can_sweep = is_real && dtype.size() * function.operands.len() <= 4;
+    let plan = if depth == Depth::Exhaustive && can_sweep { Plan::All } else { Plan::Auto };
+    Audit::against(function).plan(plan).overflow(overflow).seed(seed).progress(progress).run(subject, dtype)
 }
 
 /// The audits, op by op, with the dtypes that most people use first. `context` gives all but the mode.

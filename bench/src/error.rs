@@ -22,6 +22,10 @@ pub enum Error {
     NoPlainLoop { op: &'static str, dtype: DType },
     #[error("transfers are to and from a device; choose one with --backend")]
     NothingToTransfer,
+    #[error("ulplab has no kernel for {0}; name one with --subject")]
+    NoKernel(&'static str),
+    #[error(transparent)]
+    Outside(Box<dyn std::error::Error + Send + Sync>),
 }
 
 impl Error {

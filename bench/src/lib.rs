@@ -21,5 +21,5 @@ mod workload;
 
 pub use error::{Error, Result};
 pub use subject::{Call, Subject};
-pub use timing::{Effort, time};
+pub use timing::{Effort, Timed, Timer, time};
 pub use workload::{Layout, MAX_SIZE, Workload};

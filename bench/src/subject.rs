@@ -7,7 +7,7 @@ use ulplab_kernels::ops::Entry;
 use ulplab_kernels::{Context, DType, Device, Operand, Tensor};
 use ulplab_reports::Settings;
 
-use crate::{Error, Layout, Result, Workload};
+use crate::{Error, Layout, Result, Timed, Timer, Workload};
 
 /// One call, ready to be made again and again.
 pub type Call = Box<dyn FnMut() -> Result<()>>;
@@ -45,36 +45,14 @@ impl Subject {
         }
     }
 
-    pub(crate) fn name(&self) -> &'static str {
-        match self {
-            Self::Ulplab(_) => "ulplab",
-            Self::Std => "std",
-            Self::Copy => "copy",
-            Self::Transfers => "transfers",
-        }
-    }
-
-    pub(crate) fn settings(&self, device: Device) -> Result<Settings> {
-        let place = Settings::on(device, device.gpu_name()?);
-        Ok(match self {
-            Self::Ulplab(context) => place.with_kernel(context.isa().name(), context.mode().name()),
-            Self::Copy | Self::Transfers if device != Device::Cpu => place,
-            _ => Settings::default(),
-        })
-    }
-
-    pub(crate) fn threads(&self, device: Device) -> usize {
-        let is_parallel = matches!(self, Self::Ulplab(context) if context.is_parallel()) && device == Device::Cpu;
-        if is_parallel { rayon::current_num_threads() } else { 1 }
-    }
-
     /// Whether it has a way to do this work.
     pub fn can_do(&self, workload: &Workload) -> bool {
-        let has_loop = matches!(workload.work, Entry::Elementwise(op) if op.plain_loop(workload.dtype).is_some());
+        let has_loop = matches!(workload.work, Some(Entry::Elementwise(op)) if op.plain_loop(workload.dtype).is_some());
         match self {
             Self::Std => has_loop && workload.layout == Layout::Contiguous && workload.device == Device::Cpu,
             Self::Transfers => workload.device != Device::Cpu,
-            _ => true,
+            Self::Ulplab(_) => workload.work.is_some(),
+            Self::Copy => true,
         }
     }
 
@@ -89,10 +67,41 @@ impl Subject {
     }
 }
 
+impl Timed for Subject {
+    fn name(&self) -> String {
+        let name = match self {
+            Self::Ulplab(_) => "ulplab",
+            Self::Std => "std",
+            Self::Copy => "copy",
+            Self::Transfers => "transfers",
+        };
+        name.into()
+    }
+
+    fn settings(&self, &Workload { device, .. }: &Workload) -> Result<Settings> {
+        let place = Settings::on(device, device.gpu_name()?);
+        Ok(match self {
+            Self::Ulplab(context) => place.with_kernel(context.isa().name(), context.mode().name()),
+            Self::Copy | Self::Transfers if device != Device::Cpu => place,
+            _ => Settings::default(),
+        })
+    }
+
+    fn threads(&self, &Workload { device, .. }: &Workload) -> usize {
+        let is_parallel = matches!(self, Self::Ulplab(context) if context.is_parallel()) && device == Device::Cpu;
+        if is_parallel { rayon::current_num_threads() } else { 1 }
+    }
+
+    fn timer(&self, workload: &Workload, seed: u64) -> Result<Timer<'_>> {
+        let (mut call, device) = (self.prepare(workload, seed)?, workload.device);
+        Ok(Box::new(move |calls| call().and_then(|()| device.time(|| (0..calls).try_for_each(|_| call())))))
+    }
+}
+
 fn ours(context: Context, workload: Workload, seed: u64) -> Result<Call> {
-    let tensors = workload.tensors(seed)?;
+    let tensors = workload.operands(seed)?;
     let mut out = Tensor::zeros_on(&workload.shape(), workload.result, workload.device)?;
-    Ok(match workload.work {
+    Ok(match workload.work.ok_or(Error::NoKernel(workload.op()))? {
         Entry::Elementwise(op) => Box::new(move || {
             let operands = tensors.iter().map(Operand::from).chain(workload.scalar());
             context.apply_out(op, &operands.collect::<smallvec::SmallVec<[Operand; 3]>>(), black_box(&mut out))?;
@@ -115,13 +124,13 @@ fn ours(context: Context, workload: Workload, seed: u64) -> Result<Call> {
 
 fn plain_loop(workload: &Workload, seed: u64) -> Result<Call> {
     let run = match workload.work {
-        Entry::Elementwise(op) if Subject::Std.can_do(workload) => op.plain_loop(workload.dtype),
+        Some(Entry::Elementwise(op)) if Subject::Std.can_do(workload) => op.plain_loop(workload.dtype),
         _ => None,
     };
     let run = run.ok_or(Error::NoPlainLoop { op: workload.op(), dtype: workload.dtype })?;
     // Words, for their alignment.
     let words = |tensor: &Tensor| Ok(pod_collect_to_vec::<u8, u64>(&tensor.to_bytes()?));
-    let inputs: Vec<Vec<u64>> = workload.tensors(seed)?.iter().map(words).collect::<Result<_>>()?;
+    let inputs: Vec<Vec<u64>> = workload.operands(seed)?.iter().map(words).collect::<Result<_>>()?;
     let (mut output, length) = (inputs[0].clone(), workload.size * workload.dtype.size());
     Ok(Box::new(move || {
         let inputs: smallvec::SmallVec<[&[u8]; 3]> = inputs.iter().map(|input| &cast_slice(input)[..length]).collect();
@@ -149,7 +158,7 @@ fn transfers(workload: &Workload, seed: u64) -> Result<Call> {
         return Err(Error::NothingToTransfer);
     }
     let upload = |operand: &Tensor| operand.contiguous().and_then(|packed| Ok((packed.to(Device::Cpu)?, packed)));
-    let mut copies: Vec<_> = workload.tensors(seed)?.iter().map(upload).collect::<ulplab_kernels::Result<_>>()?;
+    let mut copies: Vec<_> = workload.operands(seed)?.iter().map(upload).collect::<ulplab_kernels::Result<_>>()?;
     let result = Tensor::zeros_on(&workload.shape(), workload.result, workload.device)?;
     copies.push((result.clone(), result.to(Device::Cpu)?));
     Ok(Box::new(move || Ok(copies.iter_mut().try_for_each(|(source, target)| target.copy_from(source))?)))

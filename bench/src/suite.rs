@@ -4,7 +4,7 @@ use ulplab_kernels::ops::{self, Entry};
 use ulplab_kernels::{Context, DType, Device, Mode};
 use ulplab_reports::MatrixBatch;
 
-use crate::{Layout, Subject, Workload};
+use crate::{Layout, Subject, Timed, Workload};
 
 /// The size that speeds are quoted at.
 const HEADLINE: u64 = 1 << 20;
@@ -41,7 +41,7 @@ impl Contest {
         let accurate = context.with_mode(Mode::Accurate).with_parallel(false);
         let mut subjects = vec![Subject::Ulplab(accurate)];
         if workload.layout == Layout::Contiguous && !is_hard(&workload) {
-            if workload.work.has_fast_kernel(workload.dtype) {
+            if workload.work.is_some_and(|work| work.has_fast_kernel(workload.dtype)) {
                 subjects.push(Subject::Ulplab(accurate.with_mode(Mode::Fast)));
             }
             if extent == Extent::Full && workload.size() >= HEADLINE && MAIN_DTYPES.contains(&workload.dtype) {
@@ -65,7 +65,7 @@ impl Contest {
             _ if is_hard(&self.workload) => "hard".into(),
             Subject::Ulplab(context) if context.is_parallel() => "parallel".into(),
             Subject::Ulplab(context) => context.mode().to_string(),
-            other => other.name().into(),
+            other => other.name(),
         };
         if self.workload.device == Device::Cpu { variant } else { format!("{}-{variant}", self.workload.device) }
     }

@@ -2,10 +2,24 @@
 
 use std::time::Duration;
 
-use ulplab_kernels::Device;
-use ulplab_reports::Timing;
+use ulplab_reports::{Settings, Timing};
 
-use crate::{Call, Result, Subject, Workload};
+use crate::{Result, Workload};
+
+/// Makes so many calls, after one that refills the caches, and gives the time that they took.
+pub type Timer<'a> = Box<dyn FnMut(u32) -> Result<Duration> + 'a>;
+
+/// Anything that can take a turn: a [`Subject`](crate::Subject), or a kernel from outside.
+pub trait Timed {
+    /// Its name in the timing.
+    fn name(&self) -> String;
+    /// Where and how it does this work.
+    fn settings(&self, workload: &Workload) -> Result<Settings>;
+    /// The threads that it may use for it.
+    fn threads(&self, workload: &Workload) -> usize;
+    /// Makes it ready, with the workload's [`operands`](Workload::operands) for this seed.
+    fn timer(&self, workload: &Workload, seed: u64) -> Result<Timer<'_>>;
+}
 
 /// How long a measurement goes on.
 #[derive(Clone, Copy, Debug)]
@@ -27,16 +41,15 @@ impl Effort {
     }
 }
 
-struct Runner {
-    call: Call,
-    device: Device,
+struct Runner<'a> {
+    timer: Timer<'a>,
     calls_per_turn: u32,
     ns_per_call: Vec<f64>,
 }
 
-impl Runner {
-    fn new(call: Call, device: Device, turn: Duration) -> Result<Self> {
-        let mut runner = Self { call, device, calls_per_turn: 1, ns_per_call: Vec::new() };
+impl<'a> Runner<'a> {
+    fn new(timer: Timer<'a>, turn: Duration) -> Result<Self> {
+        let mut runner = Self { timer, calls_per_turn: 1, ns_per_call: Vec::new() };
         while runner.turn()? < turn {
             runner.calls_per_turn *= 2;
         }
@@ -44,34 +57,32 @@ impl Runner {
     }
 
     fn turn(&mut self) -> Result<Duration> {
-        // The first call refills the caches that the previous subject took.
-        (self.call)()?;
-        self.device.time(|| (0..self.calls_per_turn).try_for_each(|_| (self.call)()))
+        (self.timer)(self.calls_per_turn)
     }
 }
 
 /// Times each subject on the same data, in turns. The timings are in the subjects' order.
-pub fn time(workload: &Workload, subjects: &[Subject], effort: Effort, seed: u64) -> Result<Vec<Timing>> {
-    let runner = |subject: &Subject| Runner::new(subject.prepare(workload, seed)?, workload.device, effort.turn);
-    let mut runners: Vec<Runner> = subjects.iter().map(runner).collect::<Result<_>>()?;
+pub fn time<S: Timed>(workload: &Workload, subjects: &[S], effort: Effort, seed: u64) -> Result<Vec<Timing>> {
+    let runners = subjects.iter().map(|subject| Runner::new(subject.timer(workload, seed)?, effort.turn));
+    let mut runners: Vec<Runner> = runners.collect::<Result<_>>()?;
     for _ in 0..effort.rounds {
         for runner in &mut runners {
             let elapsed = runner.turn()?;
             runner.ns_per_call.push(elapsed.as_nanos() as f64 / f64::from(runner.calls_per_turn));
         }
     }
-    let timing = |(subject, mut runner): (&Subject, Runner)| {
+    let timing = |(subject, mut runner): (&S, Runner)| {
         runner.ns_per_call.sort_by(f64::total_cmp);
         let [lower, median, upper] = [1, 2, 3].map(|quarter| runner.ns_per_call[effort.rounds * quarter / 4]);
         Ok(Timing {
             op: workload.op().into(),
             dtype: workload.dtype.to_string(),
-            subject: subject.name().into(),
-            settings: subject.settings(workload.device)?,
+            subject: subject.name(),
+            settings: subject.settings(workload)?,
             layout: workload.layout.to_string(),
             size: workload.size(),
             matrices: workload.matrices,
-            threads: subject.threads(workload.device),
+            threads: subject.threads(workload),
             ns_per_call: median,
             ns_per_element: median / workload.size as f64,
             ns_quartiles: [lower, upper],

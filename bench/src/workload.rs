@@ -1,9 +1,10 @@
 //! What is computed in a benchmark: the op, and the dtype, layout, size and device of its operands.
 
 use std::fmt;
+use std::ops::Range;
 use std::str::FromStr;
 
-use ulplab_kernels::ops::{self, Entry, Role};
+use ulplab_kernels::ops::{self, Entry};
 use ulplab_kernels::{C128, Context, DType, Device, Operand, Tensor, make_tensor};
 use ulplab_reports::MatrixBatch;
 
@@ -56,7 +57,11 @@ impl FromStr for Layout {
 /// One call to time. It holds no data, so it is cheap to list.
 #[derive(Clone, Copy, Debug)]
 pub struct Workload {
-    pub(crate) work: Entry,
+    name: &'static str,
+    /// None for a function that ulplab has no kernel for.
+    pub(crate) work: Option<Entry>,
+    typical: [[f64; 2]; 3],
+    arity: usize,
     pub(crate) dtype: DType,
     pub(crate) result: DType,
     pub(crate) layout: Layout,
@@ -77,14 +82,31 @@ impl Workload {
         Self::checked(ops::entry(op)?, dtype, Layout::Contiguous, size, Some(batch))
     }
 
+    /// A call on contiguous operands of a function that ulplab has no kernel for. Its one to three operands are drawn
+    /// from these ranges.
+    pub fn of_function(name: &'static str, typical: &[Range<f64>], dtype: DType, size: u64) -> Result<Self> {
+        if !(1..=MAX_SIZE).contains(&size) {
+            return Err(Error::Size(size));
+        }
+        let (arity, result) = (typical.len().clamp(1, 3), if dtype.is_floating() { dtype } else { DType::F32 });
+        let typical =
+            std::array::from_fn(|index| typical.get(index).map_or([0.0, 1.0], |range| [range.start, range.end]));
+        let (layout, size, device) = (Layout::Contiguous, size as usize, Device::Cpu);
+        Ok(Self { name, work: None, typical, arity, dtype, result, layout, size, matrices: None, device })
+    }
+
     fn checked(work: Entry, dtype: DType, layout: Layout, size: u64, matrices: Option<MatrixBatch>) -> Result<Self> {
         let name = work.name();
         if work.takes_matrices() != matrices.is_some() {
             return Err(Error::Extent { op: name, form: if matrices.is_some() { "N" } else { "B,N,N" } });
         }
-        if !(1..=MAX_SIZE).contains(&size) {
-            return Err(Error::Size(size));
-        }
+        let roles = match work {
+            Entry::Elementwise(op) => op.operands(),
+            Entry::MatrixExpBackward => ops::EXP_BACKWARD.operands(),
+            _ => ops::EXP.operands(),
+        };
+        let plain =
+            Self::of_function(name, &roles.iter().map(|role| role.typical.clone()).collect::<Vec<_>>(), dtype, size)?;
         if !work.supports(dtype) {
             return Err(ulplab_kernels::Error::UnsupportedDType { what: name, dtype }.into());
         }
@@ -95,8 +117,8 @@ impl Workload {
             }
             _ => dtype,
         };
-        let workload = Self { work, dtype, result, layout, size: size as usize, matrices, device: Device::Cpu };
-        if layout == Layout::Scalar && workload.roles().len() < 2 {
+        let workload = Self { work: Some(work), result, layout, matrices, ..plain };
+        if layout == Layout::Scalar && workload.typical().len() < 2 {
             return Err(Error::NoScalarOperand(name));
         }
         Ok(workload)
@@ -108,6 +130,11 @@ impl Workload {
         Self { device, ..self }
     }
 
+    /// How its operands lie in memory.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
     /// Where its tensors are.
     pub fn device(&self) -> Device {
         self.device
@@ -115,7 +142,7 @@ impl Workload {
 
     /// The op's name.
     pub fn op(&self) -> &'static str {
-        self.work.name()
+        self.name
     }
 
     /// The operands' dtype.
@@ -135,16 +162,13 @@ impl Workload {
 
     /// The bytes that a call reads and writes. For tile and repeat each copy counts as read.
     pub fn bytes(&self) -> u64 {
-        let streamed = self.roles().len() - usize::from(matches!(self.layout, Layout::Broadcast | Layout::Scalar));
+        let streamed = self.typical().len() - usize::from(matches!(self.layout, Layout::Broadcast | Layout::Scalar));
         self.size() * (streamed * self.dtype.size() + self.result.size()) as u64
     }
 
-    fn roles(&self) -> &'static [Role] {
-        match self.work {
-            Entry::Elementwise(op) => op.operands(),
-            Entry::MatrixExpBackward => ops::EXP_BACKWARD.operands(),
-            _ => ops::EXP.operands(),
-        }
+    /// Each operand's range of ordinary values.
+    fn typical(&self) -> &[[f64; 2]] {
+        &self.typical[..self.arity]
     }
 
     /// The result as a matrix that is as near to square as its size allows.
@@ -155,8 +179,9 @@ impl Workload {
 
     /// How often the operand goes into the result along each dimension: twice for tile and repeat, if that divides.
     pub(crate) fn copies(&self) -> [usize; 2] {
-        self.shape()
-            .map(|size| if matches!(self.work, Entry::Tile | Entry::Repeat) && size.is_multiple_of(2) { 2 } else { 1 })
+        self.shape().map(|size| {
+            if matches!(self.work, Some(Entry::Tile | Entry::Repeat)) && size.is_multiple_of(2) { 2 } else { 1 }
+        })
     }
 
     /// The scalar that follows the tensor operands, if there is one.
@@ -179,18 +204,18 @@ impl Workload {
     }
 
     /// Draws the tensor operands from the op's typical values.
-    pub(crate) fn tensors(&self, seed: u64) -> Result<Vec<Tensor>> {
+    pub fn operands(&self, seed: u64) -> Result<Vec<Tensor>> {
         if let Some(batch) = self.matrices {
-            return (0..self.roles().len() as u64)
+            return (0..self.typical().len() as u64)
                 .map(|index| self.random_matrices(batch, seed.wrapping_add(index)))
                 .collect();
         }
         let ([rows, columns], copies) = (self.shape(), self.copies());
         let shape = [rows / copies[0], columns / copies[1]];
-        let roles = self.roles();
-        let tensor = |(index, role): (usize, &Role)| {
+        let roles = self.typical();
+        let tensor = |(index, &[low, high]): (usize, &[f64; 2])| {
             let draw = |shape: &[usize]| {
-                let drawn = make_tensor(shape, self.dtype).low(role.typical.start).high(role.typical.end);
+                let drawn = make_tensor(shape, self.dtype).low(low).high(high);
                 drawn.device(self.device).seed(seed.wrapping_add(index as u64))
             };
             Ok(match if index + 1 == roles.len() { self.layout } else { Layout::Contiguous } {

@@ -3,6 +3,7 @@
 mod commands;
 mod operands;
 mod options;
+mod subjects;
 mod terminal;
 
 use std::ffi::OsString;
@@ -25,7 +26,10 @@ struct Arguments {
     common: Common,
 }
 
-const AFTER_HELP: &str = "Exit status: 0 done, and any limit held; 1 a limit failed; 2 bad usage or bad input.";
+const AFTER_HELP: &str =
+    "Exit status: 0 done, and any limit held; 1 a limit failed; 2 bad usage or bad input; 130 interrupted.";
+/// What a shell gives for Ctrl-C.
+const INTERRUPTED: u8 = 130;
 
 /// Clap would take `-inf` or `-1e-3` for a flag. The space stops that, and numbers are trimmed when read.
 fn shield_negative_number(argument: OsString) -> OsString {
@@ -37,13 +41,14 @@ fn shield_negative_number(argument: OsString) -> OsString {
 
 fn main() -> ExitCode {
     let Arguments { command, common } = Arguments::parse_from(std::env::args_os().map(shield_negative_number));
-    match common.start_threads().and_then(|()| command.run(&common)) {
+    match command.run(&common) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::LimitFailed) => ExitCode::FAILURE,
         Err(error) => {
             // With stderr gone too, the status is all that is left to say.
             let _ = writeln!(std::io::stderr(), "error: {error:#}");
-            ExitCode::from(2)
+            let is_interrupted = matches!(error.downcast_ref(), Some(ulplab_accuracy::Error::Interrupted { .. }));
+            ExitCode::from(if is_interrupted { INTERRUPTED } else { 2 })
         }
     }
 }

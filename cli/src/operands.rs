@@ -1,18 +1,18 @@
 //! Operands that the command line names.
 
 use anyhow::{Result, bail, ensure};
-use ulplab_accuracy::files;
-use ulplab_kernels::{DType, Tensor};
+use ulplab_accuracy::files::{self, Array, Hints};
+use ulplab_kernels::DType;
 
-/// Reads an argument that is not a number.
-pub fn read_file(text: &str, dtype: Option<DType>) -> Result<Tensor> {
-    ensure!(files::is_source(text), "{text:?} is neither a number nor a .npy or .safetensors file");
-    Ok(files::read(text, dtype)?)
+/// Opens an argument that is not a number.
+pub fn open_file(text: &str, hints: Hints) -> Result<Array> {
+    ensure!(files::is_source(text), "{text:?} is neither a number nor a {} file", files::ENDINGS);
+    Ok(files::open(text, hints)?)
 }
 
-/// `--dtype` converts nothing, so one that no tensor has is a mistake.
-pub fn check_dtype<'a>(dtype: Option<DType>, tensors: impl Iterator<Item = &'a Tensor>) -> Result<()> {
-    let found: Vec<DType> = tensors.map(Tensor::dtype).collect();
+/// A dtype's flag converts nothing, so one that no tensor has is a mistake.
+pub fn check_dtype(dtype: Option<DType>, found: impl Iterator<Item = DType>) -> Result<()> {
+    let found: Vec<DType> = found.collect();
     match (dtype, found.first()) {
         (Some(dtype), Some(first)) if !found.contains(&dtype) => {
             bail!("the file says that it holds {first}, not {dtype}; to convert it, use eval --cast {dtype}")

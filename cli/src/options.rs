@@ -2,7 +2,6 @@
 
 use anyhow::{Context as _, Result};
 use clap::Args;
-use ulplab_accuracy::Ulplab;
 use ulplab_kernels::{Context, Device, Isa, Mode, Overflow};
 use ulplab_reports::{Environment, Results};
 
@@ -12,9 +11,9 @@ pub struct Common {
     /// Print JSON for programs
     #[arg(long, global = true)]
     pub json: bool,
-    /// Where our kernels run: cpu, cuda, cuda:N, or cuda-host (the CUDA source, on the processor)
+    /// Where kernels run: cpu, cuda, cuda:N, or cuda-host (the CUDA source, on the processor)
     #[arg(long, global = true, default_value_t)]
-    backend: Device,
+    pub backend: Device,
     /// The instruction set: auto, scalar, avx2, avx512 or neon
     #[arg(long, global = true, default_value = "auto", value_parser = parse_isa)]
     isa: Isa,
@@ -44,11 +43,6 @@ impl Common {
     pub fn device(&self) -> Result<Device> {
         let opened = self.backend.gpu_name().map(|_| self.backend);
         opened.with_context(|| format!("the back end {} is not available", self.backend))
-    }
-
-    /// One of our kernels, as the flags choose it.
-    pub fn ours(&self, op: &str) -> Result<Ulplab> {
-        Ok(Ulplab::new(op, self.context()?)?.on(self.device()?)?)
     }
 
     pub fn context(&self) -> Result<Context> {

@@ -25,3 +25,16 @@ pub fn progress_bar(length: u64) -> Result<ProgressBar> {
     let style = ProgressStyle::with_template("{wide_bar} {percent:>3}% {elapsed:>3}, {eta:>3} left  {msg:38}")?;
     Ok(ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear))
 }
+
+/// Moves the bar to so many of so many.
+pub fn progress(bar: &ProgressBar) -> impl Fn(u64, u64) + Sync {
+    move |done, count| {
+        // What a resumed audit did earlier says nothing of its speed.
+        let is_new = bar.length() != Some(count);
+        bar.set_length(count);
+        bar.set_position(done);
+        if is_new {
+            bar.reset_eta();
+        }
+    }
+}

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::chart::{Axis, GUIDE, Mark, PALETTE, draw};
 use crate::notation::{power, printable};
-use crate::overview::distinct;
+use crate::overview::{Entry, distinct};
 use crate::summary::subject_label;
 use crate::{Record, Result, Timing};
 
@@ -117,6 +117,35 @@ pub fn histogram(record: &Record) -> Result<Option<Figure>> {
     let mut legend = vec![key("within ½ ULP", PALETTE[0])];
     legend.extend((largest > 0.5).then(|| key("misrounded", PALETTE[5])));
     Ok(Some(Figure { caption: "Spread of errors".into(), svg: draw(&x, &y, &bars.collect::<Vec<_>>())?, legend }))
+}
+
+/// A dot for each subject that was both audited and timed, if there are several.
+pub fn speed_against_error(entries: &[Entry]) -> Result<Option<Figure>> {
+    let timed =
+        entries.iter().filter_map(|entry| Some((entry, entry.timing?.ns_per_item()))).filter(|(_, time)| *time > 0.0);
+    let timed: Vec<(&Entry, f64)> = timed.map(|(entry, time)| (entry, time.log10())).collect();
+    if distinct(timed.iter().map(|(entry, _)| &entry.record.subject)).len() < 2 {
+        return Ok(None);
+    }
+    let [least, most] = [f64::min, f64::max].map(|end| timed.iter().map(|(_, time)| *time).reduce(end).unwrap_or(0.0));
+    let range = least - 0.2..most + 0.2;
+    let factors: &[f64] = if most - least > 1.5 { &[1.0] } else { &[1.0, 2.0, 5.0] };
+    let ticks = (-6..12).flat_map(|decade| factors.iter().map(move |factor| factor * 10_f64.powi(decade)));
+    let ticks = ticks.map(|time| (time.log10(), plain(time))).filter(|(log, _)| range.contains(log)).collect();
+    let item = if timed[0].0.record.matrices.is_empty() { "element" } else { "matrix" };
+    let x = Axis { title: format!("ns per {item}"), range, ticks };
+    let top = timed.iter().map(|(entry, _)| entry.record.max_ulp).fold(0.5, f64::max);
+    let (y, height) = error_axis(&format!("largest error, {}", timed[0].0.summary.unit), top);
+    let dot = |(&(entry, time), &colour): (&(&Entry, f64), _)| {
+        let label = format!("{}: {} {}", entry.summary.subject, entry.summary.max_ulp, entry.summary.unit);
+        ((Mark::Dot(time, height(entry.record.max_ulp)), colour), key(&label, colour))
+    };
+    let (marks, legend): (Vec<_>, _) = timed.iter().zip(PALETTE.iter().chain([&GUIDE]).cycle()).map(dot).unzip();
+    Ok(Some(Figure {
+        caption: "Speed against error: the lower left is best".into(),
+        svg: draw(&x, &y, &marks)?,
+        legend,
+    }))
 }
 
 pub fn throughput(timings: &[&Timing]) -> Result<Option<Figure>> {

@@ -16,6 +16,7 @@ struct Section<'a> {
     /// For each of the cell's entries.
     figures: Vec<Vec<Figure>>,
     throughput: Option<Figure>,
+    trade_off: Option<Figure>,
     /// Subject, layout, size, threads and time per element at the largest size of each, or per matrix.
     speeds: Vec<[String; 5]>,
 }
@@ -48,6 +49,7 @@ impl<'a> Section<'a> {
             cell,
             figures: cell.entries.iter().map(|entry| of_record(entry.record)).collect::<Result<_>>()?,
             throughput: figures::throughput(&cell.timings)?,
+            trade_off: figures::speed_against_error(&cell.entries)?,
             speeds: speeds.collect(),
         })
     }

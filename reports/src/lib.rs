@@ -22,8 +22,11 @@ pub use environment::Environment;
 pub use error::{Error, Result};
 pub use html::to_html;
 pub use markdown::to_markdown;
-pub use notation::{parse_count, ulp_text};
+pub use notation::{grouped, parse_count, printable, ulp_text};
 pub use output::{PendingFile, ReportFolder};
-pub use record::{Bin, Case, Fault, FaultCount, Finding, Limit, MatrixCase, Profile, Record, Settings};
+pub use record::{
+    Bin, Case, Fault, FaultCount, Finding, HotRange, Limit, MatrixCase, Percentile, Profile, Record, Settings,
+    ShardState,
+};
 pub use results::{FORMAT, Results};
 pub use timing::{MatrixBatch, Timing};

@@ -31,6 +31,15 @@ pub fn to_markdown(results: &Results) -> String {
                 [dtype, subject, *verdict, bound, fine_max_ulp, misrounded, special, flushed, &inputs, speed, worst];
             text += &format!("| {} |\n", cells.map(escape).join(" | "));
         }
+        for Entry { summary, .. } in entries.iter().filter(|entry| !entry.summary.findings.is_empty()) {
+            text += &format!("\nFindings for {} in {}:\n\n", escape(&summary.subject), escape(&summary.dtype));
+            text.extend(
+                summary
+                    .findings
+                    .iter()
+                    .map(|finding| format!("- **{}**: {}\n", escape(&finding.kind), escape(&finding.text))),
+            );
+        }
         let commands = entries.iter().filter_map(|entry| entry.summary.cases.first());
         // Indented, because no text can close such a block.
         let commands: String = commands.map(|case| format!("    {}\n", case.command)).collect();

@@ -43,6 +43,9 @@ pub struct Entry<'a> {
     pub summary: Summary,
     /// Nanoseconds per element, and the gain over a plain loop.
     pub speed: Option<String>,
+    /// What that is taken from.
+    #[serde(skip)]
+    pub timing: Option<&'a Timing>,
 }
 
 pub fn distinct<T: PartialEq>(values: impl Iterator<Item = T>) -> Vec<T> {
@@ -87,10 +90,10 @@ impl<'a> Cell<'a> {
     fn new(results: &'a Results, op: &str, dtype: &str, [row, column]: [usize; 2]) -> Self {
         let timings: Vec<&Timing> = results.timings.iter().filter(|t| t.op == op && t.dtype == dtype).collect();
         let records = results.results.iter().filter(|record| record.op == op && record.dtype == dtype);
-        let entry = |record| Entry {
-            record,
-            summary: Summary::new(record, results.environment.seed),
-            speed: speed(record, &timings),
+        let entry = |record| {
+            let timing = headline_timing(record, &timings);
+            let speed = timing.map(|timing| speed(timing, &timings));
+            Entry { record, summary: Summary::new(record, results.environment.seed), speed, timing }
         };
         let is_plain = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         let id = if is_plain(op) && is_plain(dtype) { format!("{op}-{dtype}") } else { format!("cell-{row}-{column}") };
@@ -104,18 +107,22 @@ pub fn is_same_work(a: &Timing, b: &Timing) -> bool {
         == (&b.op, &b.dtype, &b.layout, b.size, b.matrices, &b.environment)
 }
 
-fn speed(record: &Record, timings: &[&Timing]) -> Option<String> {
+fn headline_timing<'a>(record: &Record, timings: &[&'a Timing]) -> Option<&'a Timing> {
     let label = subject_label(&record.subject, &record.settings);
     let own = timings.iter().filter(|t| t.layout == "contiguous" && subject_label(&t.subject, &t.settings) == label);
-    if let Some((timing, batch)) = own.clone().find_map(|timing| Some((timing, timing.matrices?))) {
-        return Some(format!("{} ns per {size}×{size}", three_digits(timing.ns_per_item()), size = batch.size));
+    let of_matrices = own.clone().find(|timing| timing.matrices.is_some());
+    of_matrices.or_else(|| own.min_by_key(|timing| (timing.size.abs_diff(HEADLINE_SIZE), timing.threads))).copied()
+}
+
+fn speed(timing: &Timing, timings: &[&Timing]) -> String {
+    if let Some(batch) = timing.matrices {
+        return format!("{} ns per {size}×{size}", three_digits(timing.ns_per_item()), size = batch.size);
     }
-    let timing = own.min_by_key(|timing| (timing.size.abs_diff(HEADLINE_SIZE), timing.threads))?;
     let plain = timings.iter().find(|other| other.subject == "std" && is_same_work(timing, other));
     let gain = plain.map_or(String::new(), |plain| format!(", {:.1}× std", plain.ns_per_call / timing.ns_per_call));
     let is_usual = (timing.size, timing.threads) == (HEADLINE_SIZE, 1);
     let unusual = format!(" at {} on {} thread(s)", grouped(timing.size), timing.threads);
-    Some(format!("{} ns{gain}{}", three_digits(timing.ns_per_element), if is_usual { "" } else { &unusual }))
+    format!("{} ns{gain}{}", three_digits(timing.ns_per_element), if is_usual { "" } else { &unusual })
 }
 
 fn headline(records: &[Record]) -> String {

@@ -19,7 +19,10 @@ pub struct Record {
     pub result_dtype: Option<String>,
     /// Whose kernel was measured.
     pub subject: String,
-    /// How it was run, for ulplab's own kernels.
+    /// Its library's version or its file's digest, where those are known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject_version: Option<String>,
+    /// Where and how it was run.
     #[serde(default, flatten)]
     pub settings: Settings,
     /// The input plan.
@@ -40,6 +43,15 @@ pub struct Record {
     pub special_mismatches: u64,
     /// Subnormal inputs and results that were treated as zero.
     pub flushed: u64,
+    /// The mean of got − exact in ULP, over the results with no fault whose exact value is in range and not zero.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_error: Option<f64>,
+    /// The median error, and higher percentiles.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub percentiles: Vec<Percentile>,
+    /// For each operand, where the largest errors gather. Empty if nothing is misrounded.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hot_ranges: Vec<HotRange>,
     /// The limit that was claimed or asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bound: Option<Limit>,
@@ -52,7 +64,7 @@ pub struct Record {
     /// Each kind of fault that occurred.
     #[serde(default)]
     pub faults: Vec<FaultCount>,
-    /// What the faults suggest about the kernel.
+    /// What the errors suggest about the kernel.
     #[serde(default)]
     pub findings: Vec<Finding>,
     /// How the errors are spread. Empty bins are left out.
@@ -65,9 +77,49 @@ pub struct Record {
     /// `flushed` are not measured.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub matrices: Vec<MatrixCase>,
+    /// Which share of the inputs it has, if not all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<ShardState>,
     /// Where it was made, if that is not the file's environment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub environment: Option<Environment>,
+}
+
+/// So many percent of the errors are at most so large.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Percentile {
+    /// From 0 to 100.
+    pub percent: f64,
+    /// In ULP. It may be too high by 1/256, or above 1 by a sixteenth of itself.
+    pub up_to: f64,
+}
+
+/// A range of one operand that holds most of the largest errors.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HotRange {
+    /// The operand's name.
+    pub operand: String,
+    /// The first value, in decimal.
+    pub from: String,
+    /// The last.
+    pub to: String,
+    /// The errors meant are those of misrounded results from this size up.
+    pub above_ulp: f64,
+    /// How many of them lie in the range.
+    pub inside: u64,
+    /// How many there are.
+    pub count: u64,
+}
+
+/// One share of an audit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ShardState {
+    /// From 1 to `of`.
+    pub index: u64,
+    /// How many there are.
+    pub of: u64,
+    /// What `merge` needs. Only the same version of ulplab reads it.
+    pub state: String,
 }
 
 /// One matrix and its error.
@@ -217,11 +269,15 @@ pub struct FaultCount {
 /// A diagnosis. A correct subject has none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
-    /// `flush_to_zero`, `early_overflow` or `wrong_special`.
+    /// `truncation`, `bias`, `flush_to_zero`, `early_overflow`, `wrong_special`, `narrow_intermediate`,
+    /// `position_dependent` or `nondeterministic`.
     pub kind: String,
     /// The evidence in words.
     #[serde(default)]
     pub detail: String,
+    /// An input that shows it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub example: Option<Case>,
 }
 
 /// The errors above `above` and up to `up_to`. The first bin includes zero.

@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::matrices::MatrixTables;
 use crate::notation::{fine_ulp_text, grouped, printable, ulp_text};
 use crate::overview::distinct;
-use crate::{Case, Limit, Record, Settings};
+use crate::{Case, Finding, HotRange, Limit, Record, Settings};
 
 const OURS: &str = "ulplab";
 
@@ -32,11 +32,21 @@ pub struct Summary {
     pub misrounded: String,
     pub special: String,
     pub flushed: String,
-    /// Runs the audit again, if the subject is ours.
+    /// The mean, the percentiles and where errors gather, each after its label.
+    pub statistics: Vec<[String; 2]>,
+    pub findings: Vec<FindingSummary>,
+    /// Runs the audit again, if the command line can.
     pub command: Option<String>,
     /// One example of each fault, then the largest errors.
     pub cases: Vec<CaseSummary>,
     pub matrices: Option<MatrixTables>,
+}
+
+#[derive(Serialize)]
+pub struct FindingSummary {
+    pub kind: String,
+    /// The evidence and the example.
+    pub text: String,
 }
 
 #[derive(Serialize)]
@@ -64,8 +74,11 @@ impl Summary {
         let Settings { backend, isa, mode, overflow, .. } = &record.settings;
         let overflow = overflow.as_ref().map(|policy| format!("overflow {policy}"));
         let place = record.settings.place();
-        let settings: Vec<&str> =
-            [backend, &place, isa, mode, &overflow].into_iter().flatten().map(String::as_str).collect();
+        let settings: Vec<&str> = [&record.subject_version, backend, &place, isa, mode, &overflow]
+            .into_iter()
+            .flatten()
+            .map(String::as_str)
+            .collect();
         let settings = if settings.is_empty() { String::new() } else { format!(" ({})", settings.join(", ")) };
         let faults = record.faults.iter().map(|fault| CaseSummary {
             error: format!("{} × {}", grouped(fault.count), fault.kind.describe()),
@@ -74,6 +87,8 @@ impl Summary {
         });
         let within =
             if record.ranges.is_empty() { String::new() } else { format!(" within {}", record.ranges.join(", ")) };
+        let shard =
+            record.shard.as_ref().map_or(String::new(), |shard| format!(", shard {}/{}", shard.index, shard.of));
         let promoted = record.result_dtype.as_ref().map_or(String::new(), |result| format!(" → {result}"));
         let matrices = MatrixTables::new(record);
         let unit = if matrices.is_some() { "u" } else { "ULP" };
@@ -98,14 +113,50 @@ impl Summary {
                 (false, _) => "sampled",
             },
             count: grouped(record.count),
-            plan: printable(&format!("{}{within}", record.inputs)),
+            plan: printable(&format!("{}{within}{shard}", record.inputs)),
+            statistics: statistics(record),
+            findings: record.findings.iter().map(|finding| FindingSummary::new(finding, record)).collect(),
             misrounded: elementwise(record.misrounded),
             special: grouped(record.special_mismatches),
             flushed: elementwise(record.flushed),
-            command: (record.subject == OURS).then(|| audit_command(record, seed)),
+            command: (record.subject == OURS || record.subject.contains(':') && record.inputs != "given")
+                .then(|| audit_command(record, seed)),
             cases: faults.chain(record.worst.iter().map(|case| CaseSummary::new(case, record))).collect(),
             matrices,
         }
+    }
+}
+
+fn statistics(record: &Record) -> Vec<[String; 2]> {
+    let mean =
+        record.mean_error.map(|mean| format!("{}{} ULP", if mean < 0.0 { "−" } else { "+" }, ulp_text(mean.abs())));
+    let percentiles: Vec<String> =
+        record.percentiles.iter().map(|each| format!("{} % ≤ {}", each.percent, ulp_text(each.up_to))).collect();
+    let range = |HotRange { operand, from, to, above_ulp, inside, count }: &HotRange| {
+        let above = if *above_ulp < 1e4 { above_ulp.to_string() } else { ulp_text(*above_ulp) };
+        let text = format!(
+            "{operand} in {from}..{to} has {} of the {} errors above {above} ULP",
+            grouped(*inside),
+            grouped(*count)
+        );
+        ("errors gather", Some(printable(&text)))
+    };
+    let spread =
+        [("mean of got − exact", mean), ("percentiles", (!percentiles.is_empty()).then(|| percentiles.join(", ")))];
+    spread
+        .into_iter()
+        .chain(record.hot_ranges.iter().map(range))
+        .filter_map(|(label, text)| Some([label.into(), text?]))
+        .collect()
+}
+
+impl FindingSummary {
+    fn new(finding: &Finding, record: &Record) -> Self {
+        let example = finding.example.as_ref().map_or(String::new(), |case| {
+            let CaseSummary { inputs, result, rounded, .. } = CaseSummary::new(case, record);
+            format!(" For example, {}({inputs}) gives {result}, and should give {rounded}.", record.op)
+        });
+        Self { kind: printable(&finding.kind), text: printable(&format!("{}{example}", finding.detail)) }
     }
 }
 
@@ -114,7 +165,7 @@ impl CaseSummary {
         let operands = if case.inputs.is_empty() { &case.input_bits } else { &case.inputs };
         let mut words = vec!["explain", &record.op];
         words.extend(operands.iter().map(String::as_str));
-        if record.subject != OURS && !case.result.is_empty() {
+        if (record.subject != OURS || record.op == "cast") && !case.result.is_empty() {
             words.extend(["--got", &case.result]);
             if record.result_dtype.is_some() || !record.operand_dtypes.is_empty() {
                 words.extend(["--result-dtype", record.result_dtype.as_ref().unwrap_or(&record.dtype)]);
@@ -143,9 +194,16 @@ fn audit_command(record: &Record, seed: u64) -> String {
     let family = if let [family] = families[..] { family } else { "" };
     let sizes = distinct(record.matrices.iter().map(|case| case.size.to_string())).join(",");
     let plan = if record.matrices.is_empty() { &record.inputs } else { "" };
-    for (flag, value, default) in
-        [("--inputs", plan, "auto"), ("--family", family, ""), ("--size", &sizes, ""), ("--seed", &seed, "0")]
-    {
+    let is_promoted = record.subject == OURS && record.op != "cast";
+    let result = record.result_dtype.as_deref().filter(|_| !is_promoted).unwrap_or("");
+    for (flag, value, default) in [
+        ("--subject", record.subject.as_str(), OURS),
+        ("--result-dtype", result, ""),
+        ("--inputs", plan, "auto"),
+        ("--family", family, ""),
+        ("--size", &sizes, ""),
+        ("--seed", &seed, "0"),
+    ] {
         if !["", default].contains(&value) {
             words.extend([flag, value]);
         }

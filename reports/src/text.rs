@@ -24,15 +24,17 @@ fn strings<const N: usize>(texts: [&str; N]) -> Vec<String> {
 pub fn record(record: &Record, seed: u64) -> String {
     let summary = Summary::new(record, seed);
     let mut text = format!("{} in {} by {}\n", summary.op, summary.dtype, summary.run);
-    text += &table(&[
+    let figures = [
         strings(["  inputs", &format!("{} ({}; plan {})", summary.count, summary.coverage, summary.plan)]),
         strings(["  max error", &format!("{} {}", summary.fine_max_ulp, summary.unit)]),
         strings(["  misrounded", &summary.misrounded]),
         strings(["  wrong special values", &summary.special]),
         strings(["  flushed subnormals", &summary.flushed]),
-        strings(["  bound", &summary.bound]),
-        strings(["  verdict", summary.verdict]),
-    ]);
+    ];
+    let statistics = summary.statistics.iter().map(|[label, text]| strings([&format!("  {label}"), text]));
+    let verdict = [strings(["  bound", &summary.bound]), strings(["  verdict", summary.verdict])];
+    text += &table(&figures.into_iter().chain(statistics).chain(verdict).collect::<Vec<_>>());
+    text.extend(summary.findings.iter().map(|finding| format!("\n{}: {}\n", finding.kind, finding.text)));
     if let Some(matrices) = &summary.matrices {
         text += &format!(
             "\nLargest ‖got − exact‖₁ / ‖exact‖₁, in u\n{}\n{}",

@@ -1,20 +1,32 @@
 //! Runs a subject over a plan's inputs and sums up its errors in a record.
 
+mod checkpoint;
+mod histogram;
+mod places;
+mod profile;
 mod scorer;
+mod shard;
+mod sieve;
+mod state;
 mod tally;
+mod work;
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
-use rayon::prelude::*;
+pub use checkpoint::Checkpoints;
+use profile::Ruler;
+use scorer::Scorer;
+pub use shard::{Shard, merge};
+use state::{Setup, State};
 use ulplab_kernels::{DType, Overflow, Tensor};
 use ulplab_reports::{Limit, Record, Settings};
+use work::Work;
 
-use crate::oracle::{Oracle, Point};
-use crate::plan::{BATCH, Domain, Inputs, Plan};
+use crate::caller::Caller;
+use crate::diagnosis::probes::{self, Probed};
+use crate::files::{Array, Blocks};
+use crate::oracle::Oracle;
+use crate::plan::{Batch, Domain, Inputs, Plan};
 use crate::reference::{self, Reference};
-use crate::{Error, Result, Subject, bits};
-use scorer::Scorer;
-use tally::{Ruler, Tally};
+use crate::{Result, Subject, bits};
 
 /// Told how many inputs are done, and how many there are.
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
@@ -23,15 +35,12 @@ pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
 ///
 /// ```
 /// use ulplab_accuracy::{Audit, Closure};
-/// use ulplab_kernels::{DType, Tensor, bf16};
+/// use ulplab_kernels::{DType, bf16};
 ///
-/// let truncating = Closure::new("mine", |x| {
-///     let cut = |x: bf16| bf16::from_bits((x.to_f32().exp().to_bits() >> 16) as u16);
-///     Tensor::from_slice(&x[0].to_vec()?.into_iter().map(cut).collect::<Vec<_>>(), x[0].shape())
-/// });
+/// let truncating = Closure::of_scalars("mine", |x: bf16| bf16::from_bits((x.to_f32().exp().to_bits() >> 16) as u16));
 /// let record = Audit::new("exp")?.max_ulp(0.5).run(&truncating, DType::BF16)?;
 /// assert!(record.exhaustive && record.max_ulp > 0.99);
-/// assert_eq!(record.passed, Some(false));
+/// assert_eq!((record.passed, record.findings[0].kind.as_str()), (Some(false), "truncation"));
 /// # Ok::<(), ulplab_accuracy::Error>(())
 /// ```
 #[derive(Clone)]
@@ -46,13 +55,22 @@ pub struct Audit<'a> {
     allow_flush: bool,
     overflow: Overflow,
     progress: Progress<'a>,
+    result: Option<DType>,
+    probe: bool,
+    shard: Option<Shard>,
+    checkpoints: Option<Checkpoints<'a>>,
 }
 
 impl<'a> Audit<'a> {
     /// An audit against the reference function of this name.
     pub fn new(op: &str) -> Result<Self> {
-        Ok(Self {
-            reference: reference::find(op)?,
+        reference::find(op).map(Self::against)
+    }
+
+    /// An audit against any reference function, such as [`Reference::custom`] makes.
+    pub fn against(reference: &'static Reference) -> Self {
+        Self {
+            reference,
             plan: Plan::Auto,
             ranges: Vec::new(),
             seed: 0,
@@ -61,7 +79,11 @@ impl<'a> Audit<'a> {
             allow_flush: false,
             overflow: Overflow::default(),
             progress: &|_, _| (),
-        })
+            result: None,
+            probe: true,
+            shard: None,
+            checkpoints: None,
+        }
     }
 
     /// The inputs to try.
@@ -104,129 +126,115 @@ impl<'a> Audit<'a> {
         Self { progress, ..self }
     }
 
+    /// The dtype of the results. By default it is that of floating operands, and for others whatever the subject gives.
+    pub fn result_dtype(self, dtype: DType) -> Self {
+        Self { result: Some(dtype), ..self }
+    }
+
+    /// Whether the subject is also called again on a few thousand inputs, as it is by default. Only that shows whether
+    /// its results depend on their place or on chance.
+    pub fn probe(self, probe: bool) -> Self {
+        Self { probe, ..self }
+    }
+
+    /// Keeps [`run`](Self::run) to a share of the inputs. [`merge`] joins the records.
+    pub fn shard(self, shard: Shard) -> Self {
+        Self { shard: Some(shard), ..self }
+    }
+
+    /// Lets [`run`](Self::run) be stopped and continued.
+    pub fn checkpoints(self, checkpoints: Checkpoints<'a>) -> Self {
+        Self { checkpoints: Some(checkpoints), ..self }
+    }
+
     /// Measures `subject` on operands of `dtype`.
     pub fn run(&self, subject: &dyn Subject, dtype: DType) -> Result<Record> {
-        let arity = self.reference.operands.len();
-        let result = subject.evaluate_checked(&vec![Tensor::full(&[1], 1, dtype)?; arity], None)?.dtype();
-        let oracle = Oracle::new(self.reference, &vec![dtype; arity], result, self.overflow)?;
-        let domain = Domain::new(&oracle, &self.ranges)?;
-        let inputs = Inputs::new(self.plan, &domain, &oracle, self.seed)?;
-        let measured = self.measure(&oracle, &domain, inputs.count(), inputs.batches(), |number| {
-            let points = inputs.batch(number);
-            let operand = |index: usize| match oracle.parts {
-                1 => bits::to_tensor(points.iter().map(|point| point[index]), dtype),
-                _ => bits::to_tensor(points.iter().flat_map(|point| [point[2 * index], point[2 * index + 1]]), dtype),
-            };
-            let operands: Vec<Tensor> = (0..arity).map(operand).collect::<Result<_>>()?;
-            let results = bits::of_tensor(&subject.evaluate_checked(&operands, Some(result))?)?;
-            Ok((points, results))
-        })?;
-        let record = Record {
+        let dtypes = vec![dtype; self.reference.operands.len()];
+        let result = match self.result {
+            None if !dtype.is_floating() => {
+                subject.evaluate_checked(&vec![Tensor::full(&[1], 1, dtype)?; dtypes.len()], None)?.dtype()
+            }
+            chosen => chosen.unwrap_or(dtype),
+        };
+        let oracle = &Oracle::new(self.reference, &dtypes, result, self.overflow)?;
+        let domain = Domain::new(oracle, &self.ranges)?;
+        let inputs = Inputs::new(self.plan, &domain, oracle, self.seed)?;
+        let caller = Caller { subject, oracle, dtype, result };
+        let probed = if self.probe { probes::run(&caller, oracle, &domain, self.seed)? } else { Probed::default() };
+        let heading = Record {
             subject: subject.name(),
+            subject_version: subject.version(),
             settings: subject.settings(),
             inputs: self.plan.to_string(),
             ranges: self.ranges.clone(),
             exhaustive: inputs.is_exhaustive(),
-            ..measured
+            bound: subject.claim(dtype, result),
+            ..Record::default()
         };
-        Ok(self.conclude(record, dtype, result, subject.claim(dtype, result)))
+        let fresh = State::new(self.setup(heading, dtype, result, probed.fingerprint), self.shard, probed.findings);
+        let mut state = if let Some(checkpoints) = self.checkpoints { checkpoints.load(fresh)? } else { fresh };
+        let ruler = Ruler::new(oracle, &domain);
+        let batch = |number| {
+            let batch = inputs.batch(number);
+            caller.call(&batch).map(|results| (batch, results))
+        };
+        let work =
+            Work { checkpoints: self.checkpoints, ..self.work(oracle, &ruler, inputs.count(), inputs.batches()) };
+        work.finish(&mut state, batch, |number, error| caller.localised(error, &inputs.batch(number)))?;
+        self.checkpoints.inspect(|checkpoints| checkpoints.discard(&state));
+        state.record(oracle, &domain)
     }
 
     /// Scores a result that was computed elsewhere. The operands may differ in dtype, and broadcast to it.
     pub fn score(&self, operands: &[Tensor], result: &Tensor) -> Result<Record> {
-        let dtypes: Vec<DType> = operands.iter().map(Tensor::dtype).collect();
-        let oracle = Oracle::new(self.reference, &dtypes, result.dtype(), self.overflow)?;
-        let count = result.numel();
-        if count == 0 {
-            return Err(Error::NoInputs("the result has no elements".into()));
-        }
-        let flat = |tensor: &Tensor| tensor.expand(result.shape())?.reshape(&[count]);
-        let operands: Vec<Tensor> = operands.iter().map(flat).collect::<ulplab_kernels::Result<_>>()?;
-        let results = flat(result)?;
-        let batches = (count as u64).div_ceil(BATCH);
-        let measured = self.measure(&oracle, &Domain::new(&oracle, &[])?, count as u64, batches, |number| {
-            let batch = |tensor: &Tensor| {
-                bits::of_tensor(&tensor.slice(0, (number * BATCH) as usize..((number + 1) * BATCH) as usize, 1)?)
-            };
-            let results = batch(&results)?;
-            let mut points = vec![Point::default(); results.len() / oracle.parts];
-            for (index, operand) in operands.iter().enumerate() {
-                for (point, parts) in points.iter_mut().zip(batch(operand)?.chunks(oracle.parts)) {
-                    point[index * oracle.parts..][..oracle.parts].copy_from_slice(parts);
-                }
-            }
-            Ok((points, results))
-        })?;
+        self.score_arrays(operands.iter().cloned().map(Array::from).collect(), result.clone().into())
+    }
+
+    /// [`score`](Self::score) for arrays that may be in files. It reads them a block at a time.
+    pub fn score_arrays(&self, operands: Vec<Array>, result: Array) -> Result<Record> {
+        let (dtypes, result_dtype): (Vec<DType>, _) = (operands.iter().map(Array::dtype).collect(), result.dtype());
+        let oracle = &Oracle::new(self.reference, &dtypes, result_dtype, self.overflow)?;
+        let (domain, blocks) = (Domain::new(oracle, &[])?, Blocks::new(operands, result)?);
         let differ = dtypes.iter().any(|&dtype| dtype != dtypes[0]);
         let operand_dtypes = dtypes.iter().filter(|_| differ).map(DType::to_string).collect();
-        let record = Record { subject: "tensor".into(), inputs: "given".into(), operand_dtypes, ..measured };
-        Ok(self.conclude(record, dtypes[0], result.dtype(), None))
+        let heading = Record { subject: "tensor".into(), inputs: "given".into(), operand_dtypes, ..Record::default() };
+        let mut state = State::new(self.setup(heading, dtypes[0], result_dtype, String::new()), None, Vec::new());
+        let batch = |number| {
+            let (operands, result) = blocks.read(number)?;
+            let mut columns = Vec::new();
+            for operand in &operands {
+                let bits = bits::of_tensor(operand)?;
+                columns
+                    .extend((0..oracle.parts).map(|part| bits[part..].iter().step_by(oracle.parts).copied().collect()));
+            }
+            Ok((Batch { columns }, bits::of_tensor(&result)?))
+        };
+        let ruler = Ruler::new(oracle, &domain);
+        self.work(oracle, &ruler, blocks.elements(), blocks.count()).finish(&mut state, batch, |_, error| error)?;
+        state.record(oracle, &domain)
     }
 
-    fn measure(
-        &self,
-        oracle: &Oracle,
-        domain: &Domain,
-        count: u64,
-        batches: u64,
-        batch: impl Fn(u64) -> Result<(Vec<Point>, Vec<u64>)> + Sync,
-    ) -> Result<Record> {
-        // Where errors rise with the input, a sweep in order would make every point the worst so far, and
-        // send it to MPFR. Steps of a prime, larger than any number of batches, visit them all out of order.
-        const SCATTER: u64 = 2_654_435_761;
-        let ruler = ruler(oracle, domain);
-        let scorer = Scorer::new(oracle, &ruler, self.screen);
-        let done = AtomicU64::new(0);
-        let tally = (0..batches)
-            .into_par_iter()
-            .try_fold(Tally::default, |mut tally, turn| {
-                let (points, results) = batch(turn * SCATTER % batches)?;
-                scorer.score(&points, &results, &mut tally)?;
-                (self.progress)(done.fetch_add(points.len() as u64, Ordering::Relaxed) + points.len() as u64, count);
-                Ok::<_, Error>(tally)
-            })
-            .try_reduce(Tally::default, |first, second| Ok(first.merge(second)))?;
-        Ok(Record { count: done.into_inner(), ..tally.into_record(oracle, &ruler)? })
+    fn work<'w>(&'w self, oracle: &'w Oracle, ruler: &'w Ruler, inputs: u64, batches: u64) -> Work<'w> {
+        Work {
+            scorer: Scorer::new(oracle, ruler, self.screen),
+            inputs,
+            batches,
+            progress: self.progress,
+            checkpoints: None,
+        }
     }
 
-    fn conclude(&self, record: Record, dtype: DType, result: DType, claim: Option<Limit>) -> Record {
-        let bound = self.limit.or(claim);
-        let passed = bound.map(|bound| {
-            record.max_ulp <= bound.max_ulp
-                && (record.misrounded == 0 || !bound.correctly_rounded)
-                && record.special_mismatches == 0
-                && (record.flushed == 0 || self.allow_flush)
-        });
+    fn setup(&self, heading: Record, dtype: DType, result: DType, behaviour: String) -> Setup {
         let overflow = (result == DType::F8E4M3Fn).then(|| self.overflow.to_string());
-        Record {
+        let heading = Record {
             op: self.reference.name.into(),
             dtype: dtype.to_string(),
             result_dtype: (result != dtype).then(|| result.to_string()),
-            settings: Settings { overflow, ..record.settings },
-            bound,
-            passed,
-            ..record
-        }
+            settings: Settings { overflow, ..heading.settings },
+            bound: self.limit.or(heading.bound),
+            ..heading
+        };
+        let Self { seed, allow_flush, screen, .. } = *self;
+        Setup { heading, ulplab_version: env!("CARGO_PKG_VERSION").into(), seed, allow_flush, screen, behaviour }
     }
-}
-
-/// Spans the last operand's window, or all its magnitudes, as far as the domain reaches.
-fn ruler(oracle: &Oracle, domain: &Domain) -> Ruler {
-    let operand = oracle.reference.operands.len() - 1;
-    let component = operand * oracle.parts;
-    let axis = &domain.axes[component];
-    let [first, last] = [axis.run.first, axis.run.last].map(|ordinal| axis.format.value(axis.format.bits_at(ordinal)));
-    let least = if first * last > 0.0 { first.abs().min(last.abs()) } else { 0.0 };
-    let greatest = if first.is_nan() || last.is_nan() { f64::INFINITY } else { first.abs().max(last.abs()) };
-    let (smallest, largest) = (axis.format.value(1), axis.format.max());
-    let mut span = least.clamp(smallest, largest)..greatest.clamp(smallest, largest);
-    if let Some(window) = oracle.reference.operands[operand].window.map(|window| window(oracle.output))
-        && window.start < span.end
-        && span.start < window.end
-    {
-        span = span.start.max(window.start)..span.end.min(window.end);
-    }
-    // Sixteenths, so that the record does not depend on the last bit of a platform's log2.
-    let (start, end) = ((span.start.log2() * 16.0).floor(), (span.end.log2() * 16.0).ceil());
-    Ruler { component, log2: start / 16.0..end.max(start + 1.0) / 16.0 }
 }

@@ -1,123 +1,98 @@
-//! What an audit remembers of its scores. Tallies merge to the same result in any order.
+//! What an audit remembers of its scores. Tallies merge to the same result in any order, so every sum is of integers.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use ulplab_reports::{Bin, Fault, FaultCount, Finding, Profile, Record};
+use serde::{Deserialize, Serialize};
+use ulplab_reports::{Fault, FaultCount, Record};
 
+use super::histogram::{Histogram, bin, severity};
+use super::places::Places;
+use super::profile::{Peaks, Ruler, four_decimals};
 use crate::Result;
+use crate::diagnosis::{self, Clues};
 use crate::format::two_to;
-use crate::metric::Score;
-use crate::oracle::{Oracle, Parts, Point};
+use crate::metric::{Score, Target};
+use crate::oracle::{Oracle, Sample};
 
 const WORST_KEPT: usize = 5;
-/// Bins of equal width up to 1 ULP. Above it, each bin is a binade.
-const FINE_BINS: usize = 16;
-const BINS: usize = FINE_BINS + 1024;
-const PROFILE_STEPS: usize = 64;
+/// Signed errors are summed in steps of 1/this.
+pub const STEPS_PER_ULP: f64 = two_to(20);
 
-#[derive(Clone, Copy)]
-pub struct Sample {
-    pub point: Point,
-    pub got: Parts,
-}
-
-/// The operand that errors are plotted against, and the span of log2 of its magnitude.
-#[derive(Clone)]
-pub struct Ruler {
-    pub component: usize,
-    pub log2: Range<f64>,
-}
-
-impl Ruler {
-    /// The step that holds a magnitude, and all the magnitudes in that step.
-    fn step(&self, magnitude: f64) -> (usize, Range<f64>) {
-        let width = (self.log2.end - self.log2.start) / PROFILE_STEPS as f64;
-        let edge = |step: usize| (self.log2.start + width * step as f64).exp2();
-        let guess = (((magnitude.log2() - self.log2.start) / width) as usize).min(PROFILE_STEPS - 1);
-        // The edges decide, so that a remembered step and a fresh one always agree.
-        let step = match guess {
-            1.. if magnitude < edge(guess) => guess - 1,
-            _ if guess + 1 < PROFILE_STEPS && magnitude >= edge(guess + 1) => guess + 1,
-            _ => guess,
-        };
-        let start = if step == 0 { 0.0 } else { edge(step) };
-        (step, start..if step + 1 == PROFILE_STEPS { f64::INFINITY } else { edge(step + 1) })
-    }
-}
-
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Tally {
+    pub inputs: u64,
+    pub histogram: Histogram,
+    pub peaks: Peaks,
+    /// Of got − exact, over the results whose exact value is in range, and their number.
+    pub signed_sum: i128,
+    pub in_range: u64,
+    pub clues: Clues,
     misrounded: u64,
-    histogram: Vec<u64>,
-    /// The largest error in each step, for positive and negative operands; negative where there was none.
-    profile: [[f64; PROFILE_STEPS]; 2],
-    /// The last step used. A sweep stays in it for long.
-    step: (usize, Range<f64>),
+    places: Places,
     /// Worst first, and among equals the lowest bits first.
     worst: Vec<(f64, Sample)>,
     faults: BTreeMap<Fault, (u64, Sample)>,
 }
 
-#[inline]
-pub fn bin(error: f64) -> usize {
-    if error <= 1.0 {
-        (error * FINE_BINS as f64).next_down() as u32 as usize
-    } else {
-        (FINE_BINS + (error.next_down().to_bits() >> 52) as usize - 1023).min(BINS - 1)
-    }
-}
-
-fn bin_edge(bin: usize) -> f64 {
-    match bin.checked_sub(FINE_BINS) {
-        None => bin as f64 / FINE_BINS as f64,
-        Some(1024) => f64::MAX,
-        Some(binade) => two_to(binade as i32),
-    }
-}
-
-impl Default for Tally {
-    fn default() -> Self {
-        Self {
-            misrounded: 0,
-            histogram: vec![0; BINS],
-            profile: [[-1.0; PROFILE_STEPS]; 2],
-            step: (0, 0.0..0.0),
-            worst: Vec::new(),
-            faults: BTreeMap::new(),
-        }
-    }
-}
-
 impl Tally {
-    /// Counts a score that has no fault. `operand` is the value on the ruler.
+    /// An empty one that knows the worst cases so far, and so need not ask MPFR about lesser ones.
+    pub fn continuation(&self) -> Self {
+        Self { worst: self.worst.clone(), ..Self::default() }
+    }
+
+    /// Counts one part of a result.
     #[inline]
-    pub fn count(&mut self, score: Score, operand: f64, ruler: &Ruler) {
-        self.misrounded += u64::from(score.misrounded);
-        self.histogram[bin(score.error)] += 1;
-        if operand.is_finite() {
-            if !self.step.1.contains(&operand.abs()) {
-                self.step = ruler.step(operand.abs());
-            }
-            let largest = &mut self.profile[usize::from(operand < 0.0)][self.step.0];
-            if score.error > *largest {
-                *largest = score.error;
-            }
+    pub fn count(
+        &mut self,
+        sample: Sample,
+        part: usize,
+        target: &Target,
+        score: Score,
+        oracle: &Oracle,
+        ruler: &Ruler,
+    ) {
+        if let Some(fault) = score.fault {
+            return self.count_fault(fault, 1, sample);
+        }
+        let bin = bin(score.error);
+        self.histogram.add(bin, 1);
+        self.peaks.add(ruler.place(oracle.inputs[ruler.component].value(sample.point[ruler.component])), score.error);
+        if score.misrounded {
+            self.misrounded += 1;
+            self.places.add(&sample.point, severity(bin), oracle);
+        }
+        if target.is_in_range() {
+            let is_above = match score.misrounded {
+                true => oracle.output.ordinal(sample.got[part]) > oracle.output.ordinal(target.rounded),
+                false => (target.offset < 0.0) != target.negative,
+            };
+            let steps = (score.error.min(two_to(40)) * STEPS_PER_ULP).round_ties_even() as i64;
+            self.signed_sum += i128::from(if is_above { steps } else { -steps });
+            self.in_range += 1;
+            self.clues.add(sample, part, target, oracle.output);
         }
     }
 
-    pub fn count_fault(&mut self, fault: Fault, count: u64, sample: Sample) {
+    fn count_fault(&mut self, fault: Fault, count: u64, sample: Sample) {
         let (total, example) = self.faults.entry(fault).or_insert((0, sample));
-        *total += count;
-        if sample.point < example.point {
-            *example = sample;
-        }
+        (*total, *example) = (*total + count, sample.min(*example));
     }
 
-    /// Offers an error that MPFR measured for the list of the worst.
+    /// Whether an error would be among the worst.
+    #[inline]
+    pub fn would_rank(&self, error: f64, sample: &Sample) -> bool {
+        let beats = |(least, last): &(f64, Sample)| error > *least || error == *least && sample.point < last.point;
+        error > 0.0 && self.worst.get(WORST_KEPT - 1).is_none_or(beats)
+    }
+
+    /// Offers an error that MPFR measured for the list of the worst. An input is listed once, with its worst result.
     pub fn rank(&mut self, error: f64, sample: Sample) {
-        if error > 0.0 && error >= self.threshold() && self.worst.iter().all(|(_, kept)| kept.point != sample.point) {
+        let is_outdone =
+            |(kept_error, kept): &(f64, Sample)| kept.point == sample.point && (*kept_error, sample) >= (error, *kept);
+        if self.would_rank(error, &sample) && !self.worst.iter().any(is_outdone) {
+            self.worst.retain(|(_, kept)| kept.point != sample.point);
             self.worst.push((error, sample));
-            self.worst.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.point.cmp(&b.1.point)));
+            self.worst.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
             self.worst.truncate(WORST_KEPT);
         }
     }
@@ -127,62 +102,43 @@ impl Tally {
         self.worst.get(WORST_KEPT - 1).map_or(0.0, |(error, _)| *error)
     }
 
-    pub fn merge(mut self, other: Self) -> Self {
+    pub fn merge(&mut self, other: &Self) {
+        self.inputs += other.inputs;
         self.misrounded += other.misrounded;
-        self.histogram.iter_mut().zip(other.histogram).for_each(|(count, more)| *count += more);
-        let steps = self.profile.as_flattened_mut().iter_mut().zip(other.profile.as_flattened());
-        steps.for_each(|(largest, other)| *largest = largest.max(*other));
-        other.worst.into_iter().for_each(|(error, sample)| self.rank(error, sample));
-        other.faults.into_iter().for_each(|(fault, (count, sample))| self.count_fault(fault, count, sample));
-        self
+        self.signed_sum += other.signed_sum;
+        self.in_range += other.in_range;
+        self.histogram.merge(&other.histogram);
+        self.peaks.merge(&other.peaks);
+        self.places.merge(&other.places);
+        self.clues.merge(&other.clues);
+        other.worst.iter().for_each(|&(error, sample)| self.rank(error, sample));
+        other.faults.iter().for_each(|(&fault, &(count, sample))| self.count_fault(fault, count, sample));
     }
 
-    /// The measured fields of a record.
-    pub fn into_record(self, oracle: &Oracle, ruler: &Ruler) -> Result<Record> {
-        let case = |sample: &Sample, error| oracle.case(&sample.point, &sample.got, error);
+    /// `heading` with the measured fields filled in.
+    pub fn record(&self, heading: Record, oracle: &Oracle, ruler: &Ruler) -> Result<Record> {
         let fault = |(&kind, (count, sample)): (&Fault, &(u64, Sample))| {
-            Ok(FaultCount { kind, count: *count, example: case(sample, None)? })
+            Ok(FaultCount { kind, count: *count, example: oracle.case(sample)? })
         };
         let faults: Vec<FaultCount> = self.faults.iter().map(fault).collect::<Result<_>>()?;
         let total = |flush| faults.iter().filter(|fault| fault.kind.is_flush() == flush).map(|fault| fault.count).sum();
-        let bins = self.histogram.iter().enumerate().filter(|(_, count)| **count > 0);
-        let shown = |error: f64| if error < 1e9 { (error * 1e4).round() / 1e4 } else { error };
-        let [positive, negative] =
-            self.profile.map(|steps| steps.map(|error| (error >= 0.0).then(|| shown(error))).into());
-        let name = oracle.reference.operands[ruler.component / oracle.parts].name;
-        let operand = if oracle.parts == 2 { format!("re {name}") } else { name.into() };
+        let max_ulp = self.worst.first().map_or(0.0, |(error, _)| *error);
         Ok(Record {
-            max_ulp: self.worst.first().map_or(0.0, |(error, _)| *error),
+            count: self.inputs,
+            max_ulp,
             misrounded: self.misrounded,
             special_mismatches: total(false),
             flushed: total(true),
-            worst: self.worst.iter().map(|(error, sample)| case(sample, Some(*error))).collect::<Result<_>>()?,
-            findings: findings(&faults),
+            mean_error: (self.in_range > 0)
+                .then(|| four_decimals(self.signed_sum as f64 / STEPS_PER_ULP / self.in_range as f64)),
+            percentiles: self.histogram.percentiles(max_ulp),
+            hot_ranges: self.places.hot_ranges(oracle),
+            worst: self.worst.iter().map(|(_, sample)| oracle.case(sample)).collect::<Result<_>>()?,
+            findings: diagnosis::findings(&self.clues, &faults, oracle)?,
             faults,
-            histogram: bins
-                .map(|(bin, &count)| Bin { above: bin_edge(bin), up_to: bin_edge(bin + 1), count })
-                .collect(),
-            profile: Some(Profile {
-                operand,
-                log2_from: ruler.log2.start,
-                log2_to: ruler.log2.end,
-                positive,
-                negative,
-            }),
-            ..Record::default()
+            histogram: self.histogram.bins(),
+            profile: Some(self.peaks.profile(oracle, ruler)),
+            ..heading
         })
     }
-}
-
-fn findings(faults: &[FaultCount]) -> Vec<Finding> {
-    let kind_of = |fault: Fault| match fault {
-        Fault::EarlyOverflow => "early_overflow",
-        _ if fault.is_flush() => "flush_to_zero",
-        _ => "wrong_special",
-    };
-    let mut evidence: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for fault in faults {
-        evidence.entry(kind_of(fault.kind)).or_default().push(format!("{} × {}", fault.count, fault.kind.describe()));
-    }
-    evidence.into_iter().map(|(kind, details)| Finding { kind: kind.into(), detail: details.join(", ") }).collect()
 }

@@ -1,15 +1,28 @@
-//! Tensors in users' files: `.npy` and `.safetensors`.
+//! Tensors in users' files: `.npy`, `.npz`, `.safetensors`, raw `.bin`, and text or CSV.
 
+mod array;
+mod blocks;
+mod destination;
 mod npy;
+mod npz;
 mod safetensors;
+mod text;
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 
-use ulplab_kernels::{DType, Tensor};
-use ulplab_reports::PendingFile;
+pub use array::Array;
+use array::{Order, Stored};
+pub(crate) use blocks::Blocks;
+pub use destination::Destination;
+use ulplab_kernels::{DType, Overflow, Tensor};
 
 use crate::{Error, Result};
+
+/// The endings that [`open`] knows, for messages.
+pub const ENDINGS: &str = ".npy, .npz, .safetensors, .bin, .csv or .txt";
+const NAMES_SHOWN: usize = 12;
 
 /// Why a file's contents were refused.
 type Refusal = Box<dyn std::error::Error>;
@@ -17,42 +30,126 @@ type Refusal = Box<dyn std::error::Error>;
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Kind {
     Npy,
+    Npz,
     Safetensors,
+    Raw,
+    Text,
 }
 
 impl Kind {
-    fn of(path: &Path) -> std::result::Result<Self, Refusal> {
-        match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-            Some(extension) if extension == "npy" => Ok(Self::Npy),
-            Some(extension) if extension == "safetensors" => Ok(Self::Safetensors),
-            _ => Err("its name must end in .npy or .safetensors".into()),
+    fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "npy" => Some(Self::Npy),
+            "npz" => Some(Self::Npz),
+            "safetensors" => Some(Self::Safetensors),
+            "bin" | "raw" => Some(Self::Raw),
+            "csv" | "tsv" | "txt" | "hex" => Some(Self::Text),
+            _ => None,
         }
     }
 }
 
-/// Reads `FILE`, or `FILE:NAME` from a `.safetensors` file of several tensors.
-///
-/// `bits_as` is the dtype of elements that were saved without theirs: as raw bytes (`V2`), or as integers
-/// of the same width, 16 bits at most. Other files keep their own dtype.
-pub fn read(source: &str, bits_as: Option<DType>) -> Result<Tensor> {
-    let (path, name) = path_and_name(source);
-    let read = || match Kind::of(path.as_ref())? {
-        Kind::Npy => npy::decode(&fs::read(path)?, bits_as),
-        Kind::Safetensors => safetensors::decode(&fs::read(path)?, name, bits_as),
-    };
-    read().map_err(|reason| Error::File { action: "read", path: path.into(), reason: reason.to_string() })
+/// What a caller knows of a file beforehand.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Hints<'a> {
+    /// The dtype of text, of raw bytes, and of elements that were saved as integers of the same width, 16 bits at most.
+    /// Other files keep their own.
+    pub dtype: Option<DType>,
+    /// What a number in text becomes if it overflows `f8e4m3fn`.
+    pub overflow: Overflow,
+    /// Of several tensors or columns, the one that has one of these names, in any case, need not be picked.
+    pub names: &'a [&'a str],
 }
 
-/// Whether the text has the form that [`read`] takes. The file need not exist.
+impl<'a> Hints<'a> {
+    /// The three fields, in order.
+    pub fn new(dtype: Option<DType>, overflow: Overflow, names: &'a [&'a str]) -> Self {
+        Self { dtype, overflow, names }
+    }
+
+    fn needed_dtype(&self) -> std::result::Result<DType, Refusal> {
+        Ok(self.dtype.ok_or("it does not say what its dtype is; name that, as in --dtype f32")?)
+    }
+
+    /// The place among `names` of the one that was picked, or else of the only one that fits.
+    fn choose(&self, names: &[&str], picked: Option<&str>, noun: &str) -> std::result::Result<usize, Refusal> {
+        let only = |fits: &dyn Fn(&str) -> bool| match (0..names.len())
+            .filter(|&index| fits(names[index]))
+            .collect::<Vec<_>>()[..]
+        {
+            [index] => Some(index),
+            _ => None,
+        };
+        let named = |wanted: &str| {
+            only(&|name| name == wanted).or_else(|| only(&|name| name.to_lowercase() == wanted.to_lowercase()))
+        };
+        let more = if names.len() > NAMES_SHOWN { " and more" } else { "" };
+        let choice = format!("pick one as FILE:NAME from {:?}{more}", &names[..names.len().min(NAMES_SHOWN)]);
+        Ok(match picked {
+            _ if names.is_empty() => return Err(format!("it holds no {noun}").into()),
+            Some(picked) => named(picked).ok_or_else(|| format!("it has no single {noun} {picked:?}; {choice}"))?,
+            None => only(&|_| true)
+                .or_else(|| only(&|name| self.names.iter().any(|wanted| name.eq_ignore_ascii_case(wanted))))
+                .ok_or_else(|| format!("it holds {} {noun}s; {choice}", names.len()))?,
+        })
+    }
+}
+
+/// Opens `FILE`, or `FILE:NAME` for one of several tensors or columns. Of a binary file it reads only the header.
+pub fn open(source: &str, hints: Hints) -> Result<Array> {
+    let (path, name) = path_and_name(source);
+    let open = || -> std::result::Result<Array, Refusal> {
+        let kind = Kind::of(path.as_ref()).ok_or_else(|| format!("its name must end in {ENDINGS}"))?;
+        let file = File::open(path)?;
+        if !file.metadata()?.is_file() {
+            return Err("it is not a regular file".into());
+        }
+        let stored = match (kind, name) {
+            (Kind::Npy | Kind::Raw, Some(name)) => {
+                return Err(format!("it holds one tensor with no name; leave out :{name}").into());
+            }
+            (Kind::Npy, _) => npy::open(file, hints.dtype)?,
+            (Kind::Npz, _) => npz::open(file, name, hints)?,
+            (Kind::Safetensors, _) => safetensors::open(file, name, hints)?,
+            (Kind::Raw, _) => open_raw(file, hints.needed_dtype()?)?,
+            (Kind::Text, _) => return text::read(file, name, hints),
+        };
+        Ok(Array::on_disk(path.into(), stored, kind == Kind::Raw))
+    };
+    open().map_err(|reason| Error::File { action: "read", path: path.into(), reason: reason.to_string() })
+}
+
+/// All of what [`open`] finds, given no hint but a dtype.
+pub fn read(source: &str, dtype: Option<DType>) -> Result<Tensor> {
+    open(source, Hints { dtype, ..Hints::default() })?.to_tensor()
+}
+
+/// Whether the text has the form that [`open`] takes. The file need not exist.
 pub fn is_source(text: &str) -> bool {
-    Kind::of(path_and_name(text).0.as_ref()).is_ok()
+    Kind::of(path_and_name(text).0.as_ref()).is_some()
 }
 
 fn path_and_name(source: &str) -> (&str, Option<&str>) {
     // A tensor's name may hold a colon, and so may a path.
     let mut splits = source.match_indices(':').map(|(index, _)| (&source[..index], Some(&source[index + 1..])));
-    let named = splits.find(|(path, _)| Kind::of(path.as_ref()).is_ok_and(|kind| kind == Kind::Safetensors));
+    let named = splits.find(|(path, _)| Kind::of(path.as_ref()).is_some());
     named.filter(|_| !Path::new(source).is_file()).unwrap_or((source, None))
+}
+
+/// Little-endian elements, and nothing else.
+fn open_raw(file: File, dtype: DType) -> std::result::Result<Stored, Refusal> {
+    let (length, mut start) = (usize::try_from(file.metadata()?.len())?, Vec::new());
+    (&file).take(6).read_to_end(&mut start)?;
+    if start == npy::MAGIC || start.starts_with(b"PK\x03\x04") {
+        return Err("it is a .npy file or a zip archive, such as torch.save writes, and not raw elements".into());
+    }
+    if !length.is_multiple_of(dtype.size()) {
+        return Err(
+            format!("its {length} bytes are no whole number of {dtype} elements, which have {}", dtype.size()).into()
+        );
+    }
+    Stored::new(file, 0..length as u64, dtype, vec![length / dtype.size()], Order::default())
 }
 
 /// The dtype to read elements as that a file calls `stored`.
@@ -74,48 +171,4 @@ fn little_endian_bytes(tensor: &Tensor) -> std::result::Result<Vec<u8>, Refusal>
     let mut bytes = tensor.to_bytes()?;
     reorder(&mut bytes, tensor.dtype(), false);
     Ok(bytes)
-}
-
-fn from_file_bytes(
-    bytes: &[u8],
-    shape: &[usize],
-    dtype: DType,
-    is_big_endian: bool,
-) -> std::result::Result<Tensor, Refusal> {
-    let mut bytes = std::borrow::Cow::from(bytes);
-    if is_big_endian != cfg!(target_endian = "big") {
-        reorder(bytes.to_mut(), dtype, is_big_endian);
-    }
-    Tensor::from_bytes(&bytes, shape, dtype)
-        .map_err(|error| format!("its data does not match its header: {error}").into())
-}
-
-/// A file that tensors will be written to, whole or not at all.
-#[derive(Debug)]
-pub struct Destination {
-    path: PathBuf,
-    kind: Kind,
-    file: PendingFile,
-}
-
-impl Destination {
-    /// Checks the name, and that the place can be written.
-    pub fn new(path: &Path) -> Result<Self> {
-        let kind = Kind::of(path).map_err(|reason| cannot_write(path, reason))?;
-        Ok(Self { path: path.into(), kind, file: PendingFile::create(path)? })
-    }
-
-    /// Writes named tensors. A `.npy` file takes only one, and drops its name.
-    pub fn write(&self, tensors: &[(String, Tensor)]) -> Result<()> {
-        let bytes = match (self.kind, tensors) {
-            (Kind::Npy, [(_, tensor)]) => npy::encode(tensor),
-            (Kind::Npy, _) => Err("a .npy file holds one tensor; name a .safetensors file".into()),
-            (Kind::Safetensors, _) => safetensors::encode(tensors),
-        };
-        Ok(self.file.finish(&bytes.map_err(|reason| cannot_write(&self.path, reason))?)?)
-    }
-}
-
-fn cannot_write(path: &Path, reason: Refusal) -> Error {
-    Error::File { action: "write", path: path.into(), reason: reason.to_string() }
 }

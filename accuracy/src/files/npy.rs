@@ -1,13 +1,18 @@
 //! NumPy's `.npy` format, versions 1 to 3.
 
+use std::fs::File;
+use std::io::Read;
+
 use py_literal::Value;
 use ulplab_kernels::{DType, Tensor};
 
-use super::{Refusal, from_file_bytes, little_endian_bytes, reinterpreted};
+use super::{Order, Refusal, Stored, little_endian_bytes, reinterpreted};
 
-const MAGIC: &[u8] = b"\x93NUMPY";
+pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own default limit.
 const MAX_HEADER: usize = 10_000;
+/// The most bytes before the data.
+pub const MAX_PREAMBLE: usize = MAGIC.len() + 6 + MAX_HEADER;
 
 const CODES: [(&str, DType); 14] = [
     ("b1", DType::Bool),
@@ -76,21 +81,25 @@ fn dtype_of(code: &str, bits_as: Option<DType>) -> Result<DType, Refusal> {
     }
 }
 
-pub fn decode(file: &[u8], bits_as: Option<DType>) -> Result<Tensor, Refusal> {
-    let (text, data) = split(file)?;
+pub fn open(file: File, bits_as: Option<DType>) -> Result<Stored, Refusal> {
+    let length = file.metadata()?.len();
+    open_of_length(file, length, bits_as)
+}
+
+/// For a file that holds at least its header, and will have this length.
+pub fn open_of_length(file: File, length: u64, bits_as: Option<DType>) -> Result<Stored, Refusal> {
+    let mut start = Vec::new();
+    (&file).take(MAX_PREAMBLE as u64).read_to_end(&mut start)?;
+    let (text, data) = split(&start)?;
     let text = String::from_utf8_lossy(text);
     // A plain array has one dict and one tuple. The check also spares the parser any deep nesting.
     if text.matches(['{', '(', '[']).count() > 2 {
         return Err("it holds a structured array; save one field as a plain one".into());
     }
-    let Header { descr, fortran_order, mut shape } = parse(&text).ok_or("its header is damaged")?;
+    let Header { descr, fortran_order, shape } = parse(&text).ok_or("its header is damaged")?;
     let dtype = dtype_of(descr.trim_start_matches(['<', '>', '|', '=']), bits_as)?;
-    if !fortran_order {
-        return from_file_bytes(data, &shape, dtype, descr.starts_with('>'));
-    }
-    shape.reverse();
-    let reversed: Vec<isize> = (0..shape.len() as isize).rev().collect();
-    Ok(from_file_bytes(data, &shape, dtype, descr.starts_with('>'))?.permute(&reversed)?)
+    let order = Order { is_big_endian: descr.starts_with('>'), is_column_major: fortran_order };
+    Stored::new(file, (start.len() - data.len()) as u64..length, dtype, shape, order)
 }
 
 /// A dtype that NumPy lacks is written as raw bytes, for `np.load(path).view(ml_dtypes.bfloat16)`.

@@ -1,12 +1,17 @@
 //! Hugging Face's `.safetensors` format.
 
-use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensors};
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufReader, Read};
+
+use safetensors::Dtype;
+use safetensors::tensor::{Metadata, TensorView};
 use ulplab_kernels::{DType, Tensor};
 
-use super::{Refusal, from_file_bytes, little_endian_bytes, reinterpreted};
+use super::{Hints, Order, Refusal, Stored, little_endian_bytes, reinterpreted};
 
-const NAMES_SHOWN: usize = 12;
+/// The format's own limit.
+const MAX_HEADER: u64 = 100_000_000;
 
 const CODES: [(Dtype, DType); 18] = [
     (Dtype::BOOL, DType::Bool),
@@ -29,22 +34,33 @@ const CODES: [(Dtype, DType); 18] = [
     (Dtype::C64, DType::C64),
 ];
 
-pub fn decode(file: &[u8], name: Option<&str>, bits_as: Option<DType>) -> Result<Tensor, Refusal> {
-    let tensors = SafeTensors::deserialize(file).map_err(|error| format!("it is damaged: {error}"))?;
-    let mut names = tensors.names();
-    names.sort_unstable();
-    let more = if names.len() > NAMES_SHOWN { " and more" } else { "" };
-    let choice = format!("pick one as FILE:NAME from {:?}{more}", &names[..names.len().min(NAMES_SHOWN)]);
-    let view = match (name, &names[..]) {
-        (_, []) => return Err("it holds no tensor".into()),
-        (Some(name), _) | (None, &[name]) => {
-            tensors.tensor(name).map_err(|_| format!("it has no tensor {name:?}; {choice}"))?
-        }
-        (None, _) => return Err(format!("it holds {} tensors; {choice}", names.len()).into()),
-    };
-    let known = CODES.iter().find(|(code, _)| *code == view.dtype());
-    let &(_, stored) = known.ok_or_else(|| format!("its dtype {} is not supported", view.dtype()))?;
-    from_file_bytes(view.data(), view.shape(), reinterpreted(stored, bits_as), false)
+pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<Stored, Refusal> {
+    let (length, mut first) = (file.metadata()?.len(), [0; 8]);
+    (&file).read_exact(&mut first).map_err(|_| "it is damaged: it ends before its header")?;
+    let header = u64::from_le_bytes(first);
+    if header > (length - 8).min(MAX_HEADER) {
+        return Err(format!(
+            "it is damaged: its header claims {header} bytes, in a file of {length}, with a limit of {MAX_HEADER}"
+        )
+        .into());
+    }
+    let tensors: Metadata = serde_json::from_reader(BufReader::new((&file).take(header)))
+        .map_err(|error| format!("it is damaged: {error}"))?;
+    let (start, held) = (8 + header, length - 8 - header);
+    if tensors.data_len() as u64 != held {
+        return Err(format!(
+            "it is damaged or cut short: its header claims {} bytes of data, and it holds {held}",
+            tensors.data_len()
+        )
+        .into());
+    }
+    let tensors: BTreeMap<String, _> = tensors.tensors().into_iter().collect();
+    let names: Vec<&str> = tensors.keys().map(String::as_str).collect();
+    let info = tensors[names[hints.choose(&names, picked, "tensor")?]];
+    let known = CODES.iter().find(|(code, _)| *code == info.dtype);
+    let &(_, stored) = known.ok_or_else(|| format!("its dtype {} is not supported", info.dtype))?;
+    let bytes = start + info.data_offsets.0 as u64..start + info.data_offsets.1 as u64;
+    Stored::new(file, bytes, reinterpreted(stored, hints.dtype), info.shape.clone(), Order::default())
 }
 
 pub fn encode(tensors: &[(String, Tensor)]) -> Result<Vec<u8>, Refusal> {

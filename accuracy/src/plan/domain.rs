@@ -5,6 +5,7 @@ use std::ops::Range;
 use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
+use super::Batch;
 use crate::format::Format;
 use crate::oracle::{Oracle, Point};
 use crate::{Error, Result, numbers};
@@ -65,7 +66,7 @@ impl Axis {
     }
 
     /// An ordinal from the favoured region.
-    pub fn ordinary(&self, random: &mut ChaCha8Rng) -> u64 {
+    fn ordinary(&self, random: &mut ChaCha8Rng) -> u64 {
         self.favoured[random.next_u32() as usize % self.favoured.len()].at(random.next_u64())
     }
 
@@ -122,10 +123,16 @@ impl Domain {
         point
     }
 
+    pub fn batch(&self, points: impl Iterator<Item = Point>) -> Batch {
+        let mut columns = vec![Vec::with_capacity(points.size_hint().0); self.axes.len()];
+        points.for_each(|point| columns.iter_mut().zip(point).for_each(|(column, bits)| column.push(bits)));
+        Batch { columns }
+    }
+
     /// These places in the list of all points, in which the first axis moves fastest.
-    pub fn consecutive(&self, indices: Range<u64>) -> Vec<Point> {
+    pub fn consecutive(&self, indices: Range<u64>) -> Batch {
         let fastest = &self.axes[0];
-        let mut points = Vec::with_capacity((indices.end - indices.start) as usize);
+        let mut columns = vec![Vec::new(); self.axes.len()];
         let mut index = indices.start;
         while index < indices.end {
             let mut rest = u128::from(index);
@@ -136,10 +143,16 @@ impl Domain {
             });
             let first = fastest.format.ordinal(start[0]);
             let length = (fastest.run.last - first).min(indices.end - index - 1) + 1;
-            points.extend((0..length).map(|step| [fastest.format.bits_at(first + step), start[1], start[2], start[3]]));
+            let format = fastest.format;
+            columns[0].extend((0..length as usize).map(|step| format.bits_at(first + step as u64)));
+            columns
+                .iter_mut()
+                .zip(start)
+                .skip(1)
+                .for_each(|(column, bits)| column.resize(column.len() + length as usize, bits));
             index += length;
         }
-        points
+        Batch { columns }
     }
 
     /// The first axis in even steps from end to end. The others advance by irrational shares of their length,
@@ -155,6 +168,10 @@ impl Domain {
 
     pub fn random(&self, random: &mut ChaCha8Rng) -> Point {
         self.point(|_, axis| axis.random(random))
+    }
+
+    pub fn ordinary(&self, random: &mut ChaCha8Rng) -> Point {
+        self.point(|_, axis| axis.ordinary(random))
     }
 }
 

@@ -1,4 +1,4 @@
-//! Special values, binade boundaries, and the thresholds where a result changes its class.
+//! Special values, binade boundaries, and the thresholds where a result changes its class or its sign.
 //!
 //! The thresholds are found by bisection on the reference, so a new function needs no list of them.
 
@@ -31,6 +31,9 @@ pub fn points(domain: &Domain, oracle: &Oracle) -> Result<Vec<Point>> {
             for pair in landmarks[line.index].windows(2) {
                 line.thresholds((pair[0], line.class(pair[0])?), (pair[1], line.class(pair[1])?), &mut ordinals)?;
             }
+        }
+        if domain.axes.len() == 1 {
+            line.crossings(&mut ordinals)?;
         }
         Ok(ordinals.into_iter().map(|ordinal| line.at(ordinal)).collect::<Vec<_>>())
     };
@@ -112,6 +115,24 @@ impl Line<'_> {
     fn class(&self, ordinal: u64) -> Result<Kind> {
         let targets = self.oracle.targets(&self.at(ordinal))?;
         Ok(targets.iter().map(|target| (target.class, self.oracle.output.value(target.rounded) == 0.0)).collect())
+    }
+
+    /// The zeros and poles of moderate size, near which a kernel's terms cancel.
+    fn crossings(&self, found: &mut Vec<u64>) -> Result<()> {
+        let is_negative = |ordinal: u64| Ok::<_, crate::Error>(self.oracle.targets(&self.at(ordinal))?[0].negative);
+        // Off the integers, where some have their poles.
+        let grid = (-64..256).map(|step| self.format.ordinal_near(f64::from(step) / 4.0 + 0.01));
+        let signs: Vec<(u64, bool)> =
+            grid.map(|ordinal| Ok((ordinal, is_negative(ordinal)?))).collect::<Result<_>>()?;
+        for pair in signs.windows(2).filter(|pair| pair[0].1 != pair[1].1) {
+            let [(mut low, sign), (mut high, _)] = [pair[0], pair[1]];
+            while high - low > 1 {
+                let middle = low.midpoint(high);
+                (low, high) = if is_negative(middle)? == sign { (middle, high) } else { (low, middle) };
+            }
+            found.extend(around(low, REACH, self.format));
+        }
+        Ok(())
     }
 
     fn thresholds(&self, low: (u64, Kind), high: (u64, Kind), found: &mut Vec<u64>) -> Result<()> {

@@ -1,12 +1,11 @@
 //! Inputs whose results lie very near a tie, where a kernel with too few spare bits misrounds.
 
-use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use rug::Float;
 
 use super::domain::Domain;
 use super::generator;
-use crate::metric::{Class, Target};
+use crate::metric::Target;
 use crate::oracle::{Oracle, Point};
 use crate::reference::{Construction, Exact};
 
@@ -17,20 +16,29 @@ const PRECISION: u32 = 256;
 const FIRST_STREAM: u64 = 1 << 63;
 
 pub fn points(domain: &Domain, oracle: &Oracle, seed: u64) -> Vec<Point> {
-    let can_construct = oracle.parts == 1 && oracle.inputs[0].is_float();
+    let applies = |hard: &Construction| oracle.inputs[0].is_float() || matches!(hard, Construction::Ties);
+    let construction = oracle.reference.hard.filter(|hard| oracle.parts == 1 && applies(hard));
     let attempt = |index: u64| {
         let mut random = generator(seed, FIRST_STREAM + index);
-        match (index.checked_sub(SCANS), &oracle.reference.hard) {
-            (None, _) => scan(ordinary(domain, &mut random), index as usize % oracle.parts, domain, oracle),
-            (Some(index), Construction::Inverse(inverse)) => Some(invert_tie(index, *inverse, oracle)),
-            (Some(_), Construction::Proportional) => by_continued_fraction(ordinary(domain, &mut random), oracle),
+        match index.checked_sub(SCANS).zip(construction) {
+            None => scan(domain.ordinary(&mut random), index as usize % oracle.parts, domain, oracle),
+            Some((index, Construction::Inverse(inverse))) => Some(invert_tie(index, inverse, oracle)),
+            Some((_, Construction::Proportional)) => by_continued_fraction(domain.ordinary(&mut random), oracle),
+            Some((index, Construction::Ties)) => beside_tie(domain.random(&mut random), index % 3, oracle),
         }
     };
-    (0..SCANS + if can_construct { CONSTRUCTIONS } else { 0 }).into_par_iter().filter_map(attempt).collect()
+    (0..SCANS + if construction.is_some() { CONSTRUCTIONS } else { 0 }).into_par_iter().filter_map(attempt).collect()
 }
 
-fn ordinary(domain: &Domain, random: &mut ChaCha8Rng) -> Point {
-    domain.point(|_, axis| axis.ordinary(random))
+/// For a cast, one of the three operands around the tie that follows `point`.
+fn beside_tie(mut point: Point, which: u64, oracle: &Oracle) -> Option<Point> {
+    let (input, output) = (oracle.inputs[0], oracle.output);
+    let target = Target::of_exact(&Exact::of(PRECISION, input.exact(point[0])), output);
+    let half = Float::with_val(PRECISION, if target.negative { -0.5 } else { 0.5 }) << target.ulp_exponent;
+    let tie = half + output.exact(target.is_in_range().then_some(target.rounded)?);
+    let ordinal = (input.count_below(|bits| input.exact(bits) < tie) + u128::from(which)).checked_sub(1)?;
+    point[0] = input.bits_at(ordinal.min(input.last().into()) as u64);
+    Some(point)
 }
 
 fn with_first(mut point: Point, value: &Float, oracle: &Oracle) -> Point {
@@ -81,7 +89,7 @@ fn scan(start: Point, part: usize, domain: &Domain, oracle: &Oracle) -> Option<P
     };
     let values: [Exact; ORDER] = std::array::from_fn(|step| oracle.evaluate(&at(step as u64), PRECISION).remove(part));
     let target = Target::of_exact(&values[0], oracle.output);
-    if !matches!(target.class, Class::Normal | Class::Subnormal) {
+    if !target.is_in_range() {
         return None;
     }
     // Each result's position between two neighbours, in units of 2^-128 ULP.

@@ -1,5 +1,6 @@
 //! Which inputs an audit tries.
 
+mod batch;
 mod domain;
 mod edges;
 mod hard;
@@ -10,6 +11,7 @@ use std::str::FromStr;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
+pub(crate) use batch::Batch;
 pub(crate) use domain::Domain;
 
 use crate::oracle::{Oracle, Point};
@@ -30,7 +32,7 @@ pub enum Plan {
     Auto,
     /// Every bit pattern.
     All,
-    /// Special values, binade boundaries, and where results overflow, turn subnormal or vanish.
+    /// Special values, binade boundaries, and where results overflow, turn subnormal, vanish or change sign.
     Edges,
     /// Inputs whose results lie very near a tie.
     Hard,
@@ -97,7 +99,7 @@ impl<'a> Inputs<'a> {
             (Source::Listed(points), count)
         };
         // MPFR is about a hundred times slower than the screen.
-        let samples: u64 = if oracle.can_screen() { 1 << 20 } else { 1 << 15 };
+        let samples: u64 = if oracle.screen().is_some() { 1 << 20 } else { 1 << 15 };
         let sources = match plan {
             Plan::Auto if size > AUTO_EXHAUSTIVE => vec![
                 listed([edges::points(domain, oracle)?, hard::points(domain, oracle, seed)].concat()),
@@ -132,7 +134,7 @@ impl<'a> Inputs<'a> {
         self.sources.iter().map(|(_, count)| count.div_ceil(BATCH)).sum()
     }
 
-    pub fn batch(&self, mut number: u64) -> Vec<Point> {
+    pub fn batch(&self, mut number: u64) -> Batch {
         for (source, count) in &self.sources {
             if number >= count.div_ceil(BATCH) {
                 number -= count.div_ceil(BATCH);
@@ -141,15 +143,15 @@ impl<'a> Inputs<'a> {
             let indices = number * BATCH..(*count).min((number + 1) * BATCH);
             return match source {
                 Source::All => self.domain.consecutive(indices),
-                Source::Listed(points) => indices.map(|index| points[index as usize]).collect(),
-                Source::Spaced => indices.map(|index| self.domain.spaced(index, *count)).collect(),
+                Source::Listed(points) => self.domain.batch(indices.map(|index| points[index as usize])),
+                Source::Spaced => self.domain.batch(indices.map(|index| self.domain.spaced(index, *count))),
                 Source::Random => {
                     let mut random = generator(self.seed, number);
-                    indices.map(|_| self.domain.random(&mut random)).collect()
+                    self.domain.batch(indices.map(|_| self.domain.random(&mut random)))
                 }
             };
         }
-        Vec::new()
+        Batch::default()
     }
 }
 

@@ -1,37 +1,37 @@
+use std::f64::consts::LOG2_E;
+
 use rug::{Complex, Float};
 
-use super::{Construction, Exact, Operand, Reference};
-use crate::format::two_to;
+use super::screen::{self, screen};
+use super::{Construction, Exact, Operand, Reference, Step};
 
-pub static EXP: Reference = Reference {
-    name: "exp",
-    formula: "e^x",
-    operands: &[EXPONENT],
-    real: |x, precision| exp(&x[0], precision),
-    complex: Some(complex_exp),
-    screen: Some(|x| x[0].exp()),
-    hard: Construction::Inverse(Float::ln),
-};
+pub static ALL: &[Reference] = &[
+    Reference {
+        complex: Some(complex_exp),
+        step: Some(Step { name: "x·log2 e", value: |x| x[0] * LOG2_E, rest: |_, power| power.exp2() }),
+        ..Reference::new(
+            "exp",
+            "e^x",
+            &[Operand::EXPONENT],
+            &|x, precision| exp(&x[0], precision),
+            screen!(|x| screened_exp(x)),
+        )
+        .inverse(Float::ln)
+    },
+    Reference::new(
+        "exp_backward",
+        "g·e^x",
+        &[Operand::any("g"), Operand::EXPONENT],
+        &|operands, precision| exp(&operands[1], precision).times(&operands[0]),
+        screen!(|g, x| g * screened_exp(x)),
+    )
+    .hard(Construction::Proportional),
+];
 
-pub static BACKWARD: Reference = Reference {
-    name: "exp_backward",
-    formula: "g·e^x",
-    operands: &[Operand::any("g"), EXPONENT],
-    real: |operands, precision| exp(&operands[1], precision).times(&operands[0]),
-    complex: None,
-    screen: Some(|operands| screened_backward(operands[0], operands[1])),
-    hard: Construction::Proportional,
-};
-
-/// A finite x must not give 0 or ∞, which would make NaN of an infinite or zero g.
-fn screened_backward(g: f64, x: f64) -> f64 {
-    g * if x.is_finite() { x.clamp(-600.0, 600.0).exp() } else { x.exp() }
+#[inline]
+fn screened_exp(x: f64) -> f64 {
+    screen::limited(x, 500.0).exp()
 }
-
-const EXPONENT: Operand = Operand {
-    window: Some(|format| two_to(-3 - format.precision as i32)..0.75 * f64::from(2 - format.min_ulp_exponent())),
-    ..Operand::any("x")
-};
 
 /// Keeps a finite exponent within MPFR's range, and still far outside that of any dtype.
 fn limited(x: &Float) -> Float {

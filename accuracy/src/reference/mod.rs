@@ -1,7 +1,13 @@
 //! The mathematical functions that results are compared with, computed by MPFR and MPC.
 
+mod activation;
+mod custom;
+mod elementary;
 mod exp;
+mod interval;
 mod reciprocal;
+mod screen;
+mod special;
 mod xlogy;
 
 use std::cmp::Ordering;
@@ -11,25 +17,20 @@ use std::ops::Range;
 use rug::float::Round;
 use rug::ops::AssignRound;
 use rug::{Complex, Float};
+pub(crate) use screen::{Screen, UNSURE};
 
-use crate::format::Format;
+use crate::format::{Format, two_to};
 use crate::{Error, Result};
 
-/// Every reference function.
-pub static ALL: &[&Reference] = &[
-    &exp::EXP,
-    &reciprocal::RECIPROCAL,
-    &xlogy::XLOGY,
-    &exp::BACKWARD,
-    &reciprocal::BACKWARD,
-    &xlogy::BACKWARD_X,
-    &xlogy::BACKWARD_Y,
-];
+/// Every reference function: first those of ulplab's own kernels.
+pub fn all() -> impl Iterator<Item = &'static Reference> {
+    [exp::ALL, reciprocal::ALL, xlogy::ALL, elementary::ALL, special::ALL, activation::ALL].into_iter().flatten()
+}
 
 /// The reference function of this name.
 pub fn find(name: &str) -> Result<&'static Reference> {
-    ALL.iter().copied().find(|reference| reference.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
-        let known: Vec<&str> = ALL.iter().map(|reference| reference.name).collect();
+    all().find(|reference| reference.name.eq_ignore_ascii_case(name)).ok_or_else(|| {
+        let known: Vec<&str> = all().map(|reference| reference.name).collect();
         Error::UnknownOp { name: name.into(), known: known.join(", ") }
     })
 }
@@ -40,17 +41,71 @@ pub struct Reference {
     pub(crate) formula: &'static str,
     pub(crate) operands: &'static [Operand],
     /// The value at a given precision.
-    pub(crate) real: fn(&[Float], u32) -> Exact,
+    pub(crate) real: OfReals,
     /// Both parts, for a function of one complex operand.
     pub(crate) complex: Option<OfComplex>,
-    /// The function in plain f64, within [`SCREEN_ERROR`](crate::oracle::SCREEN_ERROR) for operands up to f32.
-    pub(crate) screen: Option<fn(&[f64]) -> f64>,
-    pub(crate) hard: Construction,
+    pub(crate) screen: Option<Screen>,
+    pub(crate) hard: Option<Construction>,
+    /// Whether a result that is exactly zero may have either sign.
+    pub(crate) has_any_zero: bool,
+    pub(crate) step: Option<Step>,
 }
 
+/// An intermediate that kernels are apt to round to too few bits.
+#[derive(Clone, Copy)]
+pub(crate) struct Step {
+    pub name: &'static str,
+    pub value: fn(&[f64]) -> f64,
+    /// The result, from the operands and the intermediate.
+    pub rest: fn(&[f64], f64) -> f64,
+}
+
+type OfReals = &'static (dyn Fn(&[Float], u32) -> Exact + Sync);
 type OfComplex = fn(&Complex, u32) -> [Exact; 2];
 
+/// One of MPFR's functions of one operand.
+macro_rules! mpfr {
+    ($method:ident) => {
+        &|x, precision| $crate::reference::Exact::of(precision, x[0].$method())
+    };
+}
+use mpfr;
+
 impl Reference {
+    const BLANK: Self = Self {
+        name: "",
+        formula: "",
+        operands: &[],
+        real: &|_, precision| Exact::of(precision, f64::NAN),
+        complex: None,
+        screen: None,
+        hard: None,
+        has_any_zero: false,
+        step: None,
+    };
+
+    const fn new(
+        name: &'static str,
+        formula: &'static str,
+        operands: &'static [Operand],
+        real: OfReals,
+        screen: Screen,
+    ) -> Self {
+        Self { name, formula, operands, real, screen: Some(screen), ..Self::BLANK }
+    }
+
+    const fn hard(self, construction: Construction) -> Self {
+        Self { hard: Some(construction), ..self }
+    }
+
+    const fn inverse(self, inverse: fn(Float) -> Float) -> Self {
+        self.hard(Construction::Inverse(inverse))
+    }
+
+    const fn with_any_zero(self) -> Self {
+        Self { has_any_zero: true, ..self }
+    }
+
     /// The name on the command line.
     pub fn name(&self) -> &'static str {
         self.name
@@ -64,6 +119,11 @@ impl Reference {
     /// The operands' names, in order.
     pub fn operand_names(&self) -> Vec<&'static str> {
         self.operands.iter().map(|operand| operand.name).collect()
+    }
+
+    /// Ordinary values of each operand, on which to time the function.
+    pub fn typical(&self) -> Vec<Range<f64>> {
+        self.operands.iter().map(|operand| operand.typical[0]..operand.typical[1]).collect()
     }
 
     pub(crate) fn check_arity(&self, found: usize) -> Result<()> {
@@ -88,24 +148,46 @@ pub(crate) struct Operand {
     pub positive: bool,
     /// The magnitudes outside which a result in this format no longer changes, if there are such.
     pub window: Option<fn(Format) -> Range<f64>>,
+    typical: [f64; 2],
 }
 
 impl Operand {
+    /// Of e^x, from where that leaves 1 to where it vanishes.
+    const EXPONENT: Self = Self::any("x")
+        .within(|format| two_to(-3 - format.precision as i32)..0.75 * f64::from(2 - format.min_ulp_exponent()));
+    /// Of a function that soon levels off or vanishes.
+    const SATURATING: Self = Self::any("x").within(|format| two_to(-2 - format.precision as i32 / 2)..40.0);
+
     const fn any(name: &'static str) -> Self {
-        Self { name, positive: false, window: None }
+        Self { name, positive: false, window: None, typical: [-9.0, 9.0] }
     }
 
     const fn positive(name: &'static str) -> Self {
-        Self { positive: true, ..Self::any(name) }
+        Self { positive: true, ..Self::any(name) }.typically(0.5, 1000.0)
+    }
+
+    const fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    const fn within(self, window: fn(Format) -> Range<f64>) -> Self {
+        Self { window: Some(window), ..self }
+    }
+
+    const fn typically(self, low: f64, high: f64) -> Self {
+        Self { typical: [low, high], ..self }
     }
 }
 
 /// A way to build inputs whose results lie far nearer to a tie than a search would find.
+#[derive(Clone, Copy)]
 pub(crate) enum Construction {
     /// The result is proportional to the first operand, so continued fractions apply.
     Proportional,
     /// The input for a result of this precision near the tie 1 + odd·2^-precision.
     Inverse(fn(tie: Float) -> Float),
+    /// The result is the operand, so the ties themselves and their neighbours can be tried.
+    Ties,
 }
 
 /// A value, cut towards zero. Unless it is exact, the true one lies less than 16 of its last places beyond.

@@ -1,28 +1,23 @@
 use rug::{Complex, Float};
 
-use super::{Construction, Exact, Operand, Reference};
+use super::screen::screen;
+use super::{Construction, Exact, Operand, Reference, mpfr};
 
-pub static RECIPROCAL: Reference = Reference {
-    name: "reciprocal",
-    formula: "1/x",
-    operands: &[Operand::any("x")],
-    real: |x, precision| Exact::of(precision, x[0].recip_ref()),
-    complex: Some(complex_reciprocal),
-    screen: Some(|x| 1.0 / x[0]),
-    hard: Construction::Inverse(Float::recip),
-};
-
-pub static BACKWARD: Reference = Reference {
-    name: "reciprocal_backward",
-    formula: "−g/x²",
-    operands: &[Operand::any("g"), Operand::any("x")],
-    real: |operands, precision| {
-        Exact::ratio(precision, [&operands[0], &Float::with_val(1, -1)], [&operands[1], &operands[1]])
+pub static ALL: &[Reference] = &[
+    Reference {
+        complex: Some(complex_reciprocal),
+        ..Reference::new("reciprocal", "1/x", &[Operand::any("x")], mpfr!(recip_ref), screen!(|x| 1.0 / x))
+            .inverse(Float::recip)
     },
-    complex: None,
-    screen: Some(|operands| -operands[0] / operands[1] / operands[1]),
-    hard: Construction::Proportional,
-};
+    Reference::new(
+        "reciprocal_backward",
+        "−g/x²",
+        &[Operand::any("g"), Operand::any("x")],
+        &|v, precision| Exact::ratio(precision, [&v[0], &Float::with_val(1, -1)], [&v[1], &v[1]]),
+        screen!(|g, x| -g / x / x),
+    )
+    .hard(Construction::Proportional),
+];
 
 /// C99's Annex G: 1/∞ is zero even if the other part is NaN, and 1/0 is infinite. It fixes no zero's sign.
 fn complex_reciprocal(z: &Complex, precision: u32) -> [Exact; 2] {

@@ -1,46 +1,60 @@
 use rug::Float;
 
-use super::{Construction, Exact, Operand, Reference};
-
-pub static XLOGY: Reference = Reference {
-    name: "xlogy",
-    formula: "x·log y",
-    operands: &[Operand::any("x"), Operand::positive("y")],
-    real: |operands, precision| xlogy(&operands[0], &operands[1], precision),
-    complex: None,
-    screen: Some(|operands| screened_xlogy(operands[0], operands[1])),
-    hard: Construction::Proportional,
-};
+use super::screen::screen;
+use super::{Construction, Exact, Operand, Reference, Step};
 
 const WITH_GRADIENT: &[Operand] = &[Operand::any("g"), Operand::any("x"), Operand::positive("y")];
 
-pub static BACKWARD_X: Reference = Reference {
-    name: "xlogy_backward_x",
-    formula: "g·log y",
-    operands: WITH_GRADIENT,
-    real: |operands, precision| match operands {
-        [_, x, y] if x.is_zero() && *y <= 0 => Exact::of(precision, 0),
-        _ => xlogy(&operands[0], &operands[2], precision),
+pub static ALL: &[Reference] = &[
+    Reference {
+        step: Some(Step { name: "log y", value: |v| v[1].ln(), rest: |v, log| v[0] * log }),
+        ..Reference::new(
+            "xlogy",
+            "x·log y",
+            &[Operand::any("x"), Operand::positive("y")],
+            &|v, precision| times_log(&v[0], &v[1], Exact::of(precision, v[1].ln_ref())),
+            screen!(|x, y| screened(x, y, y.ln())),
+        )
+        .hard(Construction::Proportional)
     },
-    complex: None,
-    screen: Some(|v| if v[1] == 0.0 && v[2] <= 0.0 { 0.0 } else { screened_xlogy(v[0], v[2]) }),
-    hard: Construction::Proportional,
-};
+    Reference::new(
+        "xlogy_backward_x",
+        "g·log y",
+        WITH_GRADIENT,
+        &|v, precision| match v {
+            [_, x, y] if x.is_zero() && *y <= 0 => Exact::of(precision, 0),
+            _ => times_log(&v[0], &v[2], Exact::of(precision, v[2].ln_ref())),
+        },
+        screen!(|g, x, y| if x == 0.0 && y <= 0.0 { 0.0 } else { screened(g, y, y.ln()) }),
+    )
+    .hard(Construction::Proportional),
+    Reference::new(
+        "xlogy_backward_y",
+        "g·x/y",
+        WITH_GRADIENT,
+        &|v, precision| Exact::ratio(precision, [&v[0], &v[1]], [&v[2], &Float::with_val(1, 1)]),
+        screen!(|g, x, y| g * x / y),
+    )
+    .hard(Construction::Proportional),
+    Reference {
+        step: Some(Step { name: "log(1 + y)", value: |v| v[1].ln_1p(), rest: |v, log| v[0] * log }),
+        ..Reference::new(
+            "xlog1py",
+            "x·log(1 + y)",
+            &[Operand::any("x"), Operand::any("y").typically(-1.0, 9.0)],
+            &|v, precision| times_log(&v[0], &v[1], Exact::of(precision, v[1].ln_1p_ref())),
+            screen!(|x, y| screened(x, y, y.ln_1p())),
+        )
+        .hard(Construction::Proportional)
+    },
+];
 
-pub static BACKWARD_Y: Reference = Reference {
-    name: "xlogy_backward_y",
-    formula: "g·x/y",
-    operands: WITH_GRADIENT,
-    real: |v, precision| Exact::ratio(precision, [&v[0], &v[1]], [&v[2], &Float::with_val(1, 1)]),
-    complex: None,
-    screen: Some(|v| v[0] * v[1] / v[2]),
-    hard: Construction::Proportional,
-};
-
-fn xlogy(x: &Float, y: &Float, precision: u32) -> Exact {
-    if x.is_zero() && !y.is_nan() { Exact::of(precision, 0) } else { Exact::of(precision, y.ln_ref()).times(x) }
+/// x times a logarithm of y, but +0 where x is zero and y is not NaN.
+fn times_log(x: &Float, y: &Float, log: Exact) -> Exact {
+    if x.is_zero() && !y.is_nan() { Exact::of(log.value.prec(), 0) } else { log.times(x) }
 }
 
-fn screened_xlogy(x: f64, y: f64) -> f64 {
-    if x == 0.0 && !y.is_nan() { 0.0 } else { x * y.ln() }
+#[inline]
+fn screened(x: f64, y: f64, log: f64) -> f64 {
+    if x == 0.0 && !y.is_nan() { 0.0 } else { x * log }
 }

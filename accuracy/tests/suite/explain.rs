@@ -9,7 +9,7 @@ fn judge(op: &str, operands: &[&str], dtype: DType, got: Option<&str>) -> Explan
         operands,
         &[dtype],
         got.map(|text| (text, None)),
-        &Ulplab::new(op, Context::default()).unwrap(),
+        Some(&Ulplab::new(op, Context::default()).unwrap()),
         Overflow::Saturate,
     )
     .unwrap()

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use tempfile::tempdir;
-use ulplab_accuracy::files::{Destination, read};
-use ulplab_accuracy::{Error, Result};
-use ulplab_kernels::{DType, Tensor, make_tensor};
+use ulplab_accuracy::files::{Array, Destination, Hints, open, read};
+use ulplab_accuracy::{Audit, Error, Result};
+use ulplab_kernels::{DType, Overflow, Tensor, make_tensor};
 
 fn save(path: &Path, tensors: &[(&str, &Tensor)]) -> Result<String> {
     let named: Vec<_> = tensors.iter().map(|&(name, tensor)| (name.into(), tensor.clone())).collect();
@@ -22,6 +22,15 @@ fn npy(header: &str, data: &[u8], bits_as: Option<DType>) -> Result<Tensor> {
     )
     .unwrap();
     read(path.to_str().unwrap(), bits_as)
+}
+
+/// Puts a `.npy` file into a compressed archive beside it.
+fn archived(path: &str) -> String {
+    let archive = path.replace(".npy", ".npz");
+    let mut writer = zip::ZipWriter::new(fs::File::create(&archive).unwrap());
+    writer.start_file("x.npy", zip::write::SimpleFileOptions::default()).unwrap();
+    std::io::Write::write_all(&mut writer, &fs::read(path).unwrap()).unwrap();
+    writer.finish().map(|_| archive).unwrap()
 }
 
 fn header(descr: &str, order: &str, shape: &str) -> String {
@@ -73,6 +82,7 @@ fn a_bad_header_is_refused_with_its_cause() {
         (header("|O", "False", "(1,)"), "are not supported"),
         (header("<f2", "False", "(2,)"), "does not match its header"),
         (header("<f2", "False", "(1099511627776, 1099511627776)"), "size overflows"),
+        (header("<f2", "False", "(1099511627776,)"), "takes 2199023255552 bytes, and it holds 2"),
         (header("<f2", "False", "(-1,)"), "header is damaged"),
         ("{'descr': [('a', '<f2')], 'fortran_order': False, 'shape': (1,)}".into(), "structured array"),
         (" ".repeat(20_000), "past the limit"),
@@ -85,9 +95,14 @@ fn a_bad_header_is_refused_with_its_cause() {
 #[test]
 fn a_cut_file_is_refused_and_a_changed_byte_never_panics() {
     let folder = tempdir().unwrap();
-    for name in ["x.npy", "x.safetensors"] {
-        let path =
-            save(&folder.path().join(name), &[("x", &make_tensor(&[2, 3], DType::F32).build().unwrap())]).unwrap();
+    for name in ["x.npy", "x.safetensors", "x.npz"] {
+        let path = save(
+            &folder.path().join(name.replace("npz", "npy")),
+            &[("x", &make_tensor(&[2, 3], DType::F32).build().unwrap())],
+        )
+        .unwrap();
+        let path = if name == "x.npz" { archived(&path) } else { path };
+        assert_eq!(read(&path, None).unwrap().shape(), [2, 3]);
         let whole = fs::read(&path).unwrap();
         for place in 0..whole.len() {
             fs::write(&path, &whole[..place]).unwrap();
@@ -98,4 +113,44 @@ fn a_cut_file_is_refused_and_a_changed_byte_never_panics() {
             }
         }
     }
+}
+
+#[test]
+fn files_of_any_order_are_scored_in_blocks_as_tensors_are_whole() {
+    let folder = tempdir().unwrap();
+    let [x, y] = [&[301, 3, 250][..], &[3, 1]].map(|shape| make_tensor(shape, DType::F32).low(1).build().unwrap());
+    let result = x.to_dtype(DType::F16).unwrap().xlogy(&y).unwrap();
+    let path = |name: &str| folder.path().join(name);
+    let text = header("<f4", "True", "(301, 3, 250)");
+    let transposed = result.permute(&[2, 1, 0]).unwrap().to_bytes().unwrap();
+    fs::write(
+        path("result.npy"),
+        [b"\x93NUMPY\x01\x00", &(text.len() as u16).to_le_bytes()[..], text.as_bytes(), &transposed].concat(),
+    )
+    .unwrap();
+    fs::write(path("x.bin"), x.to_bytes().unwrap()).unwrap();
+    save(&path("y.safetensors"), &[("y", &y)]).unwrap();
+    let opened = |name: &str| open(path(name).to_str().unwrap(), Hints::new(Some(DType::F32), Overflow::Saturate, &[]));
+    let audit = Audit::new("xlogy").unwrap();
+    let of = |names: [&str; 2], result: &str| {
+        audit.score_arrays(names.map(|name| opened(name).unwrap()).into(), opened(result)?)
+    };
+    assert_eq!(of(["x.bin", "y.safetensors"], "result.npy").unwrap(), audit.score(&[x, y.clone()], &result).unwrap());
+
+    fs::write(path("short.bin"), [0; 40]).unwrap();
+    fs::write(path("odd.bin"), [0; 41]).unwrap();
+    fs::copy(path("result.npy"), path("named.bin")).unwrap();
+    for (result, cause) in [
+        ("short.bin", "cannot give a result of shape [10]"),
+        ("odd.bin", "no whole number"),
+        ("named.bin", "not raw elements"),
+    ] {
+        let message = of(["x.bin", "y.safetensors"], result).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+    // Nothing was broadcast to give this result, so the files cannot belong together.
+    assert!(matches!(
+        Audit::new("exp").unwrap().score_arrays(vec![Array::from(y)], result.into()),
+        Err(Error::Shapes { .. })
+    ));
 }

@@ -1,9 +1,13 @@
 //! The kernels against MPFR, and the lab against kernels that were broken on purpose.
 
+mod diagnosis;
 mod explain;
 mod files;
 mod kernels;
 mod matrices;
 mod plans;
 mod planted;
+mod references;
 mod screen;
+mod sweeps;
+mod text_files;

@@ -16,9 +16,8 @@ fn tried(audit: Audit, dtype: DType) -> Vec<f64> {
         batches.lock().unwrap().push(x[0].to_scalars()?);
         Ok(x[0].clone())
     });
-    audit.run(&recorder, dtype).unwrap();
-    // The first call only finds the result's dtype.
-    let mut values: Vec<f64> = batches.into_inner().unwrap()[1..].concat().into_iter().map(f64::from_scalar).collect();
+    audit.probe(false).run(&recorder, dtype).unwrap();
+    let mut values: Vec<f64> = batches.lock().unwrap().concat().into_iter().map(f64::from_scalar).collect();
     values.sort_by(f64::total_cmp);
     values
 }

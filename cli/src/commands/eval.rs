@@ -3,12 +3,12 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
 use serde_json::{Map, json};
-use ulplab_accuracy::files::Destination;
+use ulplab_accuracy::files::{Destination, Hints};
 use ulplab_accuracy::numbers;
 use ulplab_kernels::ops::{self, Entry};
 use ulplab_kernels::{Context, DType, Device, Operand, Scalar, Tensor};
 
-use crate::operands::{check_dtype, read_file};
+use crate::operands::{check_dtype, open_file};
 use crate::options::Common;
 use crate::terminal;
 
@@ -21,7 +21,7 @@ use crate::terminal;
 pub struct Arguments {
     /// The op
     op: String,
-    /// Each a number, a .npy file, or a .safetensors file (FILE:NAME if it holds several tensors)
+    /// Each a number, or a file (FILE:NAME if it holds several tensors or columns)
     #[arg(required = true, value_name = "ARG")]
     operands: Vec<String>,
     /// How to read files that were saved without their dtype. With numbers alone, the dtype of the first
@@ -71,7 +71,7 @@ impl Arguments {
             let incoming = if numbers::is_number(gradient) {
                 numbers::tensor(gradient, result.dtype(), common.overflow)?.expand(result.shape())?
             } else {
-                read_file(gradient, self.dtype)?
+                self.read(gradient, &context)?
             };
             result
                 .backward_with(&incoming.to(result.device())?)
@@ -92,12 +92,16 @@ impl Arguments {
         }
     }
 
+    fn read(&self, text: &str, context: &Context) -> Result<Tensor> {
+        Ok(open_file(text, Hints::new(self.dtype, context.overflow(), &[]))?.to_tensor()?)
+    }
+
     /// An op needs a tensor, so where all are numbers the first becomes one.
     fn values(&self, context: &Context, device: Device) -> Result<Vec<Value>> {
         let all_are_numbers = self.operands.iter().all(|text| numbers::is_number(text));
         let read = |(index, text): (usize, &String)| {
             Ok(match (numbers::is_number(text), self.dtype) {
-                (false, _) => Value::Tensor(read_file(text, self.dtype)?),
+                (false, _) => Value::Tensor(self.read(text, context)?),
                 (true, dtype) if all_are_numbers && index == 0 => {
                     let dtype = dtype.map_or_else(|| numbers::natural_dtype(text, self.default_float), Ok)?;
                     Value::Tensor(numbers::tensor(text, dtype, context.overflow())?)
@@ -106,7 +110,7 @@ impl Arguments {
             })
         };
         let mut values: Vec<Value> = self.operands.iter().enumerate().map(read).collect::<Result<_>>()?;
-        check_dtype(self.dtype, values.iter().filter_map(|value| value.operand().tensor()))?;
+        check_dtype(self.dtype, values.iter().filter_map(|value| Some(value.operand().tensor()?.dtype())))?;
         for value in &mut values {
             let Value::Tensor(tensor) = value else { continue };
             *tensor = context.cast(&tensor.to(device)?, self.cast.unwrap_or(tensor.dtype()))?;

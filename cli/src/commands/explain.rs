@@ -1,9 +1,10 @@
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
-use ulplab_accuracy::{explain, reference};
-use ulplab_kernels::DType;
+use ulplab_accuracy::{Subject, explain, reference};
+use ulplab_kernels::{DType, ops};
 
 use crate::options::Common;
+use crate::subjects::Outside;
 use crate::terminal;
 
 #[derive(Args)]
@@ -20,20 +21,40 @@ pub struct Arguments {
     /// The operands' dtype, or one for each, as f16,f64
     #[arg(long, required = true, value_delimiter = ',')]
     dtype: Vec<DType>,
-    /// The result to judge [default: that of our kernel]
+    /// The result to judge [default: that of our kernel, if there is one]
     #[arg(long, value_name = "V")]
     got: Option<String>,
     /// Its dtype [default: the one that the operands promote to]
-    #[arg(long, value_name = "DTYPE", requires = "got")]
+    #[arg(long, value_name = "DTYPE")]
     result_dtype: Option<DType>,
+    /// Whose result to judge, as for audit
+    #[arg(long, conflicts_with = "got")]
+    subject: Option<String>,
+    #[command(flatten)]
+    outside: Outside,
 }
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<()> {
         let op = reference::find(&self.op)?.name();
-        let ours = common.ours(op)?;
         let got = self.got.as_deref().map(|text| (text, self.result_dtype));
-        let explanation = explain(op, &self.operands, &self.dtype, got, &ours, common.overflow)?;
+        let explain =
+            |subject: Option<&dyn Subject>| explain(op, &self.operands, &self.dtype, got, subject, common.overflow);
+        let has_kernel = ops::entry(op).is_ok() || op == "cast" && got.is_none();
+        let explanation = match self.subject.as_deref().or(has_kernel.then_some("ulplab")) {
+            Some(text) => {
+                let chosen = self.outside.choose(text, common, self.result_dtype, 1)?;
+                chosen.audited(op, self.result_dtype, common, |subject| explain(Some(subject)))?
+            }
+            None => explain(None)?,
+        };
+        if let Some(wanted) = self.result_dtype {
+            let found = &explanation.result_dtype;
+            ensure!(
+                wanted.name() == found,
+                "this call gives {found}, not {wanted}; name a result of that dtype with --got"
+            );
+        }
         if common.json { terminal::print_json(&explanation) } else { terminal::print(format_args!("{explanation}\n")) }
     }
 }

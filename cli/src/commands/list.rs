@@ -79,8 +79,7 @@ pub fn run(common: &Common) -> Result<()> {
         [Device::Cpu, Device::Cuda(0), Device::CudaHost].map(Component::backend).into_iter().chain(more_gpus);
     let listing = Listing {
         ops: ops::entries().map(Op::new).collect(),
-        references: reference::ALL
-            .iter()
+        references: reference::all()
             .map(|reference| reference.name())
             .chain(ops::entries().filter(|op| op.takes_matrices()).map(ops::Entry::name))
             .collect(),
@@ -99,7 +98,7 @@ pub fn run(common: &Common) -> Result<()> {
     terminal::print(format_args!(
         "Ops\n{}\nReference functions\n  {}\n\nMatrix families\n  {}\n\nDtypes\n  {}\n\nBack ends\n{}\nLibraries\n{}\nInstruction sets\n{}",
         text::table(&listing.ops.iter().map(Op::row).collect::<Vec<_>>()),
-        listing.references.join(" "),
+        listing.references.chunks(12).map(|names| names.join(" ")).collect::<Vec<_>>().join("\n  "),
         listing.matrix_families.join(" "),
         listing.dtypes.join(" "),
         Component::table(&listing.backends),

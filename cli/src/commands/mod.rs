@@ -4,14 +4,16 @@ mod audit;
 mod eval;
 mod explain;
 mod list;
+mod merge;
 mod report;
 mod time;
 
 use anyhow::Result;
 use clap::Subcommand;
-use ulplab_reports::Results;
+use ulplab_reports::{PendingFile, Results, text};
 
 use crate::options::Common;
+use crate::terminal;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -19,6 +21,8 @@ pub enum Command {
     Report(report::Arguments),
     /// Measure one kernel's error against MPFR
     Audit(audit::Arguments),
+    /// Join the shards of an audit
+    Merge(merge::Arguments),
     /// Judge one result: is it a rounding or a bug?
     Explain(explain::Arguments),
     /// Run one op on files or numbers
@@ -27,6 +31,9 @@ pub enum Command {
     Time(time::Arguments),
     /// Show the ops, dtypes, instruction sets and back ends
     List,
+    /// Run a C or CUDA subject for another ulplab
+    #[command(hide = true)]
+    Worker { configuration: String },
 }
 
 pub enum Outcome {
@@ -40,9 +47,26 @@ impl Outcome {
     }
 }
 
+/// Prints audits, and saves them too if there is a file for that.
+fn deliver(results: &Results, output: Option<PendingFile>, common: &Common) -> Result<Outcome> {
+    let json = results.to_json();
+    output.map_or(Ok(()), |output| output.finish(json.as_bytes()))?;
+    let texts: Vec<String> =
+        results.results.iter().map(|record| text::record(record, results.environment.seed)).collect();
+    terminal::print(if common.json { json } else { texts.join("\n") })?;
+    Ok(Outcome::of(results))
+}
+
 impl Command {
     pub fn run(&self, common: &Common) -> Result<Outcome> {
+        if !matches!(self, Self::Worker { .. }) {
+            common.start_threads()?;
+        }
         match self {
+            Self::Merge(arguments) => arguments.run(common),
+            Self::Worker { configuration } => {
+                Ok(ulplab_accuracy::external::serve(configuration).map(|()| Outcome::Done)?)
+            }
             Self::Report(arguments) => arguments.run(common),
             Self::Audit(arguments) => arguments.run(common),
             Self::Explain(arguments) => arguments.run(common).map(|()| Outcome::Done),

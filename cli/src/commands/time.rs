@@ -1,18 +1,23 @@
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use ulplab_accuracy::External;
 use ulplab_bench::suite::USUAL_NORM;
-use ulplab_bench::{Effort, Layout, Subject, Workload};
+use ulplab_bench::{Effort, Layout, Workload};
 use ulplab_kernels::DType;
 use ulplab_reports::{MatrixBatch, parse_count, text};
 
 use crate::options::Common;
+use crate::subjects::{self, Outside};
 use crate::terminal;
 
 #[derive(Args)]
-#[command(after_help = "Examples:
+#[command(after_help = format!("Examples:
   ulplab time exp --dtype bf16 --size 2^20 --threads 1
   ulplab time xlogy --dtype f32 --size 1e6 --subject ulplab --subject ulplab:fast --subject std --subject copy
-  ulplab time matrix_exp --dtype f64 --size 4096,4,4")]
+  ulplab time matrix_exp --dtype f64 --size 4096,4,4
+  ulplab time log --dtype f32 --subject c:libm.so.6:logf --subject torch:torch.log --threads 1
+
+{}", subjects::HELP))]
 pub struct Arguments {
     /// The op
     op: String,
@@ -25,7 +30,7 @@ pub struct Arguments {
     /// The 1-norm of the matrices
     #[arg(long, default_value_t = USUAL_NORM)]
     norm: f64,
-    /// ulplab, ulplab:MODE, ulplab:ISA, std (a plain loop), copy (as many bytes) or transfers; repeat it to compare
+    /// One of those below, std (a plain loop), copy (as many bytes) or transfers; repeat it to compare
     #[arg(long, default_value = "ulplab", value_delimiter = ',')]
     subject: Vec<String>,
     /// The last operand: contiguous, transposed, stepped, broadcast or scalar
@@ -34,6 +39,8 @@ pub struct Arguments {
     /// How many turns each subject takes [default: 31]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     rounds: Option<u16>,
+    #[command(flatten)]
+    outside: Outside,
 }
 
 fn parse_size(text: &str) -> Result<u64> {
@@ -48,14 +55,16 @@ impl Arguments {
             Ok(Workload::of_matrices(&self.op, self.dtype, MatrixBatch { count, size, norm: self.norm })?)
         };
         let workload = match self.size[..] {
-            [size] => Workload::new(&self.op, self.dtype, self.layout, size)?,
+            [size] => subjects::workload(&self.op, self.dtype, self.layout, size)?,
             [rows, columns] if rows == columns => of_matrices(1, rows)?,
             [count, rows, columns] if rows == columns => of_matrices(count, rows)?,
             _ => bail!("a size is one count, or B,N,N for a batch of square matrices"),
         };
-        let (context, workload) = (common.context()?, workload.on(common.device()?));
-        let subjects: Vec<_> =
-            self.subject.iter().map(|text| Subject::parse(text, context)).collect::<Result<_, _>>()?;
+        // An outside subject moves its own operands, and may well do without NVRTC.
+        let is_outside = self.subject.iter().all(|text| External::is_named_by(text));
+        let workload = if is_outside { workload } else { workload.on(common.device()?) };
+        let choose = |text: &String| self.outside.choose(text, common, None, rayon::current_num_threads());
+        let subjects: Vec<_> = self.subject.iter().map(choose).collect::<Result<_>>()?;
         let effort = self.rounds.map_or(Effort::THOROUGH, |rounds| Effort::THOROUGH.with_rounds(rounds.into()));
         let mut results = common.results();
         results.timings = ulplab_bench::time(&workload, &subjects, effort, common.seed)?;

@@ -127,7 +127,7 @@ fn bad_input_exits_with_2_names_its_cause_and_writes_nothing() {
     for (line, cause) in [
         ("audit sine --dtype f32 --output new.json", "unknown op \"sine\"; choose from exp"),
         ("audit exp --dtype f24", "unknown dtype \"f24\""),
-        ("audit xlogy --dtype c64", "xlogy does not support dtype c64"),
+        ("audit xlogy --dtype c64", "xlogy is not defined for c64"),
         ("audit exp --dtype f64 --inputs all", "past the limit of 2^36"),
         ("audit exp --dtype f16 --max-ulp nan", "a limit is a finite number"),
         ("audit exp --dtype f16 --backend cuda:999", "cuda:999 is not available"),
@@ -139,7 +139,7 @@ fn bad_input_exits_with_2_names_its_cause_and_writes_nothing() {
         ("eval exp bad.npy --output new.npy", "cannot read bad.npy"),
         ("eval exp bad.safetensors --output bad.npy", "it is damaged"),
         ("eval exp absent.npy", "cannot read absent.npy"),
-        ("eval exp 1,5", "\"1,5\" is neither a number nor a .npy or .safetensors file"),
+        ("eval exp 1,5", "\"1,5\" is neither a number nor a .npy, .npz"),
         ("eval exp 1 --output absent/new.npy", "cannot write absent/new.npy"),
         ("eval exp 1.5 --grad 1 --output new.npy", "holds one tensor"),
         ("eval repeat 1 --reps 2^62,4", "size overflows"),

@@ -3,4 +3,6 @@
 mod commands;
 #[cfg(target_os = "linux")]
 mod cuda;
+#[cfg(target_os = "linux")]
+mod external;
 mod shell;

@@ -1,0 +1,91 @@
+//! An audit part of the way: what a checkpoint or a shard holds.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use ulplab_kernels::DType;
+use ulplab_reports::{Finding, Record, ShardState};
+
+use super::Shard;
+use super::profile::Ruler;
+use super::tally::Tally;
+use crate::oracle::Oracle;
+use crate::plan::Domain;
+use crate::{Error, Result, diagnosis};
+
+/// All that decides an audit's record. Work can be joined only if this is the same.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    /// The record, with nothing measured yet.
+    #[serde(flatten)]
+    pub heading: Record,
+    pub ulplab_version: String,
+    pub seed: u64,
+    pub allow_flush: bool,
+    pub screen: bool,
+    /// A digest of the subject's results on a few thousand inputs.
+    pub behaviour: String,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct State {
+    pub setup: Setup,
+    pub shard: Option<Shard>,
+    /// How many of its batches are in the tally.
+    pub turns: u64,
+    pub tally: Tally,
+    pub probed: Vec<Finding>,
+}
+
+impl Setup {
+    /// In what way another differs, if it does. The machine may, so long as the subject behaves the same.
+    pub fn difference(&self, other: &Self) -> Option<String> {
+        let [Ok(Value::Object(own)), Ok(Value::Object(other))] = [self, other].map(serde_json::to_value) else {
+            return None;
+        };
+        let mut keys = own.keys().chain(other.keys()).filter(|key| !["isa", "gpu"].contains(&key.as_str()));
+        // The behaviour follows from the others, so it is named last.
+        let differs = |key: &&String| own.get(*key) != other.get(*key);
+        let key = keys.clone().filter(|key| *key != "behaviour").find(differs).or_else(|| keys.find(differs))?;
+        let [own, other] = [&own, &other].map(|fields| fields.get(key).map_or("none".into(), Value::to_string));
+        Some(if key == "behaviour" {
+            "the subject's results differ".into()
+        } else {
+            format!("{key} is {own} in one and {other} in the other")
+        })
+    }
+
+    /// The dtypes of the operands and of the result.
+    pub fn dtypes(&self, arity: usize) -> Result<(Vec<DType>, DType)> {
+        let Record { dtype, result_dtype, .. } = &self.heading;
+        Ok((vec![dtype.parse()?; arity], result_dtype.as_ref().unwrap_or(dtype).parse()?))
+    }
+}
+
+impl State {
+    pub fn new(setup: Setup, shard: Option<Shard>, probed: Vec<Finding>) -> Self {
+        Self { setup, shard, turns: 0, tally: Tally::default(), probed }
+    }
+
+    /// As text of its own, since its sums are too wide for most readers of JSON.
+    pub fn to_text(&self) -> String {
+        serde_json::to_string(self).expect("a state holds only strings, finite numbers and lists")
+    }
+
+    pub fn record(&self, oracle: &Oracle, domain: &Domain) -> Result<Record> {
+        let record = self.tally.record(self.setup.heading.clone(), oracle, &Ruler::new(oracle, domain))?;
+        let passed = record.bound.map(|bound| {
+            record.max_ulp <= bound.max_ulp
+                && (record.misrounded == 0 || !bound.correctly_rounded)
+                && record.special_mismatches == 0
+                && (record.flushed == 0 || self.setup.allow_flush)
+        });
+        let findings = diagnosis::joined(record.findings.iter().chain(&self.probed).cloned());
+        let shard = self.shard.map(|Shard { index, count }| ShardState { index, of: count, state: self.to_text() });
+        Ok(Record { passed, findings, exhaustive: record.exhaustive && shard.is_none(), shard, ..record })
+    }
+
+    pub fn from_text(text: &str, unreadable: impl Fn(String) -> Error) -> Result<Self> {
+        serde_json::from_str(text)
+            .map_err(|error| unreadable(format!("it is damaged, or from another version of ulplab: {error}")))
+    }
+}

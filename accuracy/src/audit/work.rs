@@ -1,0 +1,74 @@
+//! Shares an audit's batches among threads. They are taken in order, so the work done is always the first so many.
+
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use super::scorer::Scorer;
+use super::state::State;
+use super::{Checkpoints, Progress, Shard};
+use crate::plan::Batch;
+use crate::{Error, Result};
+
+const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(30);
+
+pub struct Work<'a> {
+    pub scorer: Scorer<'a>,
+    /// Of the whole audit.
+    pub inputs: u64,
+    pub batches: u64,
+    pub progress: Progress<'a>,
+    pub checkpoints: Option<Checkpoints<'a>>,
+}
+
+impl Work<'_> {
+    /// Adds the rest of its batches to the state. `batch` gives one with its results, and `explain` adds to an error
+    /// of that. It is called once, when all threads have stopped.
+    pub fn finish(
+        &self,
+        state: &mut State,
+        batch: impl Fn(u64) -> Result<(Batch, Vec<u64>)> + Sync,
+        explain: impl FnOnce(u64, Error) -> Error,
+    ) -> Result<()> {
+        let shard = state.shard.unwrap_or(Shard::WHOLE);
+        let (turns, expected) = (shard.turns(self.batches), self.inputs.div_ceil(shard.count));
+        let must_stop = || self.checkpoints.is_some_and(|checkpoints| checkpoints.must_stop());
+        let (done, failure) = (AtomicU64::new(state.tally.inputs), OnceLock::new());
+        while state.turns < turns {
+            let (next, start) = (AtomicU64::new(state.turns), Instant::now());
+            let work = |_| {
+                let mut tally = state.tally.continuation();
+                while failure.get().is_none() && !must_stop() && start.elapsed() < BETWEEN_CHECKPOINTS {
+                    let Some(turn) = Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&turn| turn < turns) else {
+                        break;
+                    };
+                    let (number, before) = (shard.batch(turn, self.batches), tally.inputs);
+                    if let Err(error) =
+                        batch(number).and_then(|(batch, results)| self.scorer.score(&batch, &results, &mut tally))
+                    {
+                        failure.get_or_init(|| (number, error));
+                    }
+                    let added = tally.inputs - before;
+                    (self.progress)((done.fetch_add(added, Ordering::Relaxed) + added).min(expected), expected);
+                }
+                tally
+            };
+            let tallies: Vec<_> = (0..rayon::current_num_threads()).into_par_iter().map(work).collect();
+            if failure.get().is_some() {
+                break;
+            }
+            tallies.iter().for_each(|tally| state.tally.merge(tally));
+            state.turns = next.into_inner().min(turns);
+            if let Some(checkpoints) = self.checkpoints.filter(|_| state.turns < turns) {
+                // A place that cannot be written is no reason to give up a run that may well finish.
+                let saved = checkpoints.save(state);
+                if must_stop() {
+                    return saved.and(Err(Error::Interrupted { percent: 100.0 * state.turns as f64 / turns as f64 }));
+                }
+            }
+        }
+        failure.into_inner().map_or(Ok(()), |(number, error)| Err(explain(number, error)))
+    }
+}

@@ -1,0 +1,58 @@
+//! Calls a subject on a batch, and finds the inputs that make it fail.
+
+use std::time::{Duration, Instant};
+
+use ulplab_kernels::{DType, Tensor};
+
+use crate::oracle::Oracle;
+use crate::plan::Batch;
+use crate::{Error, Result, Subject, bits};
+
+/// How long the search for a failing input goes on. A step may have to start Python anew.
+const SEARCH_TIME: Duration = Duration::from_secs(15);
+
+pub struct Caller<'a> {
+    pub subject: &'a dyn Subject,
+    pub oracle: &'a Oracle,
+    pub dtype: DType,
+    pub result: DType,
+}
+
+impl Caller<'_> {
+    /// One entry for each part of each result.
+    pub fn call(&self, batch: &Batch) -> Result<Vec<u64>> {
+        let operand = |columns: &[Vec<u64>]| match columns {
+            [re, im] => bits::to_tensor(re.iter().zip(im).flat_map(|(&re, &im)| [re, im]), self.dtype),
+            _ => bits::to_tensor(columns[0].iter().copied(), self.dtype),
+        };
+        let operands: Vec<Tensor> = batch.columns.chunks(self.oracle.parts).map(operand).collect::<Result<_>>()?;
+        bits::of_tensor(&self.subject.evaluate_checked(&operands, Some(self.result))?)
+    }
+
+    /// The subject's error on this batch, with as few of its inputs as still cause one.
+    pub fn localised(&self, error: Error, batch: &Batch) -> Error {
+        let Error::Subject { subject, mut reason } = error else { return error };
+        let (start, mut batch) = (Instant::now(), batch.clone());
+        while batch.len() > 1 && start.elapsed() < SEARCH_TIME {
+            let halves = [0..batch.len() / 2, batch.len() / 2..batch.len()].map(|half| batch.slice(half));
+            let failure = |half: Batch| match self.call(&half) {
+                Err(Error::Subject { reason, .. }) => Some((half, reason)),
+                _ => None,
+            };
+            let Some(smaller) = halves.into_iter().find_map(failure) else { break };
+            (batch, reason) = smaller;
+        }
+        let describe = |index: usize| {
+            let point = batch.point(index);
+            let names = self.oracle.reference.operand_names().into_iter();
+            let values = names.zip(self.oracle.operands(&point)).map(|(name, value)| format!("{name} = {value}"));
+            let bits = self.oracle.inputs.iter().zip(point).map(|(format, bits)| format.hex(bits));
+            format!("{} ({})", values.collect::<Vec<_>>().join(", "), bits.collect::<Vec<_>>().join(" "))
+        };
+        let inputs = match batch.len() {
+            1 => format!("for {}", describe(0)),
+            count => format!("in a call of {count} inputs, from {} to {}", describe(0), describe(count - 1)),
+        };
+        Error::Subject { subject, reason: format!("{inputs}, {reason}") }
+    }
+}

@@ -1,0 +1,53 @@
+//! Names the cause of a subject's errors, with an input that shows it.
+//!
+//! The [`Clues`] of every result tell of truncation, bias and [`narrow`] intermediates, and the faults of the rest.
+//! What one call cannot show, the [`probes`] find by calling the subject again.
+
+mod clues;
+mod narrow;
+pub mod probes;
+
+pub use clues::{Clues, TELLING_OFFSET};
+use ulplab_reports::{Case, Fault, FaultCount, Finding, grouped};
+
+use crate::Result;
+use crate::oracle::Oracle;
+
+/// A pattern in fewer results than this may be chance.
+const ENOUGH: usize = 16;
+
+fn finding(kind: &str, detail: String, example: Case) -> Finding {
+    Finding { kind: kind.into(), detail, example: Some(example) }
+}
+
+pub fn findings(clues: &Clues, faults: &[FaultCount], oracle: &Oracle) -> Result<Vec<Finding>> {
+    let of_results = [clues.direction(oracle)?, narrow::finding(clues, oracle)?, clues.early_underflow(oracle)?];
+    Ok(joined(of_results.into_iter().flatten().chain(faults.iter().map(of_fault))))
+}
+
+/// One finding of each kind, with the first one's example.
+pub fn joined(findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
+    findings.fold(Vec::new(), |mut joined: Vec<Finding>, finding| {
+        match joined.iter_mut().find(|known| known.kind == finding.kind) {
+            Some(known) => known.detail += &format!(" {}", finding.detail),
+            None => joined.push(finding),
+        }
+        joined
+    })
+}
+
+fn of_fault(fault: &FaultCount) -> Finding {
+    let (kind, what) = match fault.kind {
+        Fault::EarlyOverflow => (
+            "early_overflow",
+            "overflow although the exact value is in range, as when an intermediate does or a limit is too low",
+        ),
+        Fault::FlushedResult => ("flush_to_zero", "are zero where the exact value is subnormal"),
+        Fault::FlushedInput => ("flush_to_zero", "treat a subnormal operand as zero"),
+        Fault::LateOverflow => ("wrong_special", "are finite although the exact value overflows"),
+        Fault::WrongInfinity => ("wrong_special", "are a wrong infinity, or lack the right one"),
+        Fault::WrongZeroSign => ("wrong_special", "are a zero of the wrong sign"),
+        _ => ("wrong_special", "are NaN where they should not be, or the reverse"),
+    };
+    finding(kind, format!("{} result(s) {what}.", grouped(fault.count)), fault.example.clone())
+}

@@ -1,0 +1,177 @@
+//! The worker's side for C and CUDA subjects. A wrong signature or a wild pointer ends only this process.
+#![allow(unsafe_code)]
+
+use std::io::{self, BufReader};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::parent_id;
+use std::time::Duration;
+
+use ulplab_kernels::cuda::ForeignKernel;
+use ulplab_kernels::{DType, Device, Tensor};
+
+use super::c::Symbol;
+use super::protocol::{self, Kind, Reply, Request, Target};
+
+/// Bytes after each array. Those of the output must come back untouched.
+pub const GUARD: usize = 1024;
+/// What an output holds before a call. A result may equal one of these by chance, but not both.
+const FILLINGS: [u8; 2] = [0xa5, 0x5a];
+
+pub type Failure = Box<dyn std::error::Error>;
+
+/// Operands that are ready for any number of calls.
+pub trait Prepared {
+    /// Fills the output and its guard with this byte, and makes one call. Gives the output with its guard.
+    fn call(&mut self, filling: u8) -> Result<Vec<u8>, Failure>;
+    fn time(&mut self, calls: u32) -> Result<Duration, Failure>;
+}
+
+struct Server {
+    target: Target,
+    device: Device,
+    symbol: Option<Symbol>,
+    kernel: Option<&'static ForeignKernel>,
+    prepared: Option<Box<dyn Prepared>>,
+}
+
+/// Runs as the worker of an [`External`](super::External) until that hangs up. `configuration` is the argument after
+/// `worker`.
+pub fn serve(configuration: &str) -> io::Result<()> {
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let (mut requests, parent) = (BufReader::new(&socket), parent_id());
+    // A subject that hangs must not outlive the audit.
+    std::thread::spawn(move || {
+        while parent_id() == parent {
+            std::thread::sleep(Duration::from_millis(500));
+        }
+        std::process::exit(1);
+    });
+    let answer = |outcome: Result<(Reply, Vec<u8>), Failure>| {
+        // SAFETY: a null stream stands for all that are open.
+        unsafe { libc::fflush(std::ptr::null_mut()) };
+        let (reply, bytes) =
+            outcome.unwrap_or_else(|error| (Reply { error: Some(error.to_string()), ..Reply::default() }, Vec::new()));
+        protocol::send(&mut &socket, &Reply { bytes: bytes.len(), ..reply }, &[&bytes])
+    };
+    let (mut server, gpu) = match Server::new(serde_json::from_str(configuration)?) {
+        Ok(started) => started,
+        Err(error) => return answer(Err(error)),
+    };
+    answer(Ok((Reply { gpu, ..Reply::default() }, Vec::new())))?;
+    while let Ok(request) = protocol::receive::<Request>(&mut requests) {
+        let operands: Vec<Vec<u8>> =
+            request.bytes.iter().map(|&length| protocol::payload(&mut requests, length)).collect::<io::Result<_>>()?;
+        answer(server.handle(&request, &operands))?;
+    }
+    Ok(())
+}
+
+impl Server {
+    fn new(target: Target) -> Result<(Self, Option<String>), Failure> {
+        let device: Device = target.device.parse()?;
+        let file = target.file.as_deref().unwrap_or_default();
+        let symbol = (target.kind != Kind::Cuda).then(|| Symbol::find(file, &target.name)).transpose()?;
+        let gpu = device.gpu_name()?.map(String::from);
+        Ok((Self { target, device, symbol, kernel: None, prepared: None }, gpu))
+    }
+
+    fn handle(&mut self, request: &Request, operands: &[Vec<u8>]) -> Result<(Reply, Vec<u8>), Failure> {
+        if request.calls > 0 {
+            let seconds =
+                self.prepared.as_mut().ok_or("there are no operands to time")?.time(request.calls)?.as_secs_f64();
+            return Ok((Reply { seconds, ..Reply::default() }, Vec::new()));
+        }
+        if request.dtypes.iter().any(|dtype| *dtype != request.dtypes[0]) || !(1..=3).contains(&operands.len()) {
+            return Err("a C or CUDA subject takes one to three operands of one dtype".into());
+        }
+        let dtype: DType = request.dtypes[0].parse()?;
+        let result = self
+            .target
+            .result
+            .as_deref()
+            .map_or(Ok(if dtype.is_floating() { dtype } else { DType::F32 }), str::parse)?;
+        let count: usize = request.shape.iter().product();
+        self.prepared = None;
+        let prepared = match self.symbol {
+            Some(symbol) if self.target.kind == Kind::C => symbol.for_scalars(operands, dtype, result)?,
+            Some(symbol) => symbol.for_arrays(operands, count, result),
+            None => Box::new(Launch::new(self.kernel(operands.len())?, operands, count, result, self.device)?),
+        };
+        let bytes = checked_call(self.prepared.insert(prepared).as_mut(), count, result.size())?;
+        Ok((Reply { dtype: result.to_string(), shape: request.shape.clone(), ..Reply::default() }, bytes))
+    }
+
+    fn kernel(&mut self, operands: usize) -> Result<&'static ForeignKernel, Failure> {
+        if let Some(kernel) = self.kernel {
+            return Ok(kernel);
+        }
+        let file = self.target.file.as_deref().unwrap_or_default();
+        // SAFETY: this process is there to run the user's code.
+        let kernel = unsafe { ForeignKernel::load(file.as_ref(), &self.target.name, operands, self.device) }?;
+        Ok(self.kernel.insert(Box::leak(Box::new(kernel))))
+    }
+}
+
+/// The output, if all of it was written and nothing past it.
+fn checked_call(prepared: &mut dyn Prepared, count: usize, size: usize) -> Result<Vec<u8>, Failure> {
+    let mut output = prepared.call(FILLINGS[0])?;
+    if output.drain(count * size..).any(|byte| byte != FILLINGS[0]) {
+        return Err(format!("it wrote past the end of its output of {count} element(s) of {size} bytes").into());
+    }
+    let is_filling =
+        |output: &[u8], index: usize, filling: u8| output[index * size..][..size].iter().all(|&byte| byte == filling);
+    // Two bytes, because this test must cost next to nothing.
+    let pair =
+        |bytes: &[u8]| bytes.as_chunks::<2>().0.iter().fold(false, |found, &pair| found | (pair == [FILLINGS[0]; 2]));
+    if (size == 1 || pair(&output)) && (0..count).any(|index| is_filling(&output, index, FILLINGS[0])) {
+        let again = prepared.call(FILLINGS[1])?;
+        if let Some(index) =
+            (0..count).find(|&index| is_filling(&output, index, FILLINGS[0]) && is_filling(&again, index, FILLINGS[1]))
+        {
+            return Err(format!("it left element {index} of {count} unwritten").into());
+        }
+    }
+    Ok(output)
+}
+
+/// The tensors hold bytes, with a guard after the elements.
+struct Launch {
+    kernel: &'static ForeignKernel,
+    operands: Vec<Tensor>,
+    output: Tensor,
+    count: usize,
+}
+
+impl Launch {
+    fn new(
+        kernel: &'static ForeignKernel,
+        operands: &[Vec<u8>],
+        count: usize,
+        result: DType,
+        device: Device,
+    ) -> Result<Self, Failure> {
+        let upload = |bytes: &Vec<u8>| {
+            Tensor::from_slice(&[bytes, &[0; GUARD][..]].concat(), &[bytes.len() + GUARD])?.to(device)
+        };
+        let output = Tensor::zeros_on(&[count * result.size() + GUARD], DType::U8, device)?;
+        Ok(Self { kernel, operands: operands.iter().map(upload).collect::<Result<_, _>>()?, output, count })
+    }
+
+    fn launch(&mut self) -> ulplab_kernels::Result<()> {
+        // SAFETY: this process is there to run the user's code.
+        unsafe { self.kernel.launch(&self.operands, &mut self.output, self.count) }
+    }
+}
+
+impl Prepared for Launch {
+    fn call(&mut self, filling: u8) -> Result<Vec<u8>, Failure> {
+        self.output.copy_from(&Tensor::full(self.output.shape(), filling, DType::U8)?)?;
+        Ok(self.launch().and_then(|()| self.output.to_bytes())?)
+    }
+
+    fn time(&mut self, calls: u32) -> Result<Duration, Failure> {
+        self.launch()?;
+        Ok(self.output.device().time(|| (0..calls).try_for_each(|_| self.launch()))?)
+    }
+}

@@ -1,0 +1,98 @@
+//! What passes over a worker's socket, which is its stdin. `worker.py` has the other text of this.
+//!
+//! A message is the length of a JSON header in four bytes, that header, and the raw elements that it announces. The
+//! worker speaks first, and then answers each request.
+
+use std::io::{self, Read, Write};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use ulplab_kernels::Tensor;
+
+const MAX_HEADER: usize = 1 << 20;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    C,
+    CArray,
+    Cuda,
+    Torch,
+    Numpy,
+    Jax,
+}
+
+impl Kind {
+    pub fn of(prefix: &str) -> Option<Self> {
+        serde_json::from_value(prefix.to_ascii_lowercase().into()).ok()
+    }
+
+    pub fn is_python(self) -> bool {
+        matches!(self, Self::Torch | Self::Numpy | Self::Jax)
+    }
+}
+
+/// A worker's one argument.
+#[derive(Serialize, Deserialize)]
+pub struct Target {
+    pub kind: Kind,
+    pub file: Option<String>,
+    pub name: String,
+    pub device: String,
+    pub result: Option<String>,
+    pub threads: usize,
+}
+
+/// One call on the operands that follow, or with `calls` so many timed ones on the last operands.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Request {
+    pub dtypes: Vec<String>,
+    pub shape: Vec<usize>,
+    /// Of each operand.
+    pub bytes: Vec<usize>,
+    pub calls: u32,
+}
+
+impl Request {
+    pub fn of(operands: &[Tensor]) -> Self {
+        Self {
+            dtypes: operands.iter().map(|operand| operand.dtype().to_string()).collect(),
+            shape: operands.first().map_or(Vec::new(), |operand| operand.shape().into()),
+            bytes: operands.iter().map(|operand| operand.numel() * operand.dtype().size()).collect(),
+            calls: 0,
+        }
+    }
+}
+
+/// An error, or else the greeting, a result or a time.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    pub error: Option<String>,
+    pub version: Option<String>,
+    pub gpu: Option<String>,
+    pub dtype: String,
+    pub shape: Vec<usize>,
+    pub bytes: usize,
+    pub seconds: f64,
+}
+
+/// In one write, so that the other side wakes once.
+pub fn send(channel: &mut impl Write, header: &impl Serialize, payloads: &[&[u8]]) -> io::Result<()> {
+    let header = serde_json::to_vec(header)?;
+    channel.write_all(&[&[&(header.len() as u32).to_le_bytes()[..], &header], payloads].concat().concat())
+}
+
+pub fn receive<T: DeserializeOwned>(channel: &mut impl Read) -> io::Result<T> {
+    let mut length = [0; 4];
+    channel.read_exact(&mut length)?;
+    let length = Some(u32::from_le_bytes(length) as usize).filter(|&length| length <= MAX_HEADER);
+    Ok(serde_json::from_slice(&payload(channel, length.ok_or(io::ErrorKind::InvalidData)?)?)?)
+}
+
+pub fn payload(channel: &mut impl Read, length: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(length)?;
+    bytes.resize(length, 0);
+    channel.read_exact(&mut bytes).map(|()| bytes)
+}

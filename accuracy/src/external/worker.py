@@ -1,0 +1,197 @@
+"""Runs a Python subject for ulplab. It needs only the subject's own library. protocol.rs describes the messages."""
+
+import importlib
+import json
+import os
+import pkgutil
+import runpy
+import socket
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+FLOATS = {"bf16": "bfloat16", "bool": "bool"} | {
+    f"f8{rest}": f"float8_{rest}" for rest in ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz")
+}
+KINDS = {"u": "uint", "i": "int", "f": "float", "c": "complex"}
+
+
+def long_name(dtype: str) -> str:
+    return FLOATS.get(dtype) or KINDS[dtype[0]] + dtype[1:]
+
+
+class NumPy:
+    """How one library's arrays are made, read and waited for."""
+
+    def __init__(self, device: str, threads: int) -> None:
+        self.numpy = self.library = importlib.import_module("numpy")
+        self.numpy.seterr(all="ignore")
+        self.gpu = None
+
+    def array(self, data: bytearray, dtype: str, shape: list[int]) -> Any:
+        if dtype == "c32":
+            raise TypeError("NumPy has no c32")
+        library = importlib.import_module("ml_dtypes") if dtype in FLOATS and dtype != "bool" else self.numpy
+        return self.numpy.frombuffer(data, getattr(library, long_name(dtype), "bool")).reshape(shape)
+
+    def contents(self, result: Any) -> tuple[str, list[int], Any]:
+        if not hasattr(result, "__array__"):
+            raise TypeError(f"the result is {type(result).__name__}, not an array")
+        array = self.numpy.asarray(result)
+        return str(array.dtype), list(array.shape), array.tobytes()
+
+    def repeatable(self, function: Any, operands: list[Any]) -> Callable[[], Any]:
+        """One call, into an output that is allocated beforehand if the function takes one."""
+        call = partial(function, *operands, out=function(*operands))
+        try:
+            call()
+        except (TypeError, NotImplementedError):
+            return partial(function, *operands)
+        return call
+
+    def wait(self, result: Any) -> None:
+        pass
+
+
+class Jax(NumPy):
+    def __init__(self, device: str, threads: int) -> None:
+        super().__init__(device, threads)
+        kind, _, number = device.partition(":")
+        os.environ.setdefault("JAX_PLATFORMS", kind)
+        self.library = importlib.import_module("jax")
+        self.library.config.update("jax_enable_x64", True)
+        self.device = self.library.devices(kind)[int(number or 0)]
+        self.gpu = self.device.device_kind if kind == "cuda" else None
+
+    def array(self, data: bytearray, dtype: str, shape: list[int]) -> Any:
+        return self.library.device_put(super().array(data, dtype, shape), self.device)
+
+    def repeatable(self, function: Any, operands: list[Any]) -> Callable[[], Any]:
+        return partial(self.library.jit(function), *operands)
+
+    def wait(self, result: Any) -> None:
+        self.library.block_until_ready(result)
+
+
+class Torch(NumPy):
+    def __init__(self, device: str, threads: int) -> None:
+        self.library = importlib.import_module("torch")
+        self.library.set_num_threads(threads)
+        self.device = self.library.device(device)
+        self.gpu = self.library.cuda.get_device_name(self.device) if device != "cpu" else None
+
+    def array(self, data: bytearray, dtype: str, shape: list[int]) -> Any:
+        flat = self.library.frombuffer(data, dtype=getattr(self.library, long_name(dtype)))
+        return flat.reshape(shape).to(self.device, copy=True)
+
+    def contents(self, result: Any) -> tuple[str, list[int], Any]:
+        if not isinstance(result, self.library.Tensor):
+            raise TypeError(f"the result is {type(result).__name__}, not a tensor")
+        data = bytearray(result.numel() * result.element_size())
+        if data:
+            self.library.frombuffer(data, dtype=result.dtype).view(result.shape).copy_(result.detach())
+        return str(result.dtype), list(result.shape), data
+
+    def wait(self, result: Any) -> None:
+        if self.gpu:
+            self.library.cuda.synchronize(self.device)
+
+
+class Server:
+    def __init__(self, target: dict[str, Any]) -> None:
+        self.arrays = {"numpy": NumPy, "jax": Jax, "torch": Torch}[target["kind"]](target["device"], target["threads"])
+        file, name = target["file"], target["name"]
+        libraries = [self.arrays.library]
+        if file and file.endswith(".py"):
+            sys.path.insert(0, str(Path(file).resolve().parent))
+            first, *rest = name.split(".")
+            names = runpy.run_path(file, run_name=Path(file).stem)
+            if first not in names:
+                raise NameError(f"{file} defines no {first}")
+            self.function = names[first]
+            for attribute in rest:
+                self.function = getattr(self.function, attribute)
+        else:
+            self.function = pkgutil.resolve_name(f"{file}:{name}" if file else name)
+            libraries.append(sys.modules[(file or name).split(".")[0]])
+        if not callable(self.function):
+            raise TypeError(f"{name} is not a function")
+        versions = (f"{each.__name__} {each.__version__}" for each in libraries if hasattr(each, "__version__"))
+        self.greeting = {"version": ", ".join(dict.fromkeys(versions)), "gpu": self.arrays.gpu}
+        self.operands: list[Any] = []
+        self.repeatable: Any = None
+
+    def evaluate(self, request: dict[str, Any], payloads: list[bytearray]) -> tuple[dict[str, Any], Any]:
+        shape, self.repeatable = request["shape"], None
+        self.operands = [self.arrays.array(*each, shape) for each in zip(payloads, request["dtypes"])]  # noqa: B905
+        dtype, shape, data = self.arrays.contents(self.function(*self.operands))
+        return {"dtype": dtype, "shape": shape}, data
+
+    def seconds(self, calls: int) -> float:
+        self.repeatable = self.repeatable or self.arrays.repeatable(self.function, self.operands)
+        self.arrays.wait(self.repeatable())
+        start = time.perf_counter()
+        for _ in range(calls):
+            result = self.repeatable()
+        self.arrays.wait(result)
+        return time.perf_counter() - start
+
+
+def explanation(error: Exception) -> str:
+    """The error, and the last places in the user's own code that it passed."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if not frame.filename.startswith("<") and sys.base_prefix not in frame.filename]
+    places = [f"at {frame.filename}:{frame.lineno}: {frame.line}" for frame in own[-3:]]
+    hint = [f"(in {sys.executable}; --python picks another interpreter)"] if isinstance(error, ImportError) else []
+    return "\n".join([f"it raised {type(error).__name__}: {error}"[:4000], *places, *hint])
+
+
+def end_with_parent() -> None:
+    """A subject that hangs must not outlive the audit."""
+    parent = os.getppid()
+    while os.getppid() == parent:
+        time.sleep(0.5)
+    os._exit(1)
+
+
+def main() -> None:
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    channel = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    requests = channel.makefile("rb")
+
+    def receive(length: int) -> bytearray:
+        data = bytearray(length)
+        if requests.readinto(data) != length:
+            os._exit(0)
+        return data
+
+    def send(reply: dict[str, Any], data: Any = b"") -> None:
+        sys.stdout.flush()
+        header = json.dumps({**reply, "bytes": len(data)}).encode()
+        channel.sendall(b"".join([len(header).to_bytes(4, "little"), header, data]))
+
+    try:
+        server = Server(json.loads(sys.argv.pop()))
+    except Exception as error:
+        send({"error": explanation(error)})
+        return
+    send(server.greeting)
+    while True:
+        request = json.loads(receive(int.from_bytes(receive(4), "little")))
+        payloads = [receive(length) for length in request["bytes"]]
+        try:
+            calls = request["calls"]
+            reply = ({"seconds": server.seconds(calls)}, b"") if calls else server.evaluate(request, payloads)
+        except Exception as error:
+            reply = ({"error": explanation(error)}, b"")
+        send(*reply)
+
+
+if __name__ == "__main__":
+    main()

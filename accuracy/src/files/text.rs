@@ -1,0 +1,202 @@
+//! Numbers in text: one a line, or in columns with any of the usual separators, under any titles and a header.
+
+use std::fs::File;
+use std::io::Read;
+
+use rayon::prelude::*;
+use ulplab_kernels::DType;
+
+use super::{Array, Hints, Refusal};
+use crate::{bits, numbers};
+
+/// Text is read whole.
+const MAX_BYTES: u64 = 256 << 20;
+/// The first that a line has is the file's. Without any, it is white space.
+const SEPARATORS: [u8; 4] = [b';', b'\t', b'|', b','];
+
+/// A line that is not blank, and its number.
+type Line<'a> = (usize, &'a str);
+
+struct Table<'a> {
+    separator: Option<u8>,
+    header: Option<Vec<String>>,
+    width: usize,
+    rows: Vec<Line<'a>>,
+}
+
+pub fn read(file: File, picked: Option<&str>, hints: Hints) -> Result<Array, Refusal> {
+    if file.metadata()?.len() > MAX_BYTES {
+        return Err(format!("it is past the limit of {} MiB for text; save it as .npy or .bin", MAX_BYTES >> 20).into());
+    }
+    let (dtype, mut bytes) = (hints.needed_dtype()?, Vec::new());
+    (&file).read_to_end(&mut bytes)?;
+    let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+    let text = text.replace("\r\n", "\n");
+    let table = Table::new(&text)?;
+    let columns = table.columns(picked, hints)?;
+    let values = |rows: &[Line]| {
+        let (mut splitter, mut values) = (Splitter::new(table.separator), Vec::new());
+        rows.iter()
+            .try_for_each(|&row| table.read_row(row, &mut splitter, &columns, dtype, hints, &mut values))
+            .map(|()| values)
+    };
+    // In order, so that the message is of the first bad line.
+    let chunks: Vec<Result<Vec<u64>, String>> = table.rows.par_chunks(4096).map(values).collect();
+    let values = chunks.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let tensor = bits::to_tensor(values.into_iter().flatten(), dtype)?;
+    Ok(if columns.len() == 1 || table.rows.len() == 1 {
+        Array::flat(tensor)
+    } else {
+        tensor.reshape(&[table.rows.len(), columns.len()])?.into()
+    })
+}
+
+/// Cuts lines into fields, with CSV's quoting.
+struct Splitter {
+    reader: Option<csv_core::Reader>,
+}
+
+impl Splitter {
+    fn new(separator: Option<u8>) -> Self {
+        Self { reader: separator.map(|separator| csv_core::ReaderBuilder::new().delimiter(separator).build()) }
+    }
+
+    /// Without empty ones at the end, which a separator after each value leaves.
+    fn fields(&mut self, line: &str) -> Vec<String> {
+        let tidy = |field: &str| field.trim().trim_matches('"').trim().to_owned();
+        let Some(reader) = &mut self.reader else { return line.split_whitespace().map(tidy).collect() };
+        let (line, mut text, mut ends) = (format!("{line}\n"), vec![0; line.len() + 1], vec![0; line.len() + 1]);
+        reader.reset();
+        let (.., count) = reader.read_record(line.as_bytes(), &mut text, &mut ends);
+        let spans = [0].iter().chain(&ends).zip(&ends[..count]);
+        let mut fields: Vec<String> =
+            spans.map(|(&start, &end)| tidy(&String::from_utf8_lossy(&text[start..end]))).collect();
+        fields.truncate(fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1));
+        fields
+    }
+}
+
+fn separator_of(line: &str) -> Option<u8> {
+    SEPARATORS.into_iter().find(|&separator| line.trim().as_bytes().contains(&separator))
+}
+
+/// Where something else separates values, a comma is a decimal comma.
+fn with_point(field: &str, separator: Option<u8>) -> String {
+    if matches!(separator, None | Some(b',')) { field.into() } else { field.replacen(',', ".", 1) }
+}
+
+/// Whether it may be a count in thousands as well as a decimal.
+fn may_be_grouped(field: &str) -> bool {
+    let parts = field.trim_start_matches(['-', '+']).split_once(',');
+    parts.is_some_and(|(whole, rest)| {
+        (1..=3).contains(&whole.len())
+            && !whole.starts_with('0')
+            && rest.len() == 3
+            && rest.bytes().all(|byte| byte.is_ascii_digit())
+    })
+}
+
+impl<'a> Table<'a> {
+    fn new(text: &'a str) -> Result<Self, Refusal> {
+        let is_blank = |line: &str| line.bytes().all(|byte| byte.is_ascii_whitespace() || SEPARATORS.contains(&byte));
+        let is_comment = |line: &str| line.trim_start().starts_with('#');
+        let lines: Vec<Line> = (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| !is_blank(line)).collect();
+        let &(last_number, last) = lines.iter().rfind(|(_, line)| !is_comment(line)).ok_or("it holds no numbers")?;
+        let separator = separator_of(last);
+        let mut splitter = Splitter::new(separator);
+        let width = splitter.fields(last).len();
+        let is_number = |field: &String| numbers::is_number(&with_point(field, separator));
+
+        let mut header = None;
+        for (index, &(number, line)) in lines.iter().enumerate() {
+            let fields = splitter.fields(line.trim_start_matches(['#', ' ']));
+            if !is_comment(line) && fields.len() == width && fields.iter().any(is_number) {
+                let rows = lines[index..].iter().copied().filter(|(_, line)| !is_comment(line)).collect();
+                return Self { separator, header, width, rows }.unambiguous();
+            }
+            // A damaged first row must not pass for a title.
+            let is_word = |word: &str| word.starts_with(char::is_alphabetic) && !numbers::is_number(word);
+            if !is_comment(line)
+                && !line.split(|c: char| c.is_whitespace() || ",;|\"".contains(c)).any(is_word)
+                && line.contains(|c: char| c.is_ascii_digit())
+            {
+                let count = Splitter::new(separator_of(line)).fields(line).len();
+                let reason = if count == width {
+                    format!("{:?} is not a number", line.trim())
+                } else {
+                    format!("it has {count} value(s), and line {last_number} has {width}")
+                };
+                return Err(format!("line {number}: {reason}").into());
+            }
+            header = if fields.len() == width { Some(fields) } else { header.filter(|_| is_comment(line)) };
+        }
+        Err(format!("line {last_number}: {:?} is not a number", last.trim()).into())
+    }
+
+    fn unambiguous(self) -> Result<Self, Refusal> {
+        let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+        let may_be_decimal = |(_, line): &Line| {
+            let parts = line.trim().trim_matches('"').split_once(',');
+            parts.is_none_or(|(whole, rest)| {
+                is_digits(whole.trim_start_matches('-')) && rest.split(['e', 'E']).next().is_some_and(is_digits)
+            })
+        };
+        if self.separator == Some(b',')
+            && self.width <= 2
+            && self.header.is_none()
+            && self.rows.iter().all(may_be_decimal)
+            && self.rows.iter().any(|(_, line)| line.trim().trim_end_matches(',').contains(','))
+        {
+            return Err(format!(
+                "{:?} may be two numbers, or one with a decimal comma; add a header, or write decimal points",
+                self.rows[self.rows.len() - 1].1.trim()
+            )
+            .into());
+        }
+        Ok(self)
+    }
+
+    /// The columns to read: one that is named or numbered, or without a header all.
+    fn columns(&self, picked: Option<&str>, hints: Hints) -> Result<Vec<usize>, Refusal> {
+        let is_named = |name: &str| self.header.iter().flatten().any(|known| known == name);
+        match (picked.filter(|name| !is_named(name)).map(str::parse::<usize>), &self.header) {
+            (Some(Ok(number)), _) if (1..=self.width).contains(&number) => Ok(vec![number - 1]),
+            (Some(_), None) => {
+                Err(format!("it has no header; pick a column by number, from 1 to {}", self.width).into())
+            }
+            (None, None) => Ok((0..self.width).collect()),
+            (_, Some(header)) => {
+                // pandas leaves its index without a name.
+                let (places, names): (Vec<usize>, Vec<&str>) =
+                    header.iter().map(String::as_str).enumerate().filter(|(_, name)| !name.is_empty()).unzip();
+                Ok(vec![places[hints.choose(&names, picked, "column")?]])
+            }
+        }
+    }
+
+    fn read_row(
+        &self,
+        (number, line): Line,
+        splitter: &mut Splitter,
+        columns: &[usize],
+        dtype: DType,
+        hints: Hints,
+        values: &mut Vec<u64>,
+    ) -> Result<(), String> {
+        let fields = splitter.fields(line);
+        if fields.len() != self.width {
+            return Err(format!("line {number}: it has {} value(s), and the others have {}", fields.len(), self.width));
+        }
+        for field in columns.iter().map(|&column| &fields[column]) {
+            if self.separator.is_some_and(|separator| separator != b';') && may_be_grouped(field) {
+                return Err(format!(
+                    "line {number}: the comma in {field:?} may mark decimals or thousands; write a point, or nothing"
+                ));
+            }
+            let reading = numbers::read(&with_point(field, self.separator), dtype, hints.overflow)
+                .map_err(|error| format!("line {number}: {error}"))?;
+            values.extend(&reading.bits[..dtype.size() / dtype.part().size()]);
+        }
+        Ok(())
+    }
+}

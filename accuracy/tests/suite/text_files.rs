@@ -1,0 +1,65 @@
+//! Text as people save it gives the numbers of a clean file, or a message.
+
+use std::fs;
+
+use tempfile::tempdir;
+use ulplab_accuracy::files::{Hints, open};
+use ulplab_kernels::{DType, Overflow};
+
+/// The column `x`, if there are several.
+fn read(contents: impl AsRef<[u8]>, picked: &str) -> Result<Vec<f32>, String> {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("data.CSV");
+    fs::write(&path, contents).unwrap();
+    let array = open(&format!("{}{picked}", path.display()), Hints::new(Some(DType::F32), Overflow::Saturate, &["x"]));
+    Ok(array.map_err(|error| error.to_string())?.to_tensor().unwrap().to_vec().unwrap())
+}
+
+#[test]
+fn every_usual_form_reads_the_same() {
+    let utf16: Vec<u8> = "\u{feff}X\tY\r\n1.5\t0\r\n-2\t0\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(read(utf16, ""), Ok(vec![1.5, -2.0]));
+    for text in [
+        "1.5\n-2\n",
+        "1.5\r-2",
+        "\u{feff}1.5\r\n\r\n-2\r\n\r\n",
+        "1.5, -2\n",
+        " 1.5   -2 ",
+        "1.5,\n-2,\n",
+        "0x3fc00000\n-0x1p+1\n",
+        "x,y\n1.5,7\n-2,8\n",
+        "Y ; X\n7;1,5\n8;-2\n;\n",
+        "\"y\",\"x\"\n\"7\",\"1.5\"\n\"8\",\"-2\"",
+        "Results of run 5, 2026-12-01\n\nx|y\n1.5|7\n-2|8\n",
+        "Results,,\nx,y,\n1.5,7,\n-2,8,\n",
+        "sep=;\nx;y\n1.5;7\n-2;8\n",
+        "# x y\n1.500000e+00 7\n# a remark\n-2.000000e+00 8\n",
+        ",x\n0,1.5\n1,-2\n",
+        "label,x\n\"a, b\",1.5\nc,−2\n",
+    ] {
+        assert_eq!(read(text, ""), Ok(vec![1.5, -2.0]), "{text:?}");
+    }
+    assert_eq!([read("a b\n1 2\n3 4\n", ":B"), read("1 2\n3 4\n", ":2")], [Ok(vec![2.0, 4.0]), Ok(vec![2.0, 4.0])]);
+}
+
+#[test]
+fn what_is_ambiguous_or_damaged_gets_its_cause() {
+    for (text, picked, cause) in [
+        ("", "", "it holds no numbers"),
+        ("x,y\n", "", "is not a number"),
+        ("1,5\n2,25\n", "", "may be two numbers, or one with a decimal comma"),
+        ("x\ty\n1,234\t5\n", "", "decimals or thousands"),
+        ("a,b\n1.5,2\n", "", r#"pick one as FILE:NAME from ["a", "b"]"#),
+        ("x,X\n1.5,2\n", "", "pick one"),
+        ("1.5,2\n", ":x", "it has no header"),
+        ("x,y\n1.5,2\n3.5", "", "line 2: it has 2 value(s), and line 3 has 1"),
+        ("x,y\n1,2\n3", "", "line 2: it has 2 value(s)"),
+        ("x,y\n1.5,2\n3.5\n4,5\n", "", "line 3: it has 1 value(s), and the others have 2"),
+        ("x,y\n1.5,2\n,3\n", "", "line 3: cannot read \"\""),
+        ("1.5.0\n2\n", "", "line 1: \"1.5.0\" is not a number"),
+        ("1.5\noops\n2\n", "", "line 2: cannot read \"oops\""),
+    ] {
+        let message = read(text, picked).unwrap_err();
+        assert!(message.contains(cause), "{text:?}: {message}");
+    }
+}

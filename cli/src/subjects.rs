@@ -1,0 +1,133 @@
+//! The subjects that `--subject` names: ours, the baselines of a timing, and kernels from outside.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use ulplab_accuracy::external::{External, Options};
+use ulplab_accuracy::{Subject, Ulplab, reference};
+use ulplab_bench::{Layout, Timed, Timer, Workload};
+use ulplab_kernels::{DType, ops};
+use ulplab_reports::Settings;
+
+use crate::options::Common;
+
+pub const HELP: &str = "Subjects:
+  ulplab, ulplab:fast, ulplab:avx2   our kernel
+  c:libm.so.6:expf                   T f(T) or T f(T, T) in a shared library
+  c-array:./mine.so:vexp             void f(const T *x, [const T *y,] T *out, size_t n)
+  cuda:mine.cu:vexp                  a __global__ function with those arguments
+  torch:torch.exp, numpy:scipy.special.xlogy, jax:mine.py:my_exp
+                                     a Python function of that library's arrays";
+
+#[derive(Args)]
+#[command(next_help_heading = "Outside subjects")]
+pub struct Outside {
+    /// The interpreter of Python subjects
+    #[arg(long, value_name = "PROGRAM", default_value = "python3")]
+    python: OsString,
+    /// How long one call may take before it counts as hung [default: 20]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    timeout: Option<Duration>,
+}
+
+fn parse_seconds(text: &str) -> Result<Duration> {
+    let seconds = text.trim().parse().ok().filter(|seconds| (0.01..=1e6).contains(seconds));
+    Ok(Duration::from_secs_f64(seconds.context("a time is a number of seconds from 0.01 to 1e6")?))
+}
+
+pub enum Chosen {
+    Builtin(ulplab_bench::Subject),
+    External(Box<External>),
+}
+
+impl Outside {
+    /// `result` is the dtype that it should give, if that was named, and `threads` what one call may use.
+    pub fn choose(&self, text: &str, common: &Common, result: Option<DType>, threads: usize) -> Result<Chosen> {
+        if !External::is_named_by(text) {
+            let context = common.context()?.with_parallel(threads > 1);
+            return match ulplab_bench::Subject::parse(text, context) {
+                Err(_) if !text.starts_with("ulplab:") => bail!("unknown subject {text:?}\n\n{HELP}"),
+                builtin => Ok(Chosen::Builtin(builtin?)),
+            };
+        }
+        let mut options = Options::default();
+        (options.python, options.worker, options.device) =
+            (self.python.clone(), std::env::current_exe()?, common.backend);
+        (options.result, options.timeout, options.threads) = (result, self.timeout, threads);
+        Ok(Chosen::External(Box::new(External::start(text, &options)?)))
+    }
+}
+
+impl Chosen {
+    /// Lends it to `audit` as a kernel for `op`.
+    pub fn audited<T>(
+        &self,
+        op: &str,
+        result: Option<DType>,
+        common: &Common,
+        audit: impl FnOnce(&dyn Subject) -> ulplab_accuracy::Result<T>,
+    ) -> Result<T> {
+        let ours = match (self, op.eq_ignore_ascii_case("cast")) {
+            (Self::External(external), _) => return Ok(audit(&**external)?),
+            (&Self::Builtin(ulplab_bench::Subject::Ulplab(context)), true) => {
+                Ulplab::cast(result.context("name the dtype to cast to with --result-dtype")?, context)
+            }
+            (&Self::Builtin(ulplab_bench::Subject::Ulplab(context)), false) => Ulplab::new(
+                op,
+                if result == Some(DType::F64) { context.with_default_float(DType::F64)? } else { context },
+            )?,
+            _ => bail!("{} can be timed, but not audited", self.name()),
+        };
+        Ok(audit(&ours.on(common.device()?)?)?)
+    }
+}
+
+/// Elementwise work for any reference function, whether or not we have a kernel for it.
+pub fn workload(op: &str, dtype: DType, layout: Layout, size: u64) -> Result<Workload> {
+    if ops::entry(op).is_ok() {
+        return Ok(Workload::new(op, dtype, layout, size)?);
+    }
+    let function = reference::find(op)?;
+    anyhow::ensure!(layout == Layout::Contiguous, "{op} is timed in the contiguous layout only");
+    Ok(Workload::of_function(function.name(), &function.typical(), dtype, size)?)
+}
+
+impl Timed for Chosen {
+    fn name(&self) -> String {
+        match self {
+            Self::Builtin(subject) => subject.name(),
+            Self::External(external) => external.name(),
+        }
+    }
+
+    fn settings(&self, workload: &Workload) -> ulplab_bench::Result<Settings> {
+        match self {
+            Self::Builtin(subject) => subject.settings(workload),
+            Self::External(external) => Ok(external.settings()),
+        }
+    }
+
+    fn threads(&self, workload: &Workload) -> usize {
+        match self {
+            Self::Builtin(subject) => subject.threads(workload),
+            Self::External(external) => external.threads(),
+        }
+    }
+
+    fn timer(&self, workload: &Workload, seed: u64) -> ulplab_bench::Result<Timer<'_>> {
+        let outside = |error: ulplab_accuracy::Error| ulplab_bench::Error::Outside(error.into());
+        let is_copy = matches!(ops::entry(workload.op()), Ok(ops::Entry::Tile | ops::Entry::Repeat));
+        match self {
+            Self::Builtin(subject) => subject.timer(workload, seed),
+            _ if workload.layout() != Layout::Contiguous || is_copy => Err(ulplab_bench::Error::Outside(
+                "an outside subject is timed on contiguous operands, and not on tile or repeat".into(),
+            )),
+            Self::External(external) => {
+                let mut timer = external.timer(&workload.operands(seed)?).map_err(outside)?;
+                Ok(Box::new(move |calls| timer(calls).map_err(outside)))
+            }
+        }
+    }
+}
