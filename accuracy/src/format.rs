@@ -113,6 +113,10 @@ impl Format {
         self.is_float() && (1..1 << (self.precision - 1)).contains(&self.magnitude(bits))
     }
 
+    pub fn is_signalling(self, bits: u64) -> bool {
+        self.kind == Kind::Ieee && (self.max_magnitude + 2..self.nan()).contains(&self.magnitude(bits))
+    }
+
     pub fn integer(self, bits: u64) -> Option<i128> {
         match self.kind {
             Kind::Unsigned => Some(bits.into()),

@@ -34,6 +34,7 @@ mod plan;
 pub mod reference;
 mod subject;
 pub mod survey;
+mod throughput;
 
 pub use audit::{Audit, Checkpoints, Progress, Shard, merge};
 pub use closure::{Closure, ScalarFunction, assert_accurate};

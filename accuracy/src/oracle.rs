@@ -106,9 +106,25 @@ impl Oracle {
         Ok(self.decide(point)?.iter().map(|exact| Target::of_exact(exact, self.output)).collect())
     }
 
+    /// IEEE 754 has a signalling NaN give NaN even where a quiet one does not, as in pow(1, NaN). C leaves that open.
+    pub fn is_signalled(&self, point: &Point, got: &Parts) -> bool {
+        self.parts == 1
+            && self.output.value(got[0]).is_nan()
+            && self.inputs.iter().zip(point).any(|(format, &bits)| format.is_signalling(bits))
+    }
+
+    /// The targets that this result is held to.
+    pub fn targets_of(&self, point: &Point, got: &Parts) -> Result<Vec<Target>> {
+        if self.is_signalled(point, got) {
+            Ok(vec![Target::of_f64(f64::NAN, self.output)])
+        } else {
+            self.targets(point)
+        }
+    }
+
     /// Scores each part of a result with MPFR. The second score of a real result is empty.
     pub fn score(&self, point: &Point, got: &Parts) -> Result<[Score; 2]> {
-        self.score_against(&self.targets(point)?, point, got)
+        self.score_against(&self.targets_of(point, got)?, point, got)
     }
 
     pub fn score_against(&self, targets: &[Target], point: &Point, got: &Parts) -> Result<[Score; 2]> {
@@ -159,7 +175,7 @@ impl Oracle {
 
     /// Everything that a record says about one input.
     pub fn case(&self, Sample { point, got }: &Sample) -> Result<Case> {
-        let targets = self.targets(point)?;
+        let targets = self.targets_of(point, got)?;
         let [re, im] = self.score_against(&targets, point, got)?;
         let error_ulp = re.fault.or(im.fault).is_none().then(|| re.error.max(im.error));
         let rounded: Vec<u64> = targets.iter().map(|target| target.rounded).collect();

@@ -13,6 +13,7 @@ use crate::metric::{Class, Score, Target};
 use crate::oracle::{Oracle, Point, Sample};
 use crate::plan::{BATCH, Batch};
 use crate::reference::{Screen, UNSURE};
+use crate::throughput::vectorised;
 use crate::{Error, Result};
 
 /// One screened input in this many is checked against MPFR. A prime, so as not to follow bit patterns.
@@ -80,7 +81,7 @@ impl<'a> Scorer<'a> {
             errors: [0.0; CHUNK],
             marks: [0; CHUNK],
         };
-        let mut plateau = None;
+        let (mut plateau, mut candidates) = (None, Vec::new());
         for start in (0..batch.len()).step_by(CHUNK) {
             let indices = start..batch.len().min(start + CHUNK);
             let has_rest = self.sift(screening, &mut chunk, batch, results, indices.clone(), tally);
@@ -103,11 +104,19 @@ impl<'a> Scorer<'a> {
                     }
                     _ => {}
                 }
-                if index == spot
-                    || estimate.as_ref().is_none_or(|estimate| tally.would_rank(estimate.errors[1], &sample))
-                {
-                    self.confirm(sample, estimate, tally)?;
+                match estimate {
+                    Some(estimate) if index != spot => {
+                        candidates.extend(tally.would_rank(estimate.errors[1], &sample).then_some((sample, estimate)))
+                    }
+                    _ => self.confirm(sample, estimate, tally)?,
                 }
+            }
+        }
+        // The worst first. Where errors rise with the input, each would otherwise be the worst so far.
+        candidates.sort_by(|(_, a), (_, b)| b.errors[1].total_cmp(&a.errors[1]));
+        for (sample, estimate) in candidates {
+            if tally.would_rank(estimate.errors[1], &sample) {
+                self.confirm(sample, Some(estimate), tally)?;
             }
         }
         Ok(())
@@ -124,7 +133,7 @@ impl<'a> Scorer<'a> {
         tally: &mut Tally,
     ) -> bool {
         let (count, threshold, component) = (indices.len(), tally.threshold(), self.ruler.component);
-        let (sifted, ends) = pulp::Arch::new().dispatch(
+        let (sifted, ends) = vectorised(
             #[inline(always)]
             || {
                 for ((decoder, column), values) in screening.inputs.iter().zip(&batch.columns).zip(&mut chunk.operands)
@@ -174,6 +183,7 @@ impl<'a> Scorer<'a> {
         plateau: &mut Option<Plateau>,
     ) -> Result<Option<Estimate>> {
         let (output, got) = (self.oracle.output, sample.got[0]);
+        let value = if self.oracle.is_signalled(&sample.point, &sample.got) { f64::NAN } else { value };
         let Some(mut target) = self.target(screening, value) else { return Ok(None) };
         if got != target.rounded && target.is_near_binade_edge(screening.margin) {
             let Some(value) = self.beside_power(value, output.value(target.rounded), &sample.point, plateau)? else {
@@ -246,7 +256,7 @@ impl<'a> Scorer<'a> {
 
     /// Counts and ranks a result by MPFR.
     fn decide(&self, sample: Sample, tally: &mut Tally) -> Result<()> {
-        let targets = self.oracle.targets(&sample.point)?;
+        let targets = self.oracle.targets_of(&sample.point, &sample.got)?;
         let scores = self.oracle.score_against(&targets, &sample.point, &sample.got)?;
         for (part, target) in targets.iter().enumerate() {
             tally.count(sample, part, target, scores[part], self.oracle, self.ruler);

@@ -10,6 +10,7 @@ use super::scorer::Scorer;
 use super::state::State;
 use super::{Checkpoints, Progress, Shard};
 use crate::plan::Batch;
+use crate::throughput::keep_freed_memory;
 use crate::{Error, Result};
 
 const BETWEEN_CHECKPOINTS: Duration = Duration::from_secs(30);
@@ -32,6 +33,7 @@ impl Work<'_> {
         batch: impl Fn(u64) -> Result<(Batch, Vec<u64>)> + Sync,
         explain: impl FnOnce(u64, Error) -> Error,
     ) -> Result<()> {
+        keep_freed_memory();
         let shard = state.shard.unwrap_or(Shard::WHOLE);
         let (turns, expected) = (shard.turns(self.batches), self.inputs.div_ceil(shard.count));
         let must_stop = || self.checkpoints.is_some_and(|checkpoints| checkpoints.must_stop());

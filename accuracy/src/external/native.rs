@@ -38,6 +38,7 @@ struct Server {
 /// Runs as the worker of an [`External`](super::External) until that hangs up. `configuration` is the argument after
 /// `worker`.
 pub fn serve(configuration: &str) -> io::Result<()> {
+    crate::throughput::keep_freed_memory();
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     let (mut requests, parent) = (BufReader::new(&socket), parent_id());
     // A subject that hangs must not outlive the audit.

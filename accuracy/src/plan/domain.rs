@@ -8,6 +8,7 @@ use rand_chacha::ChaCha8Rng;
 use super::Batch;
 use crate::format::Format;
 use crate::oracle::{Oracle, Point};
+use crate::throughput::vectorised;
 use crate::{Error, Result, numbers};
 
 /// The magnitudes that sampling favours for an operand with no window of its own.
@@ -144,7 +145,17 @@ impl Domain {
             let first = fastest.format.ordinal(start[0]);
             let length = (fastest.run.last - first).min(indices.end - index - 1) + 1;
             let format = fastest.format;
-            columns[0].extend((0..length as usize).map(|step| format.bits_at(first + step as u64)));
+            let filled = columns[0].len();
+            columns[0].resize(filled + length as usize, 0);
+            let run = &mut columns[0][filled..];
+            vectorised(
+                #[inline(always)]
+                move || {
+                    for (step, bits) in run.iter_mut().enumerate() {
+                        *bits = format.bits_at(first.wrapping_add(step as u64));
+                    }
+                },
+            );
             columns
                 .iter_mut()
                 .zip(start)

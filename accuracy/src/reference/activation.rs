@@ -49,7 +49,7 @@ pub static ALL: &[Reference] = &[
         "x·erfc(−x/√2)/2",
         SATURATING,
         &|x, precision| gated(x, precision, normal_distribution),
-        screen!(41, |x| times_gate(x, 0.5 * libm::erfc(-x * FRAC_1_SQRT_2))),
+        screen!(|x| times_gate(x, screened_normal_distribution(x))),
     ),
     Reference::new(
         "gelu_tanh",
@@ -134,6 +134,13 @@ fn exact_log_add_exp(operands: &[Float], precision: u32) -> Exact {
         }
         _ => enclosed(operands, precision, |[x, y]| x.log_add_exp(y)),
     }
+}
+
+/// erfc z falls as e^(−z²), so it would magnify the rounding of z.
+fn screened_normal_distribution(x: f64) -> f64 {
+    let z = -x * FRAC_1_SQRT_2;
+    let correction = if (0.0..27.0).contains(&z) { z.mul_add(z, -0.5 * x * x) } else { 0.0 };
+    0.5 * libm::erfc(z) * (1.0 + correction)
 }
 
 fn sigmoid(x: f64) -> f64 {

@@ -3,7 +3,7 @@
 use rug::Float;
 use rug::ops::Pow;
 
-use super::screen::{finite_unless, limited, screen};
+use super::screen::{finite_unless, limited, log, screen};
 use super::{Construction, Exact, Operand, Reference, mpfr};
 use crate::format::two_to;
 
@@ -21,8 +21,7 @@ pub static ALL: &[Reference] = &[
     Reference::new("exp10", "10^x", EXPONENT, mpfr!(exp10_ref), screen!(|x| 10_f64.powf(limited(x, 200.0))))
         .inverse(Float::log10),
     Reference::new("expm1", "e^x − 1", EXPONENT, mpfr!(exp_m1_ref), screen!(|x| limited(x, 500.0).exp_m1())),
-    // The library is slow to refuse a negative number.
-    Reference::new("log", "log x", POSITIVE, mpfr!(ln_ref), screen!(|x| if x < 0.0 { f64::NAN } else { x.ln() })),
+    Reference::new("log", "log x", POSITIVE, mpfr!(ln_ref), screen!(|x| log(x))),
     Reference::new("log2", "log x / log 2", POSITIVE, mpfr!(log2_ref), screen!(|x| x.log2())),
     Reference::new("log10", "log x / log 10", POSITIVE, mpfr!(log10_ref), screen!(|x| x.log10())),
     Reference::new(

@@ -1,9 +1,10 @@
-use std::f64::consts::LOG2_E;
+use std::f64::consts::{LN_2, LOG2_E};
 
 use rug::{Complex, Float};
 
-use super::screen::{self, screen};
+use super::screen::screen;
 use super::{Construction, Exact, Operand, Reference, Step};
+use crate::format::two_to;
 
 pub static ALL: &[Reference] = &[
     Reference {
@@ -28,9 +29,22 @@ pub static ALL: &[Reference] = &[
     .hard(Construction::Proportional),
 ];
 
-#[inline]
+/// 2^k times Taylor's series for the rest. Unlike a call of the library, it vectorises.
+#[inline(always)]
 fn screened_exp(x: f64) -> f64 {
-    screen::limited(x, 500.0).exp()
+    const SHIFTER: f64 = 1.5 * two_to(52);
+    const HEAD: f64 = LN_2 as f32 as f64;
+    // With what f64 lacks of log 2.
+    const TAIL: f64 = (LN_2 - HEAD) + 2.319_046_813_846_3e-17;
+    let limited = x.clamp(-500.0, 500.0);
+    let shifted = limited * LOG2_E + SHIFTER;
+    let rest = (limited - (shifted - SHIFTER) * HEAD) - (shifted - SHIFTER) * TAIL;
+    let mut sum = 1.0;
+    for degree in (1..13).rev() {
+        sum = 1.0 + sum * (rest * (1.0 / f64::from(degree)));
+    }
+    let value = sum * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52);
+    if x.is_infinite() { x.max(0.0) } else { value }
 }
 
 /// Keeps a finite exponent within MPFR's range, and still far outside that of any dtype.

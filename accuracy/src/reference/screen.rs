@@ -20,10 +20,12 @@ macro_rules! screen {
         $crate::reference::Screen {
             run: |columns, results| {
                 let [$($operand),*] = std::array::from_fn(|operand| &columns[operand][..results.len()]);
-                for (index, result) in results.iter_mut().enumerate() {
-                    $(let $operand = $operand[index];)*
-                    *result = $body;
-                }
+                $crate::throughput::vectorised(#[inline(always)] move || {
+                    for (index, result) in results.iter_mut().enumerate() {
+                        $(let $operand = $operand[index];)*
+                        *result = $body;
+                    }
+                })
             },
             error: $crate::format::two_to(-$bits),
         }
@@ -35,6 +37,12 @@ pub(crate) use screen;
 #[inline]
 pub fn limited(x: f64, limit: f64) -> f64 {
     if x.is_finite() { x.clamp(-limit, limit) } else { x }
+}
+
+/// The library is slow to refuse a negative number, and the compiler would call it before the test.
+#[inline]
+pub fn log(x: f64) -> f64 {
+    if x < 0.0 { f64::NAN } else { std::hint::black_box(x).ln() }
 }
 
 /// A huge number in place of an infinity that is only an overflow.

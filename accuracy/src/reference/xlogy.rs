@@ -1,6 +1,6 @@
 use rug::Float;
 
-use super::screen::screen;
+use super::screen::{self, screen};
 use super::{Construction, Exact, Operand, Reference, Step};
 
 const WITH_GRADIENT: &[Operand] = &[Operand::any("g"), Operand::any("x"), Operand::positive("y")];
@@ -13,7 +13,7 @@ pub static ALL: &[Reference] = &[
             "x·log y",
             &[Operand::any("x"), Operand::positive("y")],
             &|v, precision| times_log(&v[0], &v[1], Exact::of(precision, v[1].ln_ref())),
-            screen!(|x, y| screened(x, y, y.ln())),
+            screen!(|x, y| screened(x, y, screen::log(y))),
         )
         .hard(Construction::Proportional)
     },
@@ -25,7 +25,7 @@ pub static ALL: &[Reference] = &[
             [_, x, y] if x.is_zero() && *y <= 0 => Exact::of(precision, 0),
             _ => times_log(&v[0], &v[2], Exact::of(precision, v[2].ln_ref())),
         },
-        screen!(|g, x, y| if x == 0.0 && y <= 0.0 { 0.0 } else { screened(g, y, y.ln()) }),
+        screen!(|g, x, y| if x == 0.0 && y <= 0.0 { 0.0 } else { screened(g, y, screen::log(y)) }),
     )
     .hard(Construction::Proportional),
     Reference::new(

@@ -1,7 +1,7 @@
 //! The reference functions against values from elsewhere.
 
 use ulplab_accuracy::{Audit, Closure, Plan, Ulplab, explain, reference};
-use ulplab_kernels::{Context, DType, Overflow, bf16};
+use ulplab_kernels::{Context, DType, Overflow, Tensor, bf16};
 
 /// The nearest f64 to what mpmath gives with 300 bits or more, mostly where a formula would cancel or overflow.
 const VALUES: &str = "
@@ -146,4 +146,17 @@ fn a_custom_reference_gives_the_record_of_the_one_built_in() {
     let run = |audit: Audit| audit.plan(Plan::Spaced(500)).ranges(&["1e-300..700"]).run(&subject, DType::F64).unwrap();
     let (custom, built_in) = (run(Audit::against(custom)), run(Audit::new("expm1").unwrap()));
     assert_eq!((custom.worst, custom.misrounded), (built_in.worst, built_in.misrounded));
+}
+
+#[test]
+fn a_signalling_nan_may_give_nan_where_a_quiet_one_may_not() {
+    let faults = |exponent: u32, result: f32, screen: bool| {
+        let tensor = |value: f32| Tensor::from_slice(&[value], &[1]).unwrap();
+        let audit = Audit::new("pow").unwrap().screen(screen);
+        audit.score(&[tensor(1.0), tensor(f32::from_bits(exponent))], &tensor(result)).unwrap().special_mismatches
+    };
+    for screen in [false, true] {
+        let cases = [(0x7f80_0001, f32::NAN), (0xffbf_ffff, f32::NAN), (0x7f80_0001, 1.0), (0x7fc0_0000, f32::NAN)];
+        assert_eq!(cases.map(|(exponent, result)| faults(exponent, result, screen)), [0, 0, 0, 1]);
+    }
 }
