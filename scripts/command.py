@@ -1,4 +1,4 @@
-"""Runs the release build of ulplab, for the scripts that set it beside PyTorch."""
+"""Runs the release build of ulplab, or $ULPLAB_PROGRAM, for the scripts that set it beside PyTorch."""
 
 import json
 import os
@@ -43,7 +43,8 @@ class RefusedError(Exception):
 
 
 def build() -> None:
-    subprocess.run(["cargo", "build", "--quiet", "--release"], cwd=ROOT, check=True)
+    if not os.environ.get("ULPLAB_PROGRAM"):
+        subprocess.run(["cargo", "build", "--quiet", "--release"], cwd=ROOT, check=True)
 
 
 def ulplab(*arguments: object) -> Any:

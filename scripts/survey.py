@@ -1,0 +1,137 @@
+"""Audits PyTorch, NumPy, JAX and glibc beside ulplab, and rewrites docs/survey.md. It takes about five minutes."""
+
+import platform
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from command import ROOT, build, ulplab
+
+LIBRARIES = ["ulplab", "PyTorch", "NumPy", "JAX", "glibc"]
+OURS = ["exp", "reciprocal", "xlogy"]
+OTHERS = ["expm1", "log", "log1p", "sin", "tanh", "erf", "lgamma", "sigmoid", "gelu", "pow"]
+ROWS = [(op, dtype) for op in OURS for dtype in ["f16", "bf16", "f32", "f64"]] + [(op, "f32") for op in OTHERS]
+
+# Each library's name for a function, where that is not the usual one. None if it lacks the function.
+TORCH: dict[str, str | None] = {"gelu": "torch.nn.functional.gelu"}
+NUMPY = {
+    "xlogy": "scipy.special.xlogy",
+    "erf": "scipy.special.erf",
+    "lgamma": "scipy.special.gammaln",
+    "sigmoid": "scipy.special.expit",
+    "gelu": None,
+}
+JAX = {
+    "xlogy": "jax.scipy.special.xlogy",
+    "erf": "jax.lax.erf",
+    "lgamma": "jax.lax.lgamma",
+    "sigmoid": "jax.nn.sigmoid",
+    # Its default is the tanh form.
+    "gelu": None,
+}
+NOT_IN_C = {"reciprocal", "xlogy", "sigmoid", "gelu"}
+
+MARKS = {
+    "truncation": "T",
+    "bias": "B",
+    "flush_to_zero": "F",
+    "early_overflow": "O",
+    "wrong_special": "S",
+    "narrow_intermediate": "N",
+    "position_dependent": "P",
+    "nondeterministic": "R",
+}
+
+PAGE = """\
+# Survey
+
+The largest error in ULP of four libraries beside ulplab, on the CPU, by [`ulplab audit`](auditing.md) with the `auto`
+plan. A figure with ≥ is from a sample, and the others are from every input. Correct rounding gives at most 0.5.
+`scripts/with-peers python scripts/survey.py` writes this page.
+
+{setting}
+
+{table}
+
+Letters are [findings](auditing.md#findings): {marks}.
+A finding is a departure from the reference, which a library may have chosen. Faults are not part of the figure. The
+NumPy column has ml_dtypes for bf16, and SciPy for what NumPy lacks. SciPy has no 16-bit kernels.
+
+## An input for each finding
+
+The first of each kind in each library.
+
+| Library | Finding | Input | Result | Correctly rounded |
+|---|---|---|--:|--:|
+{examples}
+"""
+
+
+@dataclass
+class Audited:
+    library: str
+    record: dict[str, Any]
+
+
+def subject(library: str, op: str, dtype: str) -> str | None:
+    if library == "ulplab":
+        return library if op in OURS else None
+    if library == "glibc":
+        suffix = {"f32": "f", "f64": ""}.get(dtype)
+        return None if suffix is None or op in NOT_IN_C else f"c:libm.so.6:{op}{suffix}"
+    prefix, names, module = {
+        "PyTorch": ("torch", TORCH, "torch"),
+        "NumPy": ("numpy", NUMPY, "numpy"),
+        "JAX": ("jax", JAX, "jax.numpy"),
+    }[library]
+    name = names.get(op, f"{module}.{op}")
+    return None if name is None or name.startswith("scipy") and dtype in ("f16", "bf16") else f"{prefix}:{name}"
+
+
+def cell(record: dict[str, Any]) -> str:
+    error = record["max_ulp"]
+    figure = f"{error:.3f}" if error < 10 else f"{error:.0f}" if error < 1e5 else f"{error:.1e}"
+    marks = "".join(MARKS[finding["kind"]] for finding in record["findings"])
+    return f"{'' if record['exhaustive'] else '≥ '}{figure} {marks}".rstrip()
+
+
+def examples(audits: list[Audited]) -> list[str]:
+    rows: dict[tuple[int, str], str] = {}
+    for audit in audits:
+        for finding in audit.record["findings"]:
+            case = finding["example"]
+            call = f"{audit.record['op']}({', '.join(case['inputs'])}) in {audit.record['dtype']}"
+            row = f"| {audit.library} | `{finding['kind']}` | {call} | {case['result']} | {case['rounded']} |"
+            rows.setdefault((LIBRARIES.index(audit.library), finding["kind"]), row)
+    return [rows[key] for key in sorted(rows)]
+
+
+def main() -> None:
+    build()
+    table = [f"| Function | dtype | {' | '.join(LIBRARIES)} |", "|---|---|" + "--:|" * len(LIBRARIES)]
+    audits: list[Audited] = []
+    for op, dtype in ROWS:
+        cells = dict.fromkeys(LIBRARIES, "")
+        for library in LIBRARIES:
+            if name := subject(library, op, dtype):
+                results = ulplab("audit", op, "--dtype", dtype, "--subject", name, "--python", sys.executable)
+                audits.append(Audited(library, results["results"][0]))
+                cells[library] = cell(audits[-1].record)
+        table.append(f"| {op} | {dtype} | {' | '.join(cells.values())} |")
+        print(table[-1], flush=True)
+
+    versions = {version for audit in audits for version in audit.record.get("subject_version", "").split(", ")}
+    versions = {version for version in versions if version and not version.startswith("sha256")}
+    names = ", ".join([*sorted(versions), " ".join(platform.libc_ver())])
+    found = {finding["kind"] for audit in audits for finding in audit.record["findings"]}
+    page = PAGE.format(
+        setting=f"Measured with {names}, on {results['environment']['cpu']} ({results['environment']['isa']}).",
+        table="\n".join(table),
+        marks=", ".join(f"{mark} `{kind}`" for kind, mark in MARKS.items() if kind in found),
+        examples="\n".join(examples(audits)),
+    )
+    (ROOT / "docs" / "survey.md").write_text(page, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
