@@ -61,10 +61,15 @@ impl Serialize for Number {
     }
 }
 
-/// Documents and web pages give a true minus sign, and Python puts complex numbers in brackets.
+/// Documents and web pages give a true minus sign, and Python puts complex numbers in brackets. Around a real number
+/// they may mean a minus, so they stay.
 fn tidy(text: &str) -> String {
     let text = text.trim().replace('−', "-").to_ascii_lowercase();
-    text.strip_prefix('(').and_then(|text| text.strip_suffix(')')).unwrap_or(&text).into()
+    text.strip_prefix('(')
+        .and_then(|text| text.strip_suffix(')'))
+        .filter(|inner| inner.ends_with(['i', 'j']))
+        .unwrap_or(&text)
+        .into()
 }
 
 fn bit_pattern(text: &str) -> Option<&str> {

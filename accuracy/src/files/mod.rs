@@ -60,12 +60,14 @@ pub struct Hints<'a> {
     pub overflow: Overflow,
     /// Of several tensors or columns, the one that has one of these names, in any case, need not be picked.
     pub names: &'a [&'a str],
+    /// Whether even a file's only tensor or column needs one of those names, if it has a name at all.
+    pub needs_name: bool,
 }
 
 impl<'a> Hints<'a> {
-    /// The three fields, in order.
+    /// The first three fields, in order.
     pub fn new(dtype: Option<DType>, overflow: Overflow, names: &'a [&'a str]) -> Self {
-        Self { dtype, overflow, names }
+        Self { dtype, overflow, names, needs_name: false }
     }
 
     fn needed_dtype(&self) -> std::result::Result<DType, Refusal> {
@@ -89,9 +91,12 @@ impl<'a> Hints<'a> {
         Ok(match picked {
             _ if names.is_empty() => return Err(format!("it holds no {noun}").into()),
             Some(picked) => named(picked).ok_or_else(|| format!("it has no single {noun} {picked:?}; {choice}"))?,
-            None => only(&|_| true)
+            None => only(&|_| !self.needs_name)
                 .or_else(|| only(&|name| self.names.iter().any(|wanted| name.eq_ignore_ascii_case(wanted))))
-                .ok_or_else(|| format!("it holds {} {noun}s; {choice}", names.len()))?,
+                .ok_or_else(|| match names.len() {
+                    1 => format!("its only {noun} is {:?}, which cannot be both the input and the result", names[0]),
+                    count => format!("it holds {count} {noun}s; {choice}"),
+                })?,
         })
     }
 }

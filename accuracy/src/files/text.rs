@@ -14,6 +14,9 @@ const MAX_BYTES: u64 = 256 << 20;
 /// The first that a line has is the file's. Without any, it is white space.
 const SEPARATORS: [u8; 4] = [b';', b'\t', b'|', b','];
 
+/// A row that begins with one of these is no comment.
+const SPREADSHEET_ERRORS: [&str; 6] = ["#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"];
+
 /// A line that is not blank, and its number.
 type Line<'a> = (usize, &'a str);
 
@@ -76,6 +79,10 @@ impl Splitter {
     }
 }
 
+fn is_comment(line: &str) -> bool {
+    line.trim_start().starts_with('#') && !SPREADSHEET_ERRORS.iter().any(|error| line.trim_start().starts_with(error))
+}
+
 fn separator_of(line: &str) -> Option<u8> {
     SEPARATORS.into_iter().find(|&separator| line.trim().as_bytes().contains(&separator))
 }
@@ -99,17 +106,18 @@ fn may_be_grouped(field: &str) -> bool {
 impl<'a> Table<'a> {
     fn new(text: &'a str) -> Result<Self, Refusal> {
         let is_blank = |line: &str| line.bytes().all(|byte| byte.is_ascii_whitespace() || SEPARATORS.contains(&byte));
-        let is_comment = |line: &str| line.trim_start().starts_with('#');
         let lines: Vec<Line> = (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| !is_blank(line)).collect();
         let &(last_number, last) = lines.iter().rfind(|(_, line)| !is_comment(line)).ok_or("it holds no numbers")?;
         let separator = separator_of(last);
         let mut splitter = Splitter::new(separator);
         let width = splitter.fields(last).len();
-        let is_number = |field: &String| numbers::is_number(&with_point(field, separator));
+        let is_number = |field: &String| {
+            numbers::is_number(&with_point(field, separator)) || SPREADSHEET_ERRORS.contains(&&**field)
+        };
 
         let mut header = None;
         for (index, &(number, line)) in lines.iter().enumerate() {
-            let fields = splitter.fields(line.trim_start_matches(['#', ' ']));
+            let fields = splitter.fields(if is_comment(line) { line.trim_start_matches(['#', ' ']) } else { line });
             if !is_comment(line) && fields.len() == width && fields.iter().any(is_number) {
                 let rows = lines[index..].iter().copied().filter(|(_, line)| !is_comment(line)).collect();
                 return Self { separator, header, width, rows }.unambiguous();

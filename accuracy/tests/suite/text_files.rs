@@ -57,6 +57,9 @@ fn what_is_ambiguous_or_damaged_gets_its_cause() {
         ("x,y\n1.5,2\n3.5\n4,5\n", "", "line 3: it has 1 value(s), and the others have 2"),
         ("x,y\n1.5,2\n,3\n", "", "line 3: cannot read \"\""),
         ("1.5.0\n2\n", "", "line 1: \"1.5.0\" is not a number"),
+        ("1.5\n(2)\n", "", "line 2: cannot read \"(2)\""),
+        ("x,y\n#DIV/0!,1\n2.5,3\n", "", "line 2: cannot read \"#DIV/0!\""),
+        ("1.5\n#N/A\n", "", "line 2: cannot read \"#N/A\""),
         ("1.5\noops\n2\n", "", "line 2: cannot read \"oops\""),
     ] {
         let message = read(text, picked).unwrap_err();

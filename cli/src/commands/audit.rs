@@ -175,7 +175,11 @@ impl Arguments {
 
     /// The operands and the result that were computed elsewhere. One file may hold them all, under their usual names.
     fn given(&self, names: &[&str], result: &str, common: &Common) -> Result<(Vec<Array>, Array)> {
-        let open = |text: &str, dtype, names: &[&str]| open_file(text, Hints::new(dtype, common.overflow, names));
+        let open = |text: &str, dtype, names: &[&str]| {
+            let mut hints = Hints::new(dtype, common.overflow, names);
+            hints.needs_name = text == result && self.input.iter().any(|input| input == result);
+            open_file(text, hints)
+        };
         let operand = |(index, text): (usize, &String)| {
             if numbers::is_number(text) {
                 // As Python would read it.
