@@ -170,11 +170,13 @@ pub fn throughput(timings: &[&Timing]) -> Result<Option<Figure>> {
     let y =
         Axis::new("elements per ns", rates.start.floor()..rates.end.floor() + 1.0, 1.0, |log| plain(10_f64.powf(log)));
     let (mut marks, mut legend) = (Vec::new(), Vec::new());
-    let mut spare = PALETTE[4..].iter().chain(&PALETTE).cycle();
-    for name in distinct(timings.clone().map(|timing| label(timing))) {
-        // The usual subjects keep their colours from chart to chart.
-        let usual = ["ulplab", "std", "ulplab fast", "copy"].iter().position(|&usual| usual == name);
-        let colour = *usual.map(|index| &PALETTE[index]).or_else(|| spare.next()).unwrap_or(&GUIDE);
+    // The usual subjects keep their colours from chart to chart.
+    let usual = |name: &String| ["ulplab", "std", "ulplab fast", "copy"].iter().position(|usual| usual == name);
+    let names = distinct(timings.clone().map(|timing| label(timing)));
+    let is_free = |index: &usize| names.iter().all(|name| usual(name) != Some(*index));
+    let mut spare = (4..PALETTE.len()).chain(0..4).filter(is_free).cycle();
+    for name in names.iter().cloned() {
+        let colour = usual(&name).or_else(|| spare.next()).map_or(GUIDE, |index| PALETTE[index]);
         let mut points: Vec<(f64, f64)> = timings.clone().filter(|timing| label(timing) == name).map(point).collect();
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
         marks.extend(points.iter().map(|&(across, up)| (Mark::Dot(across, up), colour)));

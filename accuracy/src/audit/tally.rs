@@ -32,6 +32,8 @@ pub struct Tally {
     /// Worst first, and among equals the lowest bits first.
     worst: Vec<(f64, Sample)>,
     faults: BTreeMap<Fault, (u64, Sample)>,
+    /// Of the flushed inputs, those that an overflow by a rounding explains as well.
+    doubtful_flushes: u64,
 }
 
 impl Tally {
@@ -52,6 +54,11 @@ impl Tally {
         ruler: &Ruler,
     ) {
         if let Some(fault) = score.fault {
+            let is_at_top =
+                || target.is_in_range() && oracle.output.magnitude(target.rounded) + 2 >= oracle.output.max_magnitude;
+            self.doubtful_flushes += u64::from(
+                fault == Fault::FlushedInput && is_at_top() && oracle.output.value(sample.got[part]).is_infinite(),
+            );
             return self.count_fault(fault, 1, sample);
         }
         let bin = bin(score.error);
@@ -105,6 +112,7 @@ impl Tally {
     pub fn merge(&mut self, other: &Self) {
         self.inputs += other.inputs;
         self.misrounded += other.misrounded;
+        self.doubtful_flushes += other.doubtful_flushes;
         self.signed_sum += other.signed_sum;
         self.in_range += other.in_range;
         self.histogram.merge(&other.histogram);
@@ -115,12 +123,24 @@ impl Tally {
         other.faults.iter().for_each(|(&fault, &(count, sample))| self.count_fault(fault, count, sample));
     }
 
+    /// A subject that flushes its inputs does so where there is no doubt too.
+    fn settled_faults(&self) -> BTreeMap<Fault, (u64, Sample)> {
+        let mut settled = Self { faults: self.faults.clone(), ..Self::default() };
+        if let Some(&(count, sample)) =
+            self.faults.get(&Fault::FlushedInput).filter(|(count, _)| *count == self.doubtful_flushes)
+        {
+            settled.faults.remove(&Fault::FlushedInput);
+            settled.count_fault(Fault::EarlyOverflow, count, sample);
+        }
+        settled.faults
+    }
+
     /// `heading` with the measured fields filled in.
     pub fn record(&self, heading: Record, oracle: &Oracle, ruler: &Ruler) -> Result<Record> {
         let fault = |(&kind, (count, sample)): (&Fault, &(u64, Sample))| {
             Ok(FaultCount { kind, count: *count, example: oracle.case(sample)? })
         };
-        let faults: Vec<FaultCount> = self.faults.iter().map(fault).collect::<Result<_>>()?;
+        let faults: Vec<FaultCount> = self.settled_faults().iter().map(fault).collect::<Result<_>>()?;
         let total = |flush| faults.iter().filter(|fault| fault.kind.is_flush() == flush).map(|fault| fault.count).sum();
         let max_ulp = self.worst.first().map_or(0.0, |(error, _)| *error);
         Ok(Record {

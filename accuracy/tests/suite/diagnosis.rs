@@ -49,6 +49,15 @@ fn sound_kernels_have_no_finding() {
 }
 
 #[test]
+fn an_overflow_by_a_rounding_is_no_flushed_input() {
+    let rounding_twice = |x: f16, y: f16| x * f16::from_f32(y.to_f32().ln());
+    let record = audit("xlogy", &["6512..6512", "4e-5..5e-5"], rounding_twice);
+    assert!(record.flushed == 0 && record.findings.iter().any(|finding| finding.kind == "early_overflow"));
+    let flushing = audit("xlogy", &["6512..6512", "4e-5..5e-5"], |_: f16, _: f16| f16::NEG_INFINITY);
+    assert_finds(&flushing, "flush_to_zero", "operand");
+}
+
+#[test]
 fn truncation_is_told_from_a_bias() {
     let cut = |value: f64| f64::from_bits(value.to_bits() & !0x1fff_ffff) as f32;
     let truncating = audit("sin", &["-9..9"], |x: f32| cut(f64::from(x).sin()));
