@@ -32,7 +32,7 @@ impl Caller<'_> {
     /// The subject's error on this batch, with as few of its inputs as still cause one.
     pub fn localised(&self, error: Error, batch: &Batch) -> Error {
         let Error::Subject { subject, mut reason } = error else { return error };
-        let (start, mut batch) = (Instant::now(), batch.clone());
+        let (start, whole, mut batch) = (Instant::now(), batch, batch.clone());
         while batch.len() > 1 && start.elapsed() < SEARCH_TIME {
             let halves = [0..batch.len() / 2, batch.len() / 2..batch.len()].map(|half| batch.slice(half));
             let failure = |half: Batch| match self.call(&half) {
@@ -49,7 +49,16 @@ impl Caller<'_> {
             let bits = self.oracle.inputs.iter().zip(point).map(|(format, bits)| format.hex(bits));
             format!("{} ({})", values.collect::<Vec<_>>().join(", "), bits.collect::<Vec<_>>().join(" "))
         };
+        // As when it does not compile, or mishandles a short array.
+        let fails_alike = |index: usize| {
+            whole.point(index) != batch.point(0)
+                && start.elapsed() < SEARCH_TIME
+                && matches!(self.call(&whole.slice(index..index + 1)), Err(Error::Subject { reason: other, .. }) if other == reason)
+        };
         let inputs = match batch.len() {
+            1 if whole.len() > 3 && (1..=3).map(|third| third * (whole.len() - 1) / 3).all(fails_alike) => {
+                format!("for each input that was tried alone, such as {}", describe(0))
+            }
             1 => format!("for {}", describe(0)),
             count => format!("in a call of {count} inputs, from {} to {}", describe(0), describe(count - 1)),
         };

@@ -6,7 +6,7 @@ use ulplab_kernels::{Category, DType, Overflow};
 use ulplab_reports::{Case, Fault};
 
 use crate::format::{Format, two_to};
-use crate::metric::{Score, Target};
+use crate::metric::{Class, Score, Target};
 use crate::reference::{Exact, Reference, Screen};
 use crate::{Error, Result, numbers};
 
@@ -35,6 +35,7 @@ pub struct Oracle {
     pub output: Format,
     /// Components per operand and per result: 1 or 2.
     pub parts: usize,
+    allows_flush: bool,
 }
 
 impl Oracle {
@@ -55,7 +56,21 @@ impl Oracle {
         }
         let parts = if is_complex(result) { 2 } else { 1 };
         let inputs = operands.iter().flat_map(|&dtype| vec![Format::new(dtype, overflow); parts]).collect();
-        Ok(Self { reference, inputs, output: Format::new(result, overflow), parts })
+        Ok(Self { reference, inputs, output: Format::new(result, overflow), parts, allows_flush: false })
+    }
+
+    pub fn allowing_flush(self, allows_flush: bool) -> Self {
+        Self { allows_flush, ..self }
+    }
+
+    /// Zero in place of the smallest subnormal, for an exact value below that, may be a rounding or a flush. It counts as
+    /// a flush where those are allowed.
+    #[inline]
+    pub fn judge(&self, target: &Target, got: u64) -> Score {
+        let score = target.score(got, self.output);
+        let is_flush =
+            self.allows_flush && score.misrounded && target.class == Class::Tiny && self.output.magnitude(got) == 0;
+        if is_flush { Fault::FlushedResult.into() } else { score }
     }
 
     /// The reference's screen, if it has enough spare bits to be of use.
@@ -130,7 +145,7 @@ impl Oracle {
     pub fn score_against(&self, targets: &[Target], point: &Point, got: &Parts) -> Result<[Score; 2]> {
         let mut scores = [Score::default(); 2];
         for (part, target) in targets.iter().enumerate() {
-            scores[part] = target.score(got[part], self.output);
+            scores[part] = self.judge(target, got[part]);
             if let Some(flushed) = self.flushed(point).filter(|_| scores[part].is_wrong())
                 && self.targets(&flushed)?[part].score(got[part], self.output).is_right()
             {

@@ -15,7 +15,10 @@ pub fn check_dtype(dtype: Option<DType>, found: impl Iterator<Item = DType>) -> 
     let found: Vec<DType> = found.collect();
     match (dtype, found.first()) {
         (Some(dtype), Some(first)) if !found.contains(&dtype) => {
-            bail!("the file says that it holds {first}, not {dtype}; to convert it, use eval --cast {dtype}")
+            bail!(
+                "the file says that it holds {first}, not {dtype}; to convert its values, run: \
+                 ulplab eval tile FILE --reps 1 --cast {dtype} --output NEW.npy"
+            )
         }
         _ => Ok(()),
     }

@@ -135,7 +135,7 @@ fn statistics(record: &Record) -> Vec<[String; 2]> {
     let range = |HotRange { operand, from, to, above_ulp, inside, count }: &HotRange| {
         let above = if *above_ulp < 1e4 { above_ulp.to_string() } else { ulp_text(*above_ulp) };
         let text = format!(
-            "{operand} in {from}..{to} has {} of the {} errors above {above} ULP",
+            "{operand} in {from}..{to} has {} of the {} errors from {above} ULP up",
             grouped(*inside),
             grouped(*count)
         );

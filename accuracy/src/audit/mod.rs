@@ -156,7 +156,7 @@ impl<'a> Audit<'a> {
             }
             chosen => chosen.unwrap_or(dtype),
         };
-        let oracle = &Oracle::new(self.reference, &dtypes, result, self.overflow)?;
+        let oracle = &Oracle::new(self.reference, &dtypes, result, self.overflow)?.allowing_flush(self.allow_flush);
         let domain = Domain::new(oracle, &self.ranges)?;
         let inputs = Inputs::new(self.plan, &domain, oracle, self.seed)?;
         let caller = Caller { subject, oracle, dtype, result };
@@ -193,7 +193,8 @@ impl<'a> Audit<'a> {
     /// [`score`](Self::score) for arrays that may be in files. It reads them a block at a time.
     pub fn score_arrays(&self, operands: Vec<Array>, result: Array) -> Result<Record> {
         let (dtypes, result_dtype): (Vec<DType>, _) = (operands.iter().map(Array::dtype).collect(), result.dtype());
-        let oracle = &Oracle::new(self.reference, &dtypes, result_dtype, self.overflow)?;
+        let oracle =
+            &Oracle::new(self.reference, &dtypes, result_dtype, self.overflow)?.allowing_flush(self.allow_flush);
         let (domain, blocks) = (Domain::new(oracle, &[])?, Blocks::new(operands, result)?);
         let differ = dtypes.iter().any(|&dtype| dtype != dtypes[0]);
         let operand_dtypes = dtypes.iter().filter(|_| differ).map(DType::to_string).collect();

@@ -191,14 +191,14 @@ impl<'a> Scorer<'a> {
             };
             target = Target::of_f64(value, output);
         }
-        let mut score = target.score(got, output);
+        let mut score = self.oracle.judge(&target, got);
         let doubt = match target.class {
             // It rounds to zero, so the offset is the value itself.
             Class::Tiny if target.offset > 0.0 => 2.0 * target.offset * screening.screen.error,
             Class::Normal | Class::Subnormal | Class::Tiny => screening.margin,
             _ => 0.0,
         };
-        let [inner, outer] = [-doubt, doubt].map(|shift| target.shifted(shift).score(got, output));
+        let [inner, outer] = [-doubt, doubt].map(|shift| self.oracle.judge(&target.shifted(shift), got));
         let least = if score.is_right() && target.offset.abs() <= doubt { 0.0 } else { inner.error.min(outer.error) };
         let mut errors = [least, inner.error.max(outer.error)];
         if bin(errors[0]) != bin(errors[1]) {

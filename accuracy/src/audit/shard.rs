@@ -107,6 +107,6 @@ pub fn merge(records: &[(String, Record)]) -> Result<Record> {
     let reference = reference::find(&heading.op)?;
     let (operands, result) = whole.setup.dtypes(reference.operands.len())?;
     let overflow = heading.settings.overflow.as_deref().map_or(Ok(Overflow::default()), str::parse)?;
-    let oracle = Oracle::new(reference, &operands, result, overflow)?;
+    let oracle = Oracle::new(reference, &operands, result, overflow)?.allowing_flush(whole.setup.allow_flush);
     whole.record(&oracle, &Domain::new(&oracle, &heading.ranges)?)
 }

@@ -10,7 +10,7 @@ use super::profile::Ruler;
 use super::tally::Tally;
 use crate::oracle::Oracle;
 use crate::plan::Domain;
-use crate::{Error, Result, diagnosis};
+use crate::{Error, Result};
 
 /// All that decides an audit's record. Work can be joined only if this is the same.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -79,7 +79,9 @@ impl State {
                 && record.special_mismatches == 0
                 && (record.flushed == 0 || self.setup.allow_flush)
         });
-        let findings = diagnosis::joined(record.findings.iter().chain(&self.probed).cloned());
+        // A probe only estimates what the results themselves may have told exactly.
+        let is_new = |probed: &&Finding| record.findings.iter().all(|known| known.kind != probed.kind);
+        let findings = record.findings.iter().chain(self.probed.iter().filter(is_new)).cloned().collect();
         let shard = self.shard.map(|Shard { index, count }| ShardState { index, of: count, state: self.to_text() });
         Ok(Record { passed, findings, exhaustive: record.exhaustive && shard.is_none(), shard, ..record })
     }

@@ -26,7 +26,7 @@ pub fn findings(clues: &Clues, faults: &[FaultCount], oracle: &Oracle) -> Result
 }
 
 /// One finding of each kind, with the first one's example.
-pub fn joined(findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
+fn joined(findings: impl Iterator<Item = Finding>) -> Vec<Finding> {
     findings.fold(Vec::new(), |mut joined: Vec<Finding>, finding| {
         match joined.iter_mut().find(|known| known.kind == finding.kind) {
             Some(known) => known.detail += &format!(" {}", finding.detail),

@@ -157,7 +157,7 @@ impl Prober<'_> {
             return Ok(None);
         };
         let detail = format!(
-            "As {} moves, results stay the same while the right ones move by about {tread} ULP: something on the way keeps about {} bits.",
+            "As {} moves, results stay the same while the right ones move by about {tread} ULP: something on the way keeps about {} bit(s).",
             oracle.component_name(component),
             output.precision.saturating_sub(tread.ilog2() + 1).max(1)
         );

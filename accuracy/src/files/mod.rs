@@ -34,6 +34,7 @@ enum Kind {
     Safetensors,
     Raw,
     Text,
+    Hex,
 }
 
 impl Kind {
@@ -43,7 +44,8 @@ impl Kind {
             "npz" => Some(Self::Npz),
             "safetensors" => Some(Self::Safetensors),
             "bin" | "raw" => Some(Self::Raw),
-            "csv" | "tsv" | "txt" | "hex" => Some(Self::Text),
+            "csv" | "tsv" | "txt" => Some(Self::Text),
+            "hex" => Some(Self::Hex),
             _ => None,
         }
     }
@@ -118,7 +120,7 @@ pub fn open(source: &str, hints: Hints) -> Result<Array> {
             (Kind::Npz, _) => npz::open(file, name, hints)?,
             (Kind::Safetensors, _) => safetensors::open(file, name, hints)?,
             (Kind::Raw, _) => open_raw(file, hints.needed_dtype()?)?,
-            (Kind::Text, _) => return text::read(file, name, hints),
+            (Kind::Text | Kind::Hex, _) => return text::read(file, kind == Kind::Hex, name, hints),
         };
         Ok(Array::on_disk(path.into(), stored, kind == Kind::Raw))
     };

@@ -27,7 +27,7 @@ struct Table<'a> {
     rows: Vec<Line<'a>>,
 }
 
-pub fn read(file: File, picked: Option<&str>, hints: Hints) -> Result<Array, Refusal> {
+pub fn read(file: File, is_hex: bool, picked: Option<&str>, hints: Hints) -> Result<Array, Refusal> {
     if file.metadata()?.len() > MAX_BYTES {
         return Err(format!("it is past the limit of {} MiB for text; save it as .npy or .bin", MAX_BYTES >> 20).into());
     }
@@ -35,6 +35,7 @@ pub fn read(file: File, picked: Option<&str>, hints: Hints) -> Result<Array, Ref
     (&file).read_to_end(&mut bytes)?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let text = text.replace("\r\n", "\n");
+    let text = if is_hex { with_prefixes(&text) } else { text };
     let table = Table::new(&text)?;
     let columns = table.columns(picked, hints)?;
     let values = |rows: &[Line]| {
@@ -52,6 +53,17 @@ pub fn read(file: File, picked: Option<&str>, hints: Hints) -> Result<Array, Ref
     } else {
         tensor.reshape(&[table.rows.len(), columns.len()])?.into()
     })
+}
+
+/// Puts `0x` before each word of hex digits, unless it is a single letter, which may name a column.
+fn with_prefixes(text: &str) -> String {
+    let is_gap = |c: char| c.is_whitespace() || u8::try_from(c).is_ok_and(|byte| SEPARATORS.contains(&byte));
+    let is_bits = |word: &str| {
+        word.bytes().all(|byte| byte.is_ascii_hexdigit()) && (word.len() > 1 || word.parse::<u8>().is_ok())
+    };
+    text.split_inclusive(is_gap)
+        .flat_map(|word| [if is_bits(word.trim_end_matches(is_gap)) { "0x" } else { "" }, word])
+        .collect()
 }
 
 /// Cuts lines into fields, with CSV's quoting.
@@ -81,6 +93,11 @@ impl Splitter {
 
 fn is_comment(line: &str) -> bool {
     line.trim_start().starts_with('#') && !SPREADSHEET_ERRORS.iter().any(|error| line.trim_start().starts_with(error))
+}
+
+/// pandas' header for columns without names, after its index.
+fn is_numbering(fields: &[String]) -> bool {
+    matches!(fields, [index, rest @ ..] if index.is_empty() && rest.iter().zip(0..).all(|(name, place)| *name == place.to_string()))
 }
 
 fn separator_of(line: &str) -> Option<u8> {
@@ -118,9 +135,13 @@ impl<'a> Table<'a> {
         let mut header = None;
         for (index, &(number, line)) in lines.iter().enumerate() {
             let fields = splitter.fields(if is_comment(line) { line.trim_start_matches(['#', ' ']) } else { line });
-            if !is_comment(line) && fields.len() == width && fields.iter().any(is_number) {
+            if !is_comment(line) && fields.len() == width && fields.iter().any(is_number) && !is_numbering(&fields) {
                 let rows = lines[index..].iter().copied().filter(|(_, line)| !is_comment(line)).collect();
                 return Self { separator, header, width, rows }.unambiguous();
+            }
+            if is_numbering(&fields) && fields.len() == width {
+                header = Some(fields);
+                continue;
             }
             // A damaged first row must not pass for a title.
             let is_word = |word: &str| word.starts_with(char::is_alphabetic) && !numbers::is_number(word);

@@ -58,6 +58,17 @@ fn an_overflow_by_a_rounding_is_no_flushed_input() {
 }
 
 #[test]
+fn a_kernel_that_only_flushes_passes_where_that_is_allowed() {
+    let flushing =
+        Closure::of_scalars("planted", |x: f32| if right_exp(x).is_subnormal() { 0.0 } else { right_exp(x) });
+    for screen in [false, true] {
+        let audit = Audit::new("exp").unwrap().plan(Plan::Random(2000)).ranges(&["-105..-102"]).screen(screen);
+        let record = audit.max_ulp(0.5).allow_flush(true).run(&flushing, DType::F32).unwrap();
+        assert!(record.passed == Some(true) && record.misrounded == 0 && record.flushed > 1000);
+    }
+}
+
+#[test]
 fn truncation_is_told_from_a_bias() {
     let cut = |value: f64| f64::from_bits(value.to_bits() & !0x1fff_ffff) as f32;
     let truncating = audit("sin", &["-9..9"], |x: f32| cut(f64::from(x).sin()));

@@ -35,11 +35,21 @@ fn every_usual_form_reads_the_same() {
         "sep=;\nx;y\n1.5;7\n-2;8\n",
         "# x y\n1.500000e+00 7\n# a remark\n-2.000000e+00 8\n",
         ",x\n0,1.5\n1,-2\n",
+        ",0\n0,1.5\n1,-2\n",
         "label,x\n\"a, b\",1.5\nc,−2\n",
     ] {
         assert_eq!(read(text, ""), Ok(vec![1.5, -2.0]), "{text:?}");
     }
     assert_eq!([read("a b\n1 2\n3 4\n", ":B"), read("1 2\n3 4\n", ":2")], [Ok(vec![2.0, 4.0]), Ok(vec![2.0, 4.0])]);
+}
+
+#[test]
+fn a_hex_file_needs_no_prefixes() {
+    let folder = tempdir().unwrap();
+    let path = folder.path().join("data.hex");
+    fs::write(&path, "a\n40000000\n0x40400000\nbfc00000\r\n0\n").unwrap();
+    let tensor = ulplab_accuracy::files::read(path.to_str().unwrap(), Some(DType::F32)).unwrap();
+    assert_eq!(tensor.to_vec::<f32>().unwrap(), [2.0, 3.0, -1.5, 0.0]);
 }
 
 #[test]

@@ -182,8 +182,12 @@ impl Arguments {
         };
         let operand = |(index, text): (usize, &String)| {
             if numbers::is_number(text) {
-                // As Python would read it.
-                return Ok(numbers::tensor(text, numbers::natural_dtype(text, DType::F64)?, common.overflow)?.into());
+                // Beside a file, it is a scalar as Python would read it.
+                let dtype = match self.dtype.filter(|_| self.input.iter().all(|text| numbers::is_number(text))) {
+                    Some(dtype) => dtype,
+                    None => numbers::natural_dtype(text, DType::F64)?,
+                };
+                return Ok(numbers::tensor(text, dtype, common.overflow)?.into());
             }
             let usual = [names.get(index).copied().unwrap_or_default(), "input", "inputs", "in"];
             open(text, self.dtype, &usual[..if names.len() == 1 { 4 } else { 1 }])

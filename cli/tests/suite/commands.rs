@@ -57,6 +57,8 @@ fn audit_scores_results_from_files() {
             shell.stdout("audit exp --input x.npy --result y.npy --dtype bf16 --max-ulp 0.5", status).contains(error)
         );
     }
+    std::fs::write(shell.path("got.txt"), "24320").unwrap();
+    assert!(shell.stdout("audit exp --input 10.1 --result got.txt --dtype bf16", 0).contains("4.99"));
     std::fs::write(shell.path("half.csv"), "x\n0.5\n").unwrap();
     shell.refuses("audit exp --input half.csv --result half.csv --dtype f32", "both the input and the result");
 }
