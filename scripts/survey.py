@@ -56,8 +56,8 @@ plan. A figure with ≥ is from a sample, and the others are from every input. C
 Letters are [findings](auditing.md#findings): {marks}.
 
 A finding is a departure from the reference, which a library may have chosen. One result that crosses the threshold of
-overflow by its last bit is enough for O or S. Faults are not part of the figure. The NumPy column has ml_dtypes for bf16,
-and SciPy for what NumPy lacks. SciPy has no 16-bit kernels.
+overflow by its last bit is enough for O or S. Faults are not part of the figure. The NumPy column has ml_dtypes for
+bf16, and SciPy for what NumPy lacks. SciPy has no 16-bit kernels.
 
 ## An input for each finding
 
