@@ -32,6 +32,12 @@ pub enum Error {
     Shapes { operands: String, result: Vec<usize> },
     #[error("stopped at {percent:.1} %, and the work is kept; add --resume to continue")]
     Interrupted { percent: f64 },
+    #[error("{0} is one shard of an audit; join them with merge first")]
+    Shard(String),
+    #[error("the results hold no audit")]
+    NoAudits,
+    #[error("the field {field:?} of {audit} is damaged")]
+    Damaged { audit: String, field: &'static str },
     #[error("cannot merge: {0}")]
     Merge(String),
     #[error("cannot read {text:?} as {what}: {reason}")]

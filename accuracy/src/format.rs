@@ -109,6 +109,11 @@ impl Format {
         }
     }
 
+    /// The same bits, with all NaNs alike.
+    pub fn with_usual_nan(self, bits: u64) -> u64 {
+        if self.magnitude(bits) > self.max_magnitude && self.value(bits).is_nan() { self.nan() } else { bits }
+    }
+
     pub fn is_subnormal(self, bits: u64) -> bool {
         self.is_float() && (1..1 << (self.precision - 1)).contains(&self.magnitude(bits))
     }
@@ -202,6 +207,11 @@ impl Format {
 
     pub fn hex(self, bits: u64) -> String {
         format!("{bits:#0width$x}", width = 2 + 2 * self.bytes())
+    }
+
+    /// The inverse of [`hex`](Self::hex).
+    pub fn parse_hex(self, text: &str) -> Option<u64> {
+        u64::from_str_radix(text.strip_prefix("0x")?, 16).ok().filter(|&bits| bits <= self.last())
     }
 
     /// Digits that read back as these bits. Below f32 they are those of the equal f64, so 7136 is not 7140.

@@ -26,6 +26,7 @@ mod explain;
 pub mod external;
 pub mod files;
 mod format;
+pub mod gate;
 mod matrix;
 mod metric;
 pub mod numbers;
@@ -35,6 +36,7 @@ pub mod reference;
 mod subject;
 pub mod survey;
 mod throughput;
+mod tolerance;
 
 pub use audit::{Audit, Checkpoints, Progress, Shard, merge};
 pub use closure::{Closure, ScalarFunction, assert_accurate};
@@ -46,6 +48,7 @@ pub use plan::{MAX_POINTS, Plan};
 /// The version that [`reference::Reference::custom`] takes.
 pub use rug;
 pub use subject::{Subject, Ulplab};
+pub use tolerance::{DEFAULT_MARGIN, tolerances};
 
 /// The version of the MPFR that was built in.
 pub fn mpfr_version() -> String {

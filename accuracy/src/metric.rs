@@ -40,7 +40,7 @@ pub struct Target {
     /// From the correctly rounded magnitude to the exact one, in ULP.
     pub offset: f64,
     pub ulp_exponent: i32,
-    nearest: u64,
+    pub nearest: u64,
     pub negative: bool,
     pub any_sign: bool,
 }
@@ -172,6 +172,15 @@ impl Target {
         }
     }
 
+    /// How many ULP a finite value lies beyond the correctly rounded one, away from zero.
+    #[inline]
+    pub fn steps_to(&self, value: f64) -> f64 {
+        // In two steps, since 2^1074 is no f64.
+        let half = -self.ulp_exponent / 2;
+        let scaled = value * two_to(half) * two_to(-self.ulp_exponent - half);
+        (if self.negative { -scaled } else { scaled }) - self.nearest as f64
+    }
+
     #[inline]
     pub fn score(&self, got: u64, format: Format) -> Score {
         if got == self.rounded {
@@ -197,10 +206,7 @@ impl Target {
             _ if got == 0.0 && rounded == 0.0 => Fault::WrongZeroSign,
             Class::Subnormal if got == 0.0 => Fault::FlushedResult,
             _ => {
-                // In two steps, since 2^1074 is no f64.
-                let half = -self.ulp_exponent / 2;
-                let scaled = got.abs() * two_to(half) * two_to(-self.ulp_exponent - half);
-                let distance = (if same_sign { scaled } else { -scaled }) - self.nearest as f64 - self.offset;
+                let distance = self.steps_to(got) - self.offset;
                 let (error, whole) = (distance.abs().min(f64::MAX), (distance.abs() + two_to(52)) - two_to(52));
                 let error = if error < two_to(51) && (error - whole).abs() <= ALL_BUT_WHOLE { whole } else { error };
                 return Score { error, misrounded: true, fault: None };

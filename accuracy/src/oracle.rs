@@ -3,11 +3,11 @@
 use rug::{Complex, Float};
 use serde::{Deserialize, Serialize};
 use ulplab_kernels::{Category, DType, Overflow};
-use ulplab_reports::{Case, Fault};
+use ulplab_reports::{Case, Fault, Record};
 
 use crate::format::{Format, two_to};
 use crate::metric::{Class, Score, Target};
-use crate::reference::{Exact, Reference, Screen};
+use crate::reference::{self, Exact, Reference, Screen};
 use crate::{Error, Result, numbers};
 
 const FIRST_PRECISION: u32 = 120;
@@ -38,6 +38,10 @@ pub struct Oracle {
     allows_flush: bool,
 }
 
+pub fn overflow_of(record: &Record) -> Result<Overflow> {
+    Ok(record.settings.overflow.as_deref().map_or(Ok(Overflow::default()), str::parse)?)
+}
+
 impl Oracle {
     pub fn new(reference: &'static Reference, operands: &[DType], result: DType, overflow: Overflow) -> Result<Self> {
         let op = reference.name;
@@ -57,6 +61,15 @@ impl Oracle {
         let parts = if is_complex(result) { 2 } else { 1 };
         let inputs = operands.iter().flat_map(|&dtype| vec![Format::new(dtype, overflow); parts]).collect();
         Ok(Self { reference, inputs, output: Format::new(result, overflow), parts, allows_flush: false })
+    }
+
+    /// The one that an audit had.
+    pub fn of_record(record: &Record) -> Result<Self> {
+        let reference = reference::find(&record.op)?;
+        let operand = |index| record.operand_dtypes.get(index).unwrap_or(&record.dtype).parse();
+        let operands: Vec<DType> = (0..reference.operands.len()).map(operand).collect::<ulplab_kernels::Result<_>>()?;
+        let result = record.result_dtype.as_ref().unwrap_or(&record.dtype).parse()?;
+        Ok(Self::new(reference, &operands, result, overflow_of(record)?)?.allowing_flush(record.allow_flush))
     }
 
     pub fn allowing_flush(self, allows_flush: bool) -> Self {
@@ -186,6 +199,18 @@ impl Oracle {
     /// A point with the result that `results` begins with.
     pub fn sample(&self, point: Point, results: &[u64]) -> Sample {
         Sample { point, got: [results[0], if self.parts == 2 { results[1] } else { 0 }] }
+    }
+
+    /// The sample with these bit patterns, as a record writes them.
+    pub fn parse_sample(&self, inputs: &[impl AsRef<str>], result: &[impl AsRef<str>]) -> Option<Sample> {
+        let mut sample = Sample { point: Point::default(), got: Parts::default() };
+        for (index, format) in self.inputs.iter().enumerate() {
+            sample.point[index] = format.parse_hex(inputs.get(index)?.as_ref())?;
+        }
+        for part in 0..self.parts {
+            sample.got[part] = self.output.with_usual_nan(self.output.parse_hex(result.get(part)?.as_ref())?);
+        }
+        Some(sample)
     }
 
     /// Everything that a record says about one input.

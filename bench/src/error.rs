@@ -1,5 +1,7 @@
 //! Why something cannot be timed.
 
+use std::path::PathBuf;
+
 use ulplab_kernels::DType;
 
 /// The result of setting up or running a benchmark.
@@ -25,10 +27,23 @@ pub enum Error {
     #[error("ulplab has no kernel for {0}; name one with --subject")]
     NoKernel(&'static str),
     #[error(transparent)]
+    Report(#[from] ulplab_reports::Error),
+    #[error("cannot {action}: {reason}")]
+    Tool { action: String, reason: String },
+    #[error("{} has no results of criterion; run cargo bench first, or name their folder with --criterion", .0.display())]
+    NoEstimates(PathBuf),
+    #[error("every result in {} is in the history already; run cargo bench again, or add --again", .0.display())]
+    AlreadyRecorded(PathBuf),
+    #[error(transparent)]
     Outside(Box<dyn std::error::Error + Send + Sync>),
 }
 
 impl Error {
+    /// For `map_err`.
+    pub(crate) fn cannot<E: ToString>(action: impl ToString) -> impl FnOnce(E) -> Self {
+        move |reason| Self::Tool { action: action.to_string(), reason: reason.to_string() }
+    }
+
     pub(crate) fn unknown(what: &'static str, name: &str, known: &[&str]) -> Self {
         ulplab_kernels::Error::Unknown { what, name: name.into(), known: known.join(", ") }.into()
     }

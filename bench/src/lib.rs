@@ -2,6 +2,7 @@
 //!
 //! A [`Workload`] says what is computed and a [`Subject`] who computes it. [`time`] lets subjects take turns, so
 //! that a busy machine slows them alike. [`suite`] lists what `cargo bench` and the report measure.
+//! [`perf`] tracks and compares the criterion benchmarks of any project.
 //!
 //! ```
 //! use ulplab_bench::{Effort, Layout, Subject, Workload, time};
@@ -14,6 +15,7 @@
 //! ```
 
 mod error;
+pub mod perf;
 mod subject;
 pub mod suite;
 mod timing;

@@ -1,8 +1,10 @@
 //! The `ulplab` command: arguments, progress and exit codes. The work is done by the libraries.
 
+mod alerts;
 mod commands;
 mod operands;
 mod options;
+mod selection;
 mod subjects;
 mod terminal;
 
@@ -27,7 +29,7 @@ struct Arguments {
 }
 
 const AFTER_HELP: &str =
-    "Exit status: 0 done, and any limit held; 1 a limit failed; 2 bad usage or bad input; 130 interrupted.";
+    "Exit status: 0 done, and any limit held; 1 a limit or a gate failed; 2 bad usage or bad input; 130 interrupted.";
 /// What a shell gives for Ctrl-C.
 const INTERRUPTED: u8 = 130;
 

@@ -1,11 +1,14 @@
 //! The flags that every command takes.
 
+use std::path::PathBuf;
+use std::time::Duration;
+
 use anyhow::{Context as _, Result};
 use clap::Args;
 use ulplab_kernels::{Context, Device, Isa, Mode, Overflow};
-use ulplab_reports::{Environment, Results};
+use ulplab_reports::{Environment, Record, Results};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
     /// Print JSON for programs
@@ -35,7 +38,27 @@ fn parse_isa(text: &str) -> ulplab_kernels::Result<Isa> {
     if text.eq_ignore_ascii_case("auto") { Ok(Isa::best()) } else { text.parse() }
 }
 
+pub fn parse_seconds(text: &str) -> Result<Duration> {
+    let seconds = text.trim().parse().ok().filter(|seconds| (0.01..=1e6).contains(seconds));
+    Ok(Duration::from_secs_f64(seconds.context("a time is a number of seconds from 0.01 to 1e6")?))
+}
+
+pub fn cache_folder(purpose: &str) -> PathBuf {
+    dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("ulplab").join(purpose)
+}
+
 impl Common {
+    /// With the settings of a record. A back end that was named replaces the record's.
+    pub fn repeating(&self, Record { settings, .. }: &Record) -> Result<Self> {
+        let backend = settings.backend.as_deref().filter(|_| self.backend == Device::Cpu);
+        Ok(Self {
+            backend: backend.map_or(Ok(self.backend), str::parse)?,
+            mode: settings.mode.as_deref().map_or(Ok(Mode::default()), str::parse)?,
+            overflow: settings.overflow.as_deref().map_or(Ok(Overflow::default()), str::parse)?,
+            ..self.clone()
+        })
+    }
+
     pub fn start_threads(&self) -> Result<()> {
         Ok(rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from)).build_global()?)
     }

@@ -11,7 +11,7 @@ use ulplab_bench::{Layout, Timed, Timer, Workload};
 use ulplab_kernels::{DType, ops};
 use ulplab_reports::Settings;
 
-use crate::options::Common;
+use crate::options::{Common, parse_seconds};
 
 pub const HELP: &str = "Subjects:
   ulplab, ulplab:fast, ulplab:avx2   our kernel
@@ -30,11 +30,6 @@ pub struct Outside {
     /// How long one call may take before it counts as hung [default: 20]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     timeout: Option<Duration>,
-}
-
-fn parse_seconds(text: &str) -> Result<Duration> {
-    let seconds = text.trim().parse().ok().filter(|seconds| (0.01..=1e6).contains(seconds));
-    Ok(Duration::from_secs_f64(seconds.context("a time is a number of seconds from 0.01 to 1e6")?))
 }
 
 pub enum Chosen {

@@ -2,10 +2,13 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use rayon::prelude::*;
 use serde::Serialize;
+use ulplab_accuracy::Progress;
 
 /// A reader that has seen enough, such as `head`, is no error.
 pub fn print(text: impl Display) -> Result<()> {
@@ -37,4 +40,23 @@ pub fn progress(bar: &ProgressBar) -> impl Fn(u64, u64) + Sync {
             bar.reset_eta();
         }
     }
+}
+
+/// Makes the audits under one bar. Each leaves cores idle at times, so several run at once if they may.
+pub fn audit_each<A: Sync, T: Send>(
+    audits: &[A],
+    may_overlap: bool,
+    name: impl Fn(&A) -> String + Sync,
+    run: impl Fn(&A, Progress) -> Result<T> + Sync,
+) -> Result<Vec<T>> {
+    let bar = progress_bar(100 * audits.len() as u64)?;
+    let each = |audit: &A| {
+        let shown = AtomicU64::new(0);
+        bar.set_message(format!("audit {}", name(audit)));
+        run(audit, &|done, count| {
+            let percent = 100 * done / count;
+            bar.inc(percent.saturating_sub(shown.fetch_max(percent, Ordering::Relaxed)));
+        })
+    };
+    if may_overlap { audits.par_iter().with_max_len(1).map(each).collect() } else { audits.iter().map(each).collect() }
 }

@@ -17,8 +17,10 @@ pub enum Error {
     Write { path: PathBuf, source: io::Error },
     #[error("{} is damaged or is not a results file", path.display())]
     Damaged { path: PathBuf, source: serde_json::Error },
-    #[error("{} has format {format}, but this ulplab reads format {}; use a newer one", path.display(), crate::FORMAT)]
-    Format { path: PathBuf, format: u32 },
+    #[error("{} is damaged at line {line}, or is not a history", path.display())]
+    DamagedHistory { path: PathBuf, line: usize, source: serde_json::Error },
+    #[error("{} has format {format}, but this ulplab reads format {newest}; use a newer one", path.display())]
+    Format { path: PathBuf, format: u32, newest: u32 },
     #[error("cannot render the report: {0}")]
     Render(String),
 }

@@ -15,18 +15,18 @@ const LINEAR_ERRORS: f64 = 16.0;
 
 #[derive(Serialize)]
 pub struct Figure {
-    caption: String,
-    svg: String,
+    pub caption: String,
+    pub svg: String,
     /// Each label and its CSS colour.
-    legend: Vec<(String, String)>,
+    pub legend: Vec<(String, String)>,
 }
 
-fn key(label: &str, (red, green, blue): (u8, u8, u8)) -> (String, String) {
+pub fn key(label: &str, (red, green, blue): (u8, u8, u8)) -> (String, String) {
     (label.into(), format!("#{red:02x}{green:02x}{blue:02x}"))
 }
 
 /// Without the noise in the last digits that a multiple of 0.1 has.
-fn plain(value: f64) -> String {
+pub fn plain(value: f64) -> String {
     (value as f32).to_string()
 }
 

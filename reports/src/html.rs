@@ -1,13 +1,13 @@
 //! The report as one page that needs no network and no script.
 
-use minijinja::{Environment, context};
+use minijinja::context;
 use serde::Serialize;
 
 use crate::figures::{self, Figure};
 use crate::notation::{printable, three_digits};
 use crate::overview::{Cell, Overview};
 use crate::summary::subject_label;
-use crate::{Error, Result, Results};
+use crate::{Result, Results, template};
 
 #[derive(Serialize)]
 struct Section<'a> {
@@ -59,15 +59,5 @@ impl<'a> Section<'a> {
 pub fn to_html(results: &Results) -> Result<String> {
     let overview = Overview::new(results);
     let sections: Vec<Section> = overview.cells().map(Section::new).collect::<Result<_>>()?;
-    let style = include_str!("../templates/report.css");
-    let mut templates = Environment::new();
-    templates.set_trim_blocks(true);
-    templates.set_lstrip_blocks(true);
-    let mut render = || {
-        // The names' extension turns escaping on.
-        templates.add_template("figure.html", include_str!("../templates/figure.html"))?;
-        let page = include_str!("../templates/report.html");
-        templates.render_named_str("report.html", page, context! { overview, sections, style })
-    };
-    render().map_err(|error| Error::Render(error.to_string()))
+    template::render("report.html", context! { overview, sections })
 }

@@ -29,7 +29,7 @@ pub fn to_markdown(results: &Results) -> String {
             let speed = speed.as_deref().unwrap_or("");
             let cells =
                 [dtype, subject, *verdict, bound, fine_max_ulp, misrounded, special, flushed, &inputs, speed, worst];
-            text += &format!("| {} |\n", cells.map(escape).join(" | "));
+            text += &table_row(cells);
         }
         for Entry { summary, .. } in entries.iter().filter(|entry| !entry.summary.findings.is_empty()) {
             text += &format!("\nFindings for {} in {}:\n\n", escape(&summary.subject), escape(&summary.dtype));
@@ -55,7 +55,11 @@ pub fn to_markdown(results: &Results) -> String {
     text
 }
 
-fn escape(text: &str) -> String {
+pub fn table_row(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    format!("| {} |\n", cells.into_iter().map(|cell| escape(cell.as_ref())).collect::<Vec<_>>().join(" | "))
+}
+
+pub fn escape(text: &str) -> String {
     let is_word = |c: Option<char>| c.is_some_and(char::is_alphanumeric);
     let escaped = |(index, c): (usize, char)| match c {
         // Within a word it has no meaning, and ops are full of them.

@@ -20,6 +20,34 @@ pub fn three_digits(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
+/// The nearest number with six decimals.
+pub fn six_decimals(value: f64) -> f64 {
+    format!("{value:.6}").parse().unwrap_or(value)
+}
+
+/// The middle value, or halfway between the two there. NaN if there is none.
+pub fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).map_or(f64::NAN, |upper| upper.midpoint(values[(values.len() - 1) / 2]))
+}
+
+/// A ratio as a signed percentage.
+pub fn change(ratio: f64) -> String {
+    format!("{:+.1} %", 100.0 * (ratio - 1.0))
+}
+
+/// The unit that suits so many nanoseconds, after its size.
+pub fn time_unit(ns: f64) -> (f64, &'static str) {
+    [(1e9, "s"), (1e6, "ms"), (1e3, "µs")].into_iter().find(|&(size, _)| ns >= size).unwrap_or((1.0, "ns"))
+}
+
+/// Nanoseconds in the unit that suits them.
+pub fn duration(ns: f64) -> String {
+    let (size, unit) = time_unit(ns);
+    format!("{} {unit}", three_digits(ns / size))
+}
+
 /// With commas between thousands.
 pub fn grouped(count: u64) -> String {
     let digits = count.to_string();
@@ -34,9 +62,17 @@ pub fn power(base: u32, exponent: i64) -> String {
     format!("{base}{}", exponent.to_string().chars().map(raise).collect::<String>())
 }
 
-/// Text from a user's file with its control characters spelt out, so that it cannot steer a terminal or end a row.
+/// Text from a user's file with its control characters spelt out, so that it cannot steer a terminal, end a row or spoil XML.
 pub fn printable(text: &str) -> String {
-    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
+    text.chars()
+        .map(|c| {
+            if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') {
+                c.escape_default().to_string()
+            } else {
+                c.into()
+            }
+        })
+        .collect()
 }
 
 /// Reads a count written as `1048576`, `1_048_576`, `2^20` or `1e6`.

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Environment;
+use crate::tolerances::Closeness;
 
 /// One subject's accuracy on one op and dtype. The counts of complex results are of their parts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -31,6 +32,15 @@ pub struct Record {
     /// The `LO..HI` that narrowed the plan: one for all operands, or one each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ranges: Vec<String>,
+    /// The families of matrices that were chosen, if not all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub families: Vec<String>,
+    /// The sizes of those matrices.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sizes: Vec<u64>,
+    /// Whether flushed subnormals may pass.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_flush: bool,
     /// The number of inputs.
     pub count: u64,
     /// Whether those are all there are (within `ranges`). If not, `max_ulp` is a lower bound.
@@ -43,6 +53,19 @@ pub struct Record {
     pub special_mismatches: u64,
     /// Subnormal inputs and results that were treated as zero.
     pub flushed: u64,
+    /// Differs if any result does, NaN payloads and open signs aside.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+    /// Differs if the inputs do. An exhaustive audit needs none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inputs_digest: Option<String>,
+    /// Every result that is not the correctly rounded one, unless there are too many: `INPUT=RESULT` or
+    /// `FIRST..LAST=RESULT`, between spaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wrong: Option<String>,
+    /// How far those lie from their references, if there are any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub closeness: Option<Closeness>,
     /// The mean of got − exact in ULP, over the results with no fault whose exact value is in range and not zero.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mean_error: Option<f64>,
@@ -83,6 +106,51 @@ pub struct Record {
     /// Where it was made, if that is not the file's environment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub environment: Option<Environment>,
+}
+
+impl Record {
+    /// The name of ulplab's own kernels as a subject.
+    pub const OURS: &str = "ulplab";
+
+    /// Whether the subject is one of ulplab's kernels.
+    pub fn is_ours(&self) -> bool {
+        self.subject == Self::OURS
+    }
+
+    /// Whether the record says enough to run the subject again, as it does not of a closure or a file.
+    pub fn can_be_rerun(&self) -> bool {
+        self.is_ours() || self.subject.contains(':') && !self.subject.contains("::") && self.inputs != "given"
+    }
+
+    /// The seed of its inputs, given that of its file.
+    pub fn seed(&self, file_seed: u64) -> u64 {
+        self.environment.as_ref().map_or(file_seed, |environment| environment.seed)
+    }
+
+    /// Whether every result is the correctly rounded one.
+    pub fn is_flawless(&self) -> bool {
+        self.matrices.is_empty() && [self.misrounded, self.special_mismatches, self.flushed] == [0; 3]
+    }
+
+    /// Whether its figures keep to its bound, with no fault. None if it has no bound.
+    pub fn holds_bound(&self) -> Option<bool> {
+        self.bound.map(|bound| {
+            self.max_ulp <= bound.max_ulp
+                && (self.misrounded == 0 || !bound.correctly_rounded)
+                && self.special_mismatches == 0
+                && (self.flushed == 0 || self.allow_flush)
+        })
+    }
+
+    /// A matrix with a fault, or else the one with the largest error.
+    pub fn worst_matrix(&self) -> Option<&MatrixCase> {
+        crate::matrices::worst_first(self).first().map(|&(_, case)| case)
+    }
+
+    /// The operands' dtypes as `--dtype` takes them.
+    pub(crate) fn operand_dtype_list(&self) -> String {
+        if self.operand_dtypes.is_empty() { self.dtype.clone() } else { self.operand_dtypes.join(",") }
+    }
 }
 
 /// So many percent of the errors are at most so large.

@@ -3,8 +3,9 @@
 //! A later release may add fields, so unknown ones are ignored and new ones must have defaults.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{Environment, Error, Record, Result, Timing};
@@ -35,19 +36,10 @@ impl Results {
 
     /// Reads a file of this or an earlier format.
     pub fn read(path: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
         let bytes = fs::read(path).map_err(|source| Error::Read { path: path.into(), source })?;
         // Windows shells redirect output as UTF-16, or with a byte order mark.
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        let damaged = |source| Error::Damaged { path: path.into(), source };
-        let Version { format } = serde_json::from_str(&text).map_err(damaged)?;
-        if format != FORMAT {
-            return Err(Error::Format { path: path.into(), format });
-        }
-        serde_json::from_str(&text).map_err(damaged)
+        parse_versioned(&text, path, FORMAT)
     }
 
     /// The file's text.
@@ -67,8 +59,37 @@ impl Results {
         self.timings.extend(other.timings);
     }
 
+    /// Its records, each with an environment of its own, and so with its seed.
+    pub fn seeded_records(&self) -> impl Iterator<Item = Record> {
+        self.results.iter().cloned().map(|mut record| {
+            record.environment.get_or_insert_with(|| self.environment.clone());
+            record
+        })
+    }
+
+    /// Reads several files into one.
+    pub fn read_all(first: &Path, rest: &[PathBuf]) -> Result<Self> {
+        let mut results = Self::read(first)?;
+        rest.iter().try_for_each(|path| Self::read(path).map(|more| results.append(more)))?;
+        Ok(results)
+    }
+
     /// Whether no record breaks its bound.
     pub fn passed(&self) -> bool {
         self.results.iter().all(|record| record.passed != Some(false))
     }
+}
+
+/// Reads the version first, so that a newer file is refused for that and not for its shape.
+pub(crate) fn parse_versioned<T: DeserializeOwned>(text: &str, path: &Path, newest: u32) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Version {
+        format: u32,
+    }
+    let damaged = |source| Error::Damaged { path: path.into(), source };
+    let Version { format } = serde_json::from_str(text).map_err(damaged)?;
+    if format != newest {
+        return Err(Error::Format { path: path.into(), format, newest });
+    }
+    serde_json::from_str(text).map_err(damaged)
 }

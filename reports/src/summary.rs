@@ -4,10 +4,7 @@ use serde::Serialize;
 
 use crate::matrices::MatrixTables;
 use crate::notation::{fine_ulp_text, grouped, printable, ulp_text};
-use crate::overview::distinct;
 use crate::{Case, Finding, HotRange, Limit, Record, Settings};
-
-const OURS: &str = "ulplab";
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -95,7 +92,7 @@ impl Summary {
         let elementwise = |count: u64| if matrices.is_some() { "–".into() } else { grouped(count) };
         Self {
             op: printable(&record.op),
-            dtype: printable(&format!("{}{promoted}", operand_dtypes(record))),
+            dtype: printable(&format!("{}{promoted}", record.operand_dtype_list())),
             unit,
             subject: subject_label(&record.subject, &record.settings),
             run: printable(&format!("{}{settings}", record.subject)),
@@ -119,8 +116,7 @@ impl Summary {
             misrounded: elementwise(record.misrounded),
             special: grouped(record.special_mismatches),
             flushed: elementwise(record.flushed),
-            command: (record.subject == OURS || record.subject.contains(':') && record.inputs != "given")
-                .then(|| audit_command(record, seed)),
+            command: record.audit_command(seed),
             cases: faults.chain(record.worst.iter().map(|case| CaseSummary::new(case, record))).collect(),
             matrices,
         }
@@ -163,14 +159,6 @@ impl FindingSummary {
 impl CaseSummary {
     fn new(case: &Case, record: &Record) -> Self {
         let operands = if case.inputs.is_empty() { &case.input_bits } else { &case.inputs };
-        let mut words = vec!["explain", &record.op];
-        words.extend(operands.iter().map(String::as_str));
-        if (record.subject != OURS || record.op == "cast") && !case.result.is_empty() {
-            words.extend(["--got", &case.result]);
-            if record.result_dtype.is_some() || !record.operand_dtypes.is_empty() {
-                words.extend(["--result-dtype", record.result_dtype.as_ref().unwrap_or(&record.dtype)]);
-            }
-        }
         Self {
             error: case.error_ulp.map_or(String::new(), |error| format!("{} ULP", fine_ulp_text(error))),
             is_fault: false,
@@ -178,51 +166,16 @@ impl CaseSummary {
             bits: printable(&case.input_bits.join(" ")),
             result: printable(&case.result),
             rounded: printable(&case.rounded),
-            command: command(words, record),
+            command: record.explain_command(case),
         }
     }
 }
 
-fn operand_dtypes(record: &Record) -> String {
-    if record.operand_dtypes.is_empty() { record.dtype.clone() } else { record.operand_dtypes.join(",") }
-}
-
-fn audit_command(record: &Record, seed: u64) -> String {
-    let seed = record.environment.as_ref().map_or(seed, |environment| environment.seed).to_string();
-    let mut words = vec!["audit", &record.op];
-    let families = distinct(record.matrices.iter().map(|case| case.family.as_str()));
-    let family = if let [family] = families[..] { family } else { "" };
-    let sizes = distinct(record.matrices.iter().map(|case| case.size.to_string())).join(",");
-    let plan = if record.matrices.is_empty() { &record.inputs } else { "" };
-    let is_promoted = record.subject == OURS && record.op != "cast";
-    let result = record.result_dtype.as_deref().filter(|_| !is_promoted).unwrap_or("");
-    for (flag, value, default) in [
-        ("--subject", record.subject.as_str(), OURS),
-        ("--result-dtype", result, ""),
-        ("--inputs", plan, "auto"),
-        ("--family", family, ""),
-        ("--size", &sizes, ""),
-        ("--seed", &seed, "0"),
-    ] {
-        if !["", default].contains(&value) {
-            words.extend([flag, value]);
-        }
+impl Record {
+    /// The op, the dtype, the subject, and whatever else is not the default.
+    pub fn label(&self) -> String {
+        let Summary { op, dtype, subject, plan, .. } = Summary::new(self, 0);
+        let is_usual = ["", "auto", "families", "given"].contains(&plan.as_str());
+        format!("{op} {dtype} {subject}{}", if is_usual { String::new() } else { format!(", {plan}") })
     }
-    words.extend(record.ranges.iter().flat_map(|range| ["--range", range]));
-    command(words, record)
-}
-
-/// A shell command with the record's dtype and settings. The instruction set is left out: it changes no bit.
-fn command(words: Vec<&str>, record: &Record) -> String {
-    let dtypes = operand_dtypes(record);
-    let mut words = [&words[..], &["--dtype", &dtypes]].concat();
-    let Settings { backend, mode, overflow, .. } = &record.settings;
-    for (flag, value, default) in
-        [("--backend", backend, "cpu"), ("--mode", mode, "accurate"), ("--overflow", overflow, "saturate")]
-    {
-        words.extend(value.as_deref().filter(|&value| value != default).into_iter().flat_map(|value| [flag, value]));
-    }
-    let words: Vec<String> = words.into_iter().map(printable).collect();
-    let quoted = shlex::try_join(words.iter().map(String::as_str)).expect("printable text holds no NUL");
-    format!("{OURS} {quoted}")
 }

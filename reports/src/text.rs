@@ -16,7 +16,7 @@ pub fn table(rows: &[Vec<String>]) -> String {
     rows.iter().map(line).collect()
 }
 
-fn strings<const N: usize>(texts: [&str; N]) -> Vec<String> {
+pub(crate) fn strings<const N: usize>(texts: [&str; N]) -> Vec<String> {
     texts.map(String::from).into()
 }
 

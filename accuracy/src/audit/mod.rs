@@ -1,7 +1,9 @@
 //! Runs a subject over a plan's inputs and sums up its errors in a record.
 
 mod checkpoint;
+mod distances;
 mod histogram;
+mod outputs;
 mod places;
 mod profile;
 mod scorer;
@@ -12,8 +14,10 @@ mod tally;
 mod work;
 
 pub use checkpoint::Checkpoints;
+pub(crate) use outputs::{WrongResults, digest, parse_list};
 use profile::Ruler;
 use scorer::Scorer;
+pub(crate) use shard::refuse_shard;
 pub use shard::{Shard, merge};
 use state::{Setup, State};
 use ulplab_kernels::{DType, Overflow, Tensor};
@@ -233,9 +237,10 @@ impl<'a> Audit<'a> {
             result_dtype: (result != dtype).then(|| result.to_string()),
             settings: Settings { overflow, ..heading.settings },
             bound: self.limit.or(heading.bound),
+            allow_flush: self.allow_flush,
             ..heading
         };
-        let Self { seed, allow_flush, screen, .. } = *self;
-        Setup { heading, ulplab_version: env!("CARGO_PKG_VERSION").into(), seed, allow_flush, screen, behaviour }
+        let Self { seed, screen, .. } = *self;
+        Setup { heading, ulplab_version: env!("CARGO_PKG_VERSION").into(), seed, screen, behaviour }
     }
 }

@@ -4,13 +4,12 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use ulplab_kernels::Overflow;
 use ulplab_reports::Record;
 
 use super::state::State;
 use crate::oracle::Oracle;
 use crate::plan::Domain;
-use crate::{Error, Result, reference};
+use crate::{Error, Result};
 
 const MAX_SHARDS: u64 = 1 << 16;
 
@@ -104,9 +103,11 @@ pub fn merge(records: &[(String, Record)]) -> Result<Record> {
         return refuse(format!("{} of {} shards are here; missing: {}", shards.len(), first.count, missing.join(", ")));
     }
     let heading = &whole.setup.heading;
-    let reference = reference::find(&heading.op)?;
-    let (operands, result) = whole.setup.dtypes(reference.operands.len())?;
-    let overflow = heading.settings.overflow.as_deref().map_or(Ok(Overflow::default()), str::parse)?;
-    let oracle = Oracle::new(reference, &operands, result, overflow)?.allowing_flush(whole.setup.allow_flush);
+    let oracle = Oracle::of_record(heading)?;
     whole.record(&oracle, &Domain::new(&oracle, &heading.ranges)?)
+}
+
+/// A shard's figures say little of the whole.
+pub fn refuse_shard(record: &Record) -> Result<()> {
+    if record.shard.is_some() { Err(Error::Shard(record.label())) } else { Ok(()) }
 }

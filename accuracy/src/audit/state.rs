@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use ulplab_kernels::DType;
 use ulplab_reports::{Finding, Record, ShardState};
 
 use super::Shard;
@@ -20,7 +19,6 @@ pub struct Setup {
     pub heading: Record,
     pub ulplab_version: String,
     pub seed: u64,
-    pub allow_flush: bool,
     pub screen: bool,
     /// A digest of the subject's results on a few thousand inputs.
     pub behaviour: String,
@@ -53,12 +51,6 @@ impl Setup {
             format!("{key} is {own} in one and {other} in the other")
         })
     }
-
-    /// The dtypes of the operands and of the result.
-    pub fn dtypes(&self, arity: usize) -> Result<(Vec<DType>, DType)> {
-        let Record { dtype, result_dtype, .. } = &self.heading;
-        Ok((vec![dtype.parse()?; arity], result_dtype.as_ref().unwrap_or(dtype).parse()?))
-    }
 }
 
 impl State {
@@ -73,12 +65,7 @@ impl State {
 
     pub fn record(&self, oracle: &Oracle, domain: &Domain) -> Result<Record> {
         let record = self.tally.record(self.setup.heading.clone(), oracle, &Ruler::new(oracle, domain))?;
-        let passed = record.bound.map(|bound| {
-            record.max_ulp <= bound.max_ulp
-                && (record.misrounded == 0 || !bound.correctly_rounded)
-                && record.special_mismatches == 0
-                && (record.flushed == 0 || self.setup.allow_flush)
-        });
+        let passed = record.holds_bound();
         // A probe only estimates what the results themselves may have told exactly.
         let is_new = |probed: &&Finding| record.findings.iter().all(|known| known.kind != probed.kind);
         let findings = record.findings.iter().chain(self.probed.iter().filter(is_new)).cloned().collect();

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use ulplab_reports::{Fault, FaultCount, Record};
 
+use super::distances::Distances;
 use super::histogram::{Histogram, bin, severity};
+use super::outputs::Outputs;
 use super::places::Places;
 use super::profile::{Peaks, Ruler, four_decimals};
 use crate::Result;
@@ -27,6 +29,8 @@ pub struct Tally {
     pub signed_sum: i128,
     pub in_range: u64,
     pub clues: Clues,
+    pub outputs: Outputs,
+    distances: Distances,
     misrounded: u64,
     places: Places,
     /// Worst first, and among equals the lowest bits first.
@@ -53,6 +57,10 @@ impl Tally {
         oracle: &Oracle,
         ruler: &Ruler,
     ) {
+        if !score.is_right() {
+            self.outputs.add_wrong(sample, oracle);
+            self.distances.add(target, score, sample.got[part], oracle.output);
+        }
         if let Some(fault) = score.fault {
             let is_at_top =
                 || target.is_in_range() && oracle.output.magnitude(target.rounded) + 2 >= oracle.output.max_magnitude;
@@ -119,6 +127,8 @@ impl Tally {
         self.peaks.merge(&other.peaks);
         self.places.merge(&other.places);
         self.clues.merge(&other.clues);
+        self.outputs.merge(&other.outputs);
+        self.distances.merge(&other.distances);
         other.worst.iter().for_each(|&(error, sample)| self.rank(error, sample));
         other.faults.iter().for_each(|(&fault, &(count, sample))| self.count_fault(fault, count, sample));
     }
@@ -143,7 +153,7 @@ impl Tally {
         let faults: Vec<FaultCount> = self.settled_faults().iter().map(fault).collect::<Result<_>>()?;
         let total = |flush| faults.iter().filter(|fault| fault.kind.is_flush() == flush).map(|fault| fault.count).sum();
         let max_ulp = self.worst.first().map_or(0.0, |(error, _)| *error);
-        Ok(Record {
+        let record = Record {
             count: self.inputs,
             max_ulp,
             misrounded: self.misrounded,
@@ -158,7 +168,9 @@ impl Tally {
             faults,
             histogram: self.histogram.bins(),
             profile: Some(self.peaks.profile(oracle, ruler)),
+            closeness: self.distances.closeness(oracle.output),
             ..heading
-        })
+        };
+        Ok(self.outputs.complete(record, oracle))
     }
 }

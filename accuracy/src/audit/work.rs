@@ -47,9 +47,13 @@ impl Work<'_> {
                         break;
                     };
                     let (number, before) = (shard.batch(turn, self.batches), tally.inputs);
-                    if let Err(error) =
-                        batch(number).and_then(|(batch, results)| self.scorer.score(&batch, &results, &mut tally))
-                    {
+                    let score = |(batch, results): (Batch, Vec<u64>)| {
+                        if !state.setup.heading.exhaustive {
+                            tally.outputs.add_inputs(&batch);
+                        }
+                        self.scorer.score(&batch, &results, &mut tally)
+                    };
+                    if let Err(error) = batch(number).and_then(score) {
                         failure.get_or_init(|| (number, error));
                     }
                     let added = tally.inputs - before;

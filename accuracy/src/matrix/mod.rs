@@ -11,8 +11,10 @@ use ulplab_kernels::ops::{self, Entry};
 use ulplab_kernels::{Category, DType, MAX_BOUNDED_MATRIX, Overflow, Tensor, make_tensor};
 use ulplab_reports::{Limit, MatrixCase, Record, Settings};
 
+use crate::audit::digest;
+use crate::format::Format;
 use crate::plan::generator;
-use crate::{Error, Progress, Result, Subject};
+use crate::{Error, Progress, Result, Subject, bits};
 use families::Family;
 
 /// The largest matrix that can be audited. MPFR takes minutes for one of this size.
@@ -132,7 +134,21 @@ impl<'a> MatrixAudit<'a> {
         let claim = subject.claim(dtype, dtype).filter(|_| self.sizes.iter().all(|&size| size <= MAX_BOUNDED_MATRIX));
         let record = self.measure(&items, claim)?;
         let settings = Settings { overflow: record.settings.overflow.clone(), ..subject.settings() };
-        Ok(Record { subject: subject.name(), settings, inputs: "families".into(), ..record })
+        let is_narrowed = !self.families.iter().copied().eq(0..families::ALL.len());
+        Ok(Record {
+            subject: subject.name(),
+            subject_version: subject.version(),
+            settings,
+            inputs: "families".into(),
+            families: self
+                .families
+                .iter()
+                .filter(|_| is_narrowed)
+                .map(|&index| families::ALL[index].name.into())
+                .collect(),
+            sizes: self.sizes.iter().map(|&size| size as u64).collect(),
+            ..record
+        })
     }
 
     /// Scores results that were computed elsewhere. All have one shape, (…, n, n).
@@ -198,12 +214,23 @@ impl<'a> MatrixAudit<'a> {
             count: items.len() as u64,
             max_ulp,
             special_mismatches,
+            digest: Some(digest_of(items.iter().map(|item| &item.result))?),
+            inputs_digest: Some(digest_of(items.iter().flat_map(|item| &item.operands))?),
             bound,
             passed: bound.map(|bound| max_ulp <= bound.max_ulp && special_mismatches == 0),
             matrices,
             ..Record::default()
         })
     }
+}
+
+fn digest_of<'a>(tensors: impl Iterator<Item = &'a Tensor>) -> Result<String> {
+    let mut words = Vec::new();
+    for tensor in tensors {
+        let format = Format::new(tensor.dtype(), Overflow::default());
+        words.extend(bits::of_tensor(tensor)?.into_iter().map(|bits| format.with_usual_nan(bits)));
+    }
+    Ok(digest(words))
 }
 
 fn check_size(size: usize) -> Result<()> {

@@ -11,7 +11,7 @@ use ulplab_reports::{PendingFile, Record};
 
 use super::{Outcome, deliver};
 use crate::operands::{check_dtype, open_file};
-use crate::options::Common;
+use crate::options::{Common, cache_folder};
 use crate::subjects::{self, Outside};
 use crate::terminal;
 
@@ -105,10 +105,6 @@ fn parse_limit(text: &str) -> Result<f64> {
 /// Set by the first Ctrl-C or SIGTERM.
 static STOP: AtomicBool = AtomicBool::new(false);
 
-fn checkpoint_folder() -> PathBuf {
-    dirs::cache_dir().unwrap_or_else(std::env::temp_dir).join("ulplab/checkpoints")
-}
-
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Outcome> {
         let output = self.output.as_deref().map(PendingFile::create).transpose()?;
@@ -159,7 +155,7 @@ impl Arguments {
             let (operands, result) = self.given(&function.operand_names(), result, common)?;
             return Ok(audit.score_arrays(operands, result)?);
         }
-        let folder = self.checkpoints.clone().unwrap_or_else(checkpoint_folder);
+        let folder = self.checkpoints.clone().unwrap_or_else(|| cache_folder("checkpoints"));
         let audit =
             self.shard.into_iter().fold(audit.checkpoints(Checkpoints::new(&folder, &STOP, self.resume)), Audit::shard);
         // The second does not wait for the batches in hand.

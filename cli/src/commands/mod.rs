@@ -1,12 +1,15 @@
 //! One module a command: its arguments, and the library calls that they become.
 
 mod audit;
+mod check;
 mod eval;
 mod explain;
 mod list;
 mod merge;
+mod perf;
 mod report;
 mod time;
+mod tolerances;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -29,6 +32,13 @@ pub enum Command {
     Eval(eval::Arguments),
     /// Time subjects in turn on the same data
     Time(time::Arguments),
+    /// Derive the ULP bound, rtol and atol that a test should use
+    Tolerances(tolerances::Arguments),
+    /// Fail if any audit is worse than its baseline
+    Check(check::Arguments),
+    /// Track criterion's benchmarks, and fail on a slowdown
+    #[command(subcommand)]
+    Perf(perf::Command),
     /// Show the ops, dtypes, instruction sets and back ends
     List,
     /// Run a C or CUDA subject for another ulplab
@@ -72,6 +82,9 @@ impl Command {
             Self::Explain(arguments) => arguments.run(common).map(|()| Outcome::Done),
             Self::Eval(arguments) => arguments.run(common).map(|()| Outcome::Done),
             Self::Time(arguments) => arguments.run(common).map(|()| Outcome::Done),
+            Self::Tolerances(arguments) => arguments.run(common).map(|()| Outcome::Done),
+            Self::Check(arguments) => arguments.run(common),
+            Self::Perf(command) => command.run(common),
             Self::List => list::run(common).map(|()| Outcome::Done),
         }
     }

@@ -1,0 +1,90 @@
+//! The accuracy gate: compares audits with a baseline, and fails on anything worse.
+//!
+//! ```
+//! use ulplab_accuracy::{Audit, Closure, gate};
+//! use ulplab_kernels::{DType, bf16};
+//! use ulplab_reports::{Environment, Results};
+//!
+//! let audit = |sqrt: fn(f32) -> f32| {
+//!     let subject = Closure::of_scalars("mine", move |x: bf16| bf16::from_f32(sqrt(x.to_f32())));
+//!     let record = Audit::new("sqrt")?.run(&subject, DType::BF16)?;
+//!     Ok::<_, ulplab_accuracy::Error>(Results { results: vec![record], ..Results::new(Environment::default()) })
+//! };
+//! let baseline = audit(f32::sqrt)?;
+//! assert!(gate::compare(&baseline, &audit(f32::sqrt)?)?.passed);
+//! assert!(!gate::compare(&baseline, &audit(|x| if x == 2.0 { 1.42 } else { x.sqrt() })?)?.passed);
+//! # Ok::<(), ulplab_accuracy::Error>(())
+//! ```
+
+mod changes;
+mod judge;
+
+use ulplab_reports::verdict::Verdict;
+use ulplab_reports::{Record, Results};
+
+use crate::Result;
+use crate::audit::refuse_shard;
+
+/// An audit of a baseline, and what came of repeating it.
+#[derive(Clone, Debug)]
+pub struct Pair {
+    /// None if the baseline lacks it.
+    pub old: Option<Record>,
+    /// None if the results lack it, and an error if it could not be run.
+    pub new: Option<std::result::Result<Record, String>>,
+}
+
+impl Pair {
+    /// Each record must carry its own seed, as those of [`Results::seeded_records`] do.
+    pub fn new(old: Option<Record>, new: Option<std::result::Result<Record, String>>) -> Self {
+        Self { old, new }
+    }
+}
+
+/// Whether two records are of one kernel on one plan. A file may have been renamed.
+fn is_same_audit(a: &Record, b: &Record, must_match_name: bool) -> bool {
+    let [a, b] = [a, b].map(|record| {
+        let Record {
+            op, dtype, operand_dtypes, result_dtype, subject, settings, inputs, ranges, families, sizes, ..
+        } = record;
+        let subject = if must_match_name || !subject.starts_with("file:") { subject } else { "file:" };
+        let settings = [(&settings.backend, "cpu"), (&settings.mode, "accurate"), (&settings.overflow, "saturate")];
+        let settings = settings.map(|(value, default)| value.as_deref().unwrap_or(default));
+        let inputs = match inputs.as_str() {
+            _ if record.exhaustive => "all",
+            "" => "auto",
+            plan => plan,
+        };
+        (op, dtype, operand_dtypes, result_dtype, subject, settings, inputs, ranges, families, sizes)
+    });
+    a == b
+}
+
+/// Matches each audit of the baseline with one of the results. Those that are left over come last.
+pub fn pair(baseline: &Results, results: &Results) -> Vec<Pair> {
+    let mut rest: Vec<Record> = results.seeded_records().collect();
+    let mut pairs: Vec<Pair> = baseline.seeded_records().map(|old| Pair::new(Some(old), None)).collect();
+    // The closest matches first, so that a looser one takes nothing from them.
+    for is_strict in [true, false] {
+        for Pair { old, new } in pairs.iter_mut().filter(|pair| pair.new.is_none()) {
+            let matches = |new: &Record| {
+                old.iter().any(|old| is_same_audit(old, new, is_strict) && (!is_strict || old.seed(0) == new.seed(0)))
+            };
+            *new = rest.iter().position(matches).map(|index| Ok(rest.remove(index)));
+        }
+    }
+    pairs.into_iter().chain(rest.into_iter().map(|new| Pair::new(None, Some(Ok(new))))).collect()
+}
+
+/// Judges each pair. `method` says what was compared with what.
+pub fn verdict(pairs: &[Pair], method: String) -> Result<Verdict> {
+    let records = pairs.iter().flat_map(|Pair { old, new }| old.iter().chain(new.iter().flatten()));
+    records.into_iter().try_for_each(refuse_shard)?;
+    let rows = pairs.iter().filter_map(|pair| judge::row(pair).transpose()).collect::<Result<_>>()?;
+    Ok(Verdict::new("accuracy", method, rows))
+}
+
+/// [`pair`], then [`verdict`].
+pub fn compare(baseline: &Results, results: &Results) -> Result<Verdict> {
+    verdict(&pair(baseline, results), "Results against their baseline.".into())
+}

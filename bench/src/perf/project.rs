@@ -1,0 +1,74 @@
+//! Asks git and cargo about a project.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde::Deserialize;
+use ulplab_reports::printable;
+
+use crate::{Error, Result};
+
+/// So many lines of a failed program's messages are passed on.
+const LAST_LINES: usize = 25;
+
+/// What a program printed. If it fails, the error says that it could not do `action`, and why.
+pub fn output(command: &mut Command, action: &str) -> Result<String> {
+    let program = command.get_program().display().to_string();
+    let output = command.output().map_err(|error| format!("{program}: {error}")).map_err(Error::cannot(action))?;
+    if output.status.success() {
+        return Ok(String::from_utf8_lossy(&output.stdout).trim_end().into());
+    }
+    let messages: Vec<String> = String::from_utf8_lossy(&output.stderr).trim().lines().map(printable).collect();
+    let last = messages[messages.len().saturating_sub(LAST_LINES)..].join("\n");
+    Err(Error::cannot(action)(if last.is_empty() { format!("{program}: {}", output.status) } else { last }))
+}
+
+pub fn program(name: &str, folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(name);
+    command.current_dir(folder).args(arguments);
+    command
+}
+
+/// The compiler that cargo would use here.
+pub fn toolchain(folder: &Path) -> Result<String> {
+    output(&mut program("rustc", folder, &["--version"]), "ask for the toolchain")
+}
+
+/// The hash of a commit.
+pub fn commit(folder: &Path, revision: &str) -> Result<String> {
+    let mut git =
+        program("git", folder, &["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")]);
+    output(&mut git, &format!("find the commit {revision:?} (a shallow clone may lack it)"))
+}
+
+/// The top of the working tree.
+pub fn root(folder: &Path) -> Result<PathBuf> {
+    output(&mut program("git", folder, &["rev-parse", "--show-toplevel"]), "find a git repository").map(PathBuf::from)
+}
+
+/// What `cargo metadata` says of a workspace.
+#[derive(Deserialize)]
+pub struct Workspace {
+    pub target_directory: PathBuf,
+    metadata: serde_json::Value,
+    packages: Vec<Package>,
+}
+
+#[derive(Deserialize)]
+struct Package {
+    metadata: serde_json::Value,
+}
+
+impl Workspace {
+    pub fn at(folder: &Path) -> Result<Self> {
+        let action = "read the cargo project";
+        let text = output(&mut program("cargo", folder, &["metadata", "--no-deps", "--format-version=1"]), action)?;
+        serde_json::from_str(&text).map_err(Error::cannot(action))
+    }
+
+    /// `speed-gate` under `[workspace.metadata.ulplab]` or `[package.metadata.ulplab]`.
+    pub fn gate_filter(&self) -> Option<&str> {
+        let mut tables = [&self.metadata].into_iter().chain(self.packages.iter().map(|package| &package.metadata));
+        tables.find_map(|metadata| metadata["ulplab"]["speed-gate"].as_str())
+    }
+}

@@ -1,0 +1,112 @@
+use std::path::PathBuf;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use ulplab_accuracy::gate::{self, Pair};
+use ulplab_accuracy::survey::{self, Depth};
+use ulplab_reports::verdict::Verdict;
+use ulplab_reports::{PendingFile, Record, Results};
+
+use super::Outcome;
+use crate::alerts::Alerts;
+use crate::options::Common;
+use crate::selection::Selection;
+use crate::terminal;
+
+#[derive(Args)]
+#[command(after_help = "Examples:
+  ulplab check --baseline accuracy.json --update --op gelu --dtype bf16,f16 --subject torch:mine.py:gelu
+  ulplab check --baseline accuracy.json
+  ulplab check --baseline accuracy.json --results today.json --junit accuracy.xml
+
+A baseline names the code that is run, so trust it as you would a script.")]
+pub struct Arguments {
+    /// The results to be no worse than
+    #[arg(long, value_name = "FILE")]
+    baseline: PathBuf,
+    /// Compare these saved results, and run nothing
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    results: Vec<PathBuf>,
+    /// Write the new results into the baseline. Whatever the flags below choose is added if it is not there
+    #[arg(long)]
+    update: bool,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    alerts: Alerts,
+}
+
+impl Arguments {
+    pub fn run(&self, common: &Common) -> Result<Outcome> {
+        self.alerts.deliver(common, || self.verdict(common))
+    }
+
+    fn verdict(&self, common: &Common) -> Result<Verdict> {
+        let (path, exists) = (self.baseline.display(), self.baseline.exists());
+        ensure!(exists || self.update, "there is no baseline at {path}; --update makes one");
+        let mut baseline = if exists { Results::read(&self.baseline)? } else { common.results() };
+        let output = self.update.then(|| PendingFile::create(&self.baseline)).transpose()?;
+        let whole: Vec<Record> = baseline.seeded_records().collect();
+        baseline.results.retain(|record| self.selection.has_record(record));
+
+        let pairs = if let [first, rest @ ..] = &self.results[..] {
+            let mut results = Results::read_all(first, rest)?;
+            results.results.retain(|record| self.selection.has_record(record));
+            gate::pair(&baseline, &results)
+        } else {
+            let old: Vec<Record> = baseline.seeded_records().collect();
+            let mut pairs = self.repeat(&old, common)?;
+            if self.update && (!exists || self.selection.is_given()) {
+                let added =
+                    Results { results: self.selection.audit(common, Depth::Sampled, &old)?, ..common.results() };
+                pairs.extend(added.seeded_records().map(|new| Pair::new(None, Some(Ok(new)))));
+            }
+            pairs
+        };
+        let Some(output) = output else { return Ok(gate::verdict(&pairs, format!("Compared with {path}."))?) };
+
+        let verdict = gate::verdict(&pairs, format!("Wrote {path}."))?;
+        let mut fresh = Vec::new();
+        for Pair { old, new } in pairs {
+            let label = old.as_ref().map(Record::label).unwrap_or_default();
+            fresh.push(
+                new.transpose()
+                    .map_err(anyhow::Error::msg)
+                    .with_context(|| format!("{path} is left as it was: cannot repeat {label}"))?,
+            );
+        }
+        ensure!(fresh.iter().any(Option::is_some), "there is no audit to write, so {path} is left as it was");
+        // The pairs are in the baseline's order, and the additions follow.
+        let mut fresh = fresh.into_iter();
+        let kept = |old: Record| if self.selection.has_record(&old) { fresh.next().flatten() } else { Some(old) };
+        baseline.results = whole.into_iter().filter_map(kept).collect();
+        baseline.results.extend(fresh.flatten());
+        output.finish(baseline.to_baseline().as_bytes())?;
+        Ok(verdict.accepted())
+    }
+
+    fn repeat(&self, records: &[Record], common: &Common) -> Result<Vec<Pair>> {
+        common.device()?;
+        // An interpreter takes seconds to start, so neighbouring audits share one.
+        let last_started = Mutex::new(None);
+        let repeat = |old: &Record, progress: ulplab_accuracy::Progress| {
+            ensure!(old.can_be_rerun(), "its subject cannot be run from here; give its new results with --results");
+            let (common, result) = (common.repeating(old)?, old.result_dtype.as_deref().map(str::parse).transpose()?);
+            let key = (old.subject.clone(), old.settings.clone(), result);
+            let started = last_started.lock().ok().and_then(|mut last| last.take());
+            let subject = match started.filter(|(known, _)| *known == key) {
+                Some((_, subject)) => subject,
+                None => self.selection.outside.choose(&old.subject, &common, result, 1)?,
+            };
+            let new = subject.audited(&old.op, result, &common, |subject| survey::repeat(old, subject, progress))?;
+            if let Ok(mut last) = last_started.lock() {
+                *last = Some((key, subject));
+            }
+            Ok(new)
+        };
+        terminal::audit_each(records, records.iter().all(Record::is_ours), Record::label, |old, progress| {
+            Ok(Pair::new(Some(old.clone()), Some(repeat(old, progress).map_err(|error| format!("{error:#}")))))
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! The flags that choose ops, dtypes and subjects, and the usual audits of what they choose.
+
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+use ulplab_accuracy::survey::{self, Depth, Planned};
+use ulplab_accuracy::{Subject, reference};
+use ulplab_kernels::DType;
+use ulplab_kernels::ops::{self, Entry};
+use ulplab_reports::Record;
+
+use crate::options::Common;
+use crate::subjects::{Chosen, Outside};
+use crate::terminal;
+
+pub const NOTHING_CHOSEN: &str =
+    "none of these ops takes any of these dtypes; see ulplab list, or name a kernel with --subject";
+
+#[derive(Args)]
+pub struct Selection {
+    /// Only these ops
+    #[arg(long, value_delimiter = ',', value_parser = parse_op)]
+    op: Vec<&'static str>,
+    /// Only these dtypes
+    #[arg(long, value_delimiter = ',')]
+    pub dtype: Vec<DType>,
+    /// Only these subjects, as for audit. To be measured anew, they need one --op and any --dtype
+    #[arg(long)]
+    pub subject: Vec<String>,
+    #[command(flatten)]
+    pub outside: Outside,
+}
+
+fn parse_op(name: &str) -> ulplab_accuracy::Result<&'static str> {
+    ops::entry(name).map(Entry::name).or_else(|_| reference::find(name).map(|function| function.name()))
+}
+
+impl Selection {
+    pub fn is_given(&self) -> bool {
+        !(self.op.is_empty() && self.dtype.is_empty() && self.subject.is_empty())
+    }
+
+    pub fn has(&self, op: &str, dtype: &str) -> bool {
+        (self.op.is_empty() || self.op.contains(&op))
+            && (self.dtype.is_empty() || self.dtype.iter().any(|chosen| chosen.name() == dtype))
+    }
+
+    pub fn has_record(&self, record: &Record) -> bool {
+        let is_named = |subject: &String| is_named(record, subject);
+        self.has(&record.op, &record.dtype) && (self.subject.is_empty() || self.subject.iter().any(is_named))
+    }
+
+    /// The one op of the named subjects, and those, started.
+    pub fn subjects(&self, common: &Common) -> Result<(&'static str, Vec<Chosen>)> {
+        let [op] = self.op[..] else { bail!("a subject computes one function, so name one --op") };
+        ensure!(!self.dtype.is_empty(), "name the subject's dtypes with --dtype");
+        Ok((op, self.subject.iter().map(|text| self.outside.choose(text, common, None, 1)).collect::<Result<_>>()?))
+    }
+
+    /// Those of our own kernels.
+    pub fn planned(&self, common: &Common, depth: Depth) -> Result<Vec<Planned>> {
+        let mut audits = survey::audits(common.context()?, common.device()?, depth);
+        audits.retain(|audit| self.has(audit.op(), audit.dtype().name()));
+        Ok(audits)
+    }
+
+    /// Audits each subject in each dtype, or else our own kernels. Those that `known` has are left out.
+    pub fn audit(&self, common: &Common, depth: Depth, known: &[Record]) -> Result<Vec<Record>> {
+        if self.subject.is_empty() {
+            let mut audits = self.planned(common, depth)?;
+            ensure!(!audits.is_empty() || !known.is_empty(), NOTHING_CHOSEN);
+            audits.retain(|audit| !known.iter().any(|record| audit.has_kernel_of(record)));
+            return audit_planned(&audits, common);
+        }
+        let (op, chosen) = self.subjects(common)?;
+        self.audit_subjects(op, &chosen, common, depth, known)
+    }
+
+    pub fn audit_subjects(
+        &self,
+        op: &str,
+        chosen: &[Chosen],
+        common: &Common,
+        depth: Depth,
+        known: &[Record],
+    ) -> Result<Vec<Record>> {
+        let all = self.dtype.iter().flat_map(|&dtype| self.subject.iter().zip(chosen).map(move |each| (dtype, each)));
+        let is_known = |dtype: DType, name: &str| {
+            known.iter().any(|record| record.dtype == dtype.name() && is_named(record, name))
+        };
+        let audits: Vec<_> = all.filter(|(dtype, (name, _))| !is_known(*dtype, name)).collect();
+        terminal::audit_each(
+            &audits,
+            false,
+            |(dtype, (name, _))| format!("{name} {dtype}"),
+            |&(dtype, (_, subject)), progress| {
+                let audit = |subject: &dyn Subject| {
+                    survey::audit(op, subject, dtype, depth, common.overflow, common.seed, progress)
+                };
+                subject.audited(op, None, common, audit)
+            },
+        )
+    }
+}
+
+pub fn audit_planned(audits: &[Planned], common: &Common) -> Result<Vec<Record>> {
+    let name = |audit: &Planned| format!("{} {}", audit.op(), audit.dtype());
+    terminal::audit_each(audits, true, name, |audit, progress| Ok(audit.run(common.seed, progress)?))
+}
+
+/// `ulplab` stands for both modes, and `ulplab:fast` for one.
+fn is_named(record: &Record, subject: &str) -> bool {
+    let mode = subject.strip_prefix("ulplab:").filter(|_| record.is_ours());
+    subject == record.subject || mode.is_some() && mode == record.settings.mode.as_deref()
+}

@@ -1,0 +1,199 @@
+//! Tolerances for tests, as a table, or as Python or Rust to paste. docs/tolerances.md gives the rule.
+
+use minijinja::context;
+use serde::{Deserialize, Serialize};
+
+use crate::notation::{grouped, printable, three_digits};
+use crate::overview::distinct;
+use crate::summary::subject_label;
+use crate::{Result, Settings, template, text};
+
+/// Allows |got − reference| ≤ atol + rtol·|reference|.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tolerance {
+    /// The relative part.
+    pub rtol: f64,
+    /// The absolute part.
+    pub atol: f64,
+}
+
+/// How far the results of an audit that are not correctly rounded lie from their references.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Closeness {
+    /// Covers them against the exact values.
+    pub exact: Tolerance,
+    /// Covers them against the correctly rounded ones.
+    pub rounded: Tolerance,
+    /// The largest error in ULP among those that `rtol` covers. The smaller results are left to `atol`.
+    pub max_ulp: f64,
+    /// How many no tolerance covers, because they or their references are not finite.
+    pub uncovered: u64,
+}
+
+/// The tolerances of several audits.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Tolerances {
+    /// The version of this JSON.
+    pub format: u32,
+    /// How they were derived, a paragraph an entry.
+    pub rule: Vec<String>,
+    /// One for each audit.
+    pub tolerances: Vec<Derived>,
+}
+
+/// The tolerances of one subject on one op and dtype.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Derived {
+    /// The reference function.
+    pub op: String,
+    /// The operands' dtype.
+    pub dtype: String,
+    /// The result's.
+    pub result_dtype: String,
+    /// Whose kernel.
+    pub subject: String,
+    /// How it was run.
+    #[serde(flatten)]
+    pub settings: Settings,
+    /// What the inputs were kept to. The tolerances hold only there.
+    pub ranges: Vec<String>,
+    /// `exhaustive`, `claimed` or `sampled`.
+    pub basis: &'static str,
+    /// The factor on the measured errors.
+    pub margin: f64,
+    /// The bound in ULP, or in u if `normwise`.
+    pub max_ulp: f64,
+    /// Whether the tolerances are for the 1-norms of matrices.
+    pub normwise: bool,
+    /// Against the exact value.
+    pub exact: Tried,
+    /// Against the exact value rounded to the dtype.
+    pub rounded: Tried,
+    /// PyTorch's default, which is against a rounded value too.
+    pub pytorch: Tried,
+    /// How many times smaller than PyTorch's each rtol is, for `exact` and `rounded`. None if it is zero or normwise.
+    pub tighter: [Option<f64>; 2],
+    /// How many results fail any tolerance.
+    pub uncovered: u64,
+}
+
+/// A tolerance, and how it fares against planted faults. A fault that changes no result is in neither list.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Tried {
+    /// The tolerance.
+    #[serde(flatten)]
+    pub tolerance: Tolerance,
+    /// The faults that fail it.
+    pub catches: Vec<&'static str>,
+    /// Those that pass.
+    pub misses: Vec<&'static str>,
+}
+
+/// In a form that Python and Rust both read as a float.
+fn literal(value: f64) -> String {
+    if (0.1..1e4).contains(&value) || value == 0.0 { format!("{value:?}") } else { format!("{value:e}") }
+}
+
+/// For a table, which has no room for all the digits of the largest f64.
+fn figure(value: f64) -> String {
+    if value < 1e300 { literal(value) } else { "huge".into() }
+}
+
+impl Tried {
+    fn cells(&self) -> [String; 3] {
+        let mark = |initial: char| {
+            let has = |faults: &[&str]| faults.iter().any(|fault| fault.starts_with(initial.to_ascii_lowercase()));
+            if has(&self.catches) {
+                initial
+            } else if has(&self.misses) {
+                '·'
+            } else {
+                '-'
+            }
+        };
+        [figure(self.tolerance.rtol), figure(self.tolerance.atol), "TFEON".chars().map(mark).collect()]
+    }
+}
+
+impl Derived {
+    /// The subject, and what tells it from others on the same op and dtype.
+    fn variant(&self) -> String {
+        let promoted =
+            (self.result_dtype != self.dtype && self.op == "cast").then(|| format!("to {}", self.result_dtype));
+        let ranges = (!self.ranges.is_empty()).then(|| format!("within {}", self.ranges.join(", ")));
+        let words = [Some(subject_label(&self.subject, &self.settings)), promoted, ranges];
+        printable(&words.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    }
+
+    fn remark(&self) -> String {
+        let uncovered =
+            (self.uncovered > 0).then(|| format!("{} result(s) fail any tolerance", grouped(self.uncovered)));
+        let useless = (self.exact.tolerance.rtol >= 1.0).then(|| "too loose to test anything".into());
+        let remarks = [Some(self.basis.into()), self.normwise.then(|| "normwise".into()), useless, uncovered];
+        remarks.into_iter().flatten().collect::<Vec<String>>().join(", ")
+    }
+}
+
+impl Tolerances {
+    /// A table with its legend and the rule, for a terminal.
+    pub fn to_text(&self) -> String {
+        let mut rows = vec![
+            text::strings(["", "", "", "", "exact", "", "", "", "rounded", "", "", "", "PyTorch"]),
+            text::strings([
+                "op", "dtype", "subject", "ULP", "rtol", "atol", "catches", "tighter", "rtol", "atol", "catches",
+                "tighter", "catches", "basis",
+            ]),
+        ];
+        for row in &self.tolerances {
+            let mut cells = vec![printable(&row.op), printable(&row.dtype), row.variant(), figure(row.max_ulp)];
+            for (tried, tighter) in [&row.exact, &row.rounded].into_iter().zip(row.tighter) {
+                let otherwise = if row.normwise { "–" } else { "equality" };
+                cells.extend(tried.cells());
+                cells.push(tighter.map_or(otherwise.into(), |factor| match factor {
+                    0.0 => "–".into(),
+                    1e-3..1e4 => format!("{}×", three_digits(factor)),
+                    _ => format!("{factor:.1e}×"),
+                }));
+            }
+            let [.., caught] = row.pytorch.cells();
+            rows.push(cells.into_iter().chain([caught, row.remark()]).collect());
+        }
+        let legend = "tighter: the rtol of torch.testing.assert_close divided by this one. For fp8 that demands equality.\n\
+            catches: planted faults that fail. T truncation, F flush to zero, E early overflow, O offset of 2 ULP, \
+            N narrow (16-bit) intermediate.\n         · is a fault that passes, and - one that changes no result or was not tried.";
+        format!("{}\n{legend}\n\n{}\n", text::table(&rows), self.rule.join("\n"))
+    }
+
+    /// A Python module with the table and an `assert_close` that uses it.
+    pub fn to_python(&self) -> Result<String> {
+        self.source("tolerances.py.txt", |text| serde_json::Value::from(text).to_string())
+    }
+
+    /// A Rust module with the table and a look-up.
+    pub fn to_rust(&self) -> Result<String> {
+        self.source("tolerances.rs.txt", |text| format!("{text:?}"))
+    }
+
+    /// Audits that share a key share the loosest of their tolerances.
+    fn source(&self, template: &str, quote: fn(&str) -> String) -> Result<String> {
+        let key = |row: &Derived| [printable(&row.op), printable(&row.dtype), row.variant()].map(|text| quote(&text));
+        let keys: Vec<_> = self.tolerances.iter().map(key).collect();
+        let row = |wanted: &[String; 3]| {
+            let same: Vec<&Derived> =
+                self.tolerances.iter().zip(&keys).filter(|(_, key)| *key == wanted).map(|(row, _)| row).collect();
+            let most = |value: &dyn Fn(&Derived) -> f64| literal(same.iter().map(|row| value(row)).fold(0.0, f64::max));
+            let pair = |of: fn(&Derived) -> Tolerance| [most(&|row| of(row).rtol), most(&|row| of(row).atol)];
+            context! {
+                key => wanted,
+                ulp => most(&|row| row.max_ulp),
+                exact => pair(|row| row.exact.tolerance),
+                rounded => pair(|row| row.rounded.tolerance),
+                normwise => same[0].normwise,
+                remark => distinct(same.iter().map(|row| row.remark())).join("; "),
+            }
+        };
+        let rows: Vec<_> = distinct(keys.iter()).into_iter().map(row).collect();
+        let subject = keys.first().map_or_else(|| quote(""), |key| key[2].clone());
+        template::render(template, context! { rows, subject, rule => self.rule })
+    }
+}

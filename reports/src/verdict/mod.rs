@@ -1,0 +1,185 @@
+//! What a gate decided, row by row.
+
+mod render;
+
+use serde::Serialize;
+
+use crate::notation::{grouped, six_decimals};
+use crate::{FORMAT, Record};
+
+/// The outcome of the accuracy gate or of the speed gate.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// The version of this JSON.
+    pub format: u32,
+    /// `accuracy` or `speed`.
+    pub gate: &'static str,
+    /// Whether something was compared, and no row failed.
+    pub passed: bool,
+    /// The conclusion in words.
+    pub headline: String,
+    /// What was compared with what, and how.
+    pub method: String,
+    /// One for each audit or benchmark.
+    pub rows: Vec<Row>,
+}
+
+/// One audit or benchmark, before and after.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Row {
+    /// What was measured.
+    pub name: String,
+    /// How it fared.
+    pub status: Status,
+    /// The figures.
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// Why, unless it is unchanged.
+    pub alerts: Vec<Alert>,
+}
+
+/// How a row fared. They sort from the worst to the least remarkable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// It breaks its bound.
+    Broken,
+    /// It is less accurate, or slower.
+    Worse,
+    /// The baseline has it, and the results do not.
+    Missing,
+    /// It could not be run, or not on the same inputs.
+    Incomparable,
+    /// The time ran out before it was decided.
+    Unclear,
+    /// Its outputs differ, and no figure does.
+    Changed,
+    /// It is more accurate, or faster.
+    Improved,
+    /// Only the newer side has it.
+    Added,
+    /// Only the older revision has this benchmark.
+    Removed,
+    /// The same outputs, or a time within the threshold.
+    Unchanged,
+}
+
+/// The figures of a row.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "docs/results.md describes the fields")]
+pub enum Figures {
+    Accuracy { op: String, dtype: String, subject: String, old: Option<Counts>, new: Option<Counts> },
+    Speed { speed: Option<Paired> },
+}
+
+/// What the accuracy gate compares of a [`Record`].
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "they are a record's fields")]
+pub struct Counts {
+    /// To six decimals, as a baseline keeps it.
+    pub max_ulp: f64,
+    pub misrounded: u64,
+    pub special_mismatches: u64,
+    pub flushed: u64,
+}
+
+/// One benchmark in two revisions.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Paired {
+    /// The median time of the older one.
+    pub base_ns: f64,
+    /// That of the newer one.
+    pub head_ns: f64,
+    /// The median over the pairs of the newer one's time divided by the older one's.
+    pub ratio: f64,
+    /// Its confidence interval.
+    pub interval: [f64; 2],
+    /// How many pairs of slices were run.
+    pub pairs: usize,
+}
+
+/// One reason for a status.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Alert {
+    /// In words.
+    pub text: String,
+    /// A shell command that shows it.
+    pub command: Option<String>,
+}
+
+impl From<String> for Alert {
+    fn from(text: String) -> Self {
+        Self { text, command: None }
+    }
+}
+
+impl From<&Record> for Counts {
+    fn from(&Record { max_ulp, misrounded, special_mismatches, flushed, .. }: &Record) -> Self {
+        Self { max_ulp: six_decimals(max_ulp), misrounded, special_mismatches, flushed }
+    }
+}
+
+impl Counts {
+    /// Each figure after its name. No count reaches 2^53.
+    pub fn named(self) -> [(&'static str, f64); 4] {
+        [
+            ("max error", self.max_ulp),
+            ("misrounded", self.misrounded as f64),
+            ("wrong special values", self.special_mismatches as f64),
+            ("flushed", self.flushed as f64),
+        ]
+    }
+}
+
+impl Status {
+    /// Whether it fails the gate.
+    pub fn is_failure(self) -> bool {
+        self <= Self::Incomparable
+    }
+
+    fn word(self) -> String {
+        let word = format!("{self:?}");
+        if self.is_failure() { word.to_uppercase() } else { word.to_lowercase() }
+    }
+}
+
+/// How many of these sorted rows have each status.
+fn tally(rows: &[Row]) -> Vec<String> {
+    let count = |same: &[Row]| format!("{} {}", grouped(same.len() as u64), same[0].status.word().to_lowercase());
+    rows.chunk_by(|a, b| a.status == b.status).map(count).collect()
+}
+
+impl Verdict {
+    /// Sums up the rows. A gate that compared nothing has failed.
+    pub fn new(gate: &'static str, method: String, mut rows: Vec<Row>) -> Self {
+        rows.sort_by_key(|row| row.status);
+        let has_compared = rows.iter().any(|row| !matches!(row.status, Status::Added | Status::Removed));
+        let passed = has_compared && !rows.iter().any(|row| row.status.is_failure());
+        let mut counts = tally(&rows);
+        counts.extend((!has_compared).then(|| "nothing to compare".into()));
+        let headline = format!("The {gate} gate {}: {}.", if passed { "passes" } else { "FAILS" }, counts.join(", "));
+        Self { format: FORMAT, gate, passed, headline, method, rows }
+    }
+
+    /// The verdict once its changes are taken into the baseline. Only a broken bound still fails.
+    #[must_use]
+    pub fn accepted(mut self) -> Self {
+        for row in &mut self.rows {
+            row.status = match row.status {
+                Status::Worse | Status::Incomparable => Status::Changed,
+                Status::Missing => Status::Removed,
+                status => status,
+            };
+            row.alerts.retain(|_| !matches!(row.status, Status::Added | Status::Removed));
+        }
+        self.rows.sort_by_key(|row| row.status);
+        let passed = !self.rows.iter().any(|row| row.status.is_failure());
+        let outcome = if passed { "is updated" } else { "is updated, and FAILS" };
+        Self { passed, headline: format!("The baseline {outcome}: {}.", tally(&self.rows).join(", ")), ..self }
+    }
+}

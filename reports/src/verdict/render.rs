@@ -1,0 +1,142 @@
+//! A verdict for a terminal, a pull request, GitHub's log and a test dashboard.
+
+use minijinja::context;
+
+use super::{Alert, Counts, Figures, Paired, Row, Status, Verdict};
+use crate::markdown::{escape, table_row};
+use crate::notation::{change, duration, fine_ulp_text, grouped, printable};
+use crate::{Result, template, text};
+
+impl Row {
+    fn heading(&self) -> Vec<String> {
+        let figures: &[&str] = match self.figures {
+            Figures::Accuracy { .. } => &["audit", "max error", "misrounded", "special", "flushed"],
+            Figures::Speed { .. } => &["benchmark", "base", "head", "time", "interval", "pairs"],
+        };
+        ["status"].iter().chain(figures).map(|&name| name.into()).collect()
+    }
+
+    fn cells(&self) -> Vec<String> {
+        let figures = match self.figures {
+            Figures::Accuracy { old, new, .. } => {
+                let texts = |counts: Counts| {
+                    let rest = [counts.misrounded, counts.special_mismatches, counts.flushed].map(grouped);
+                    [fine_ulp_text(counts.max_ulp)].into_iter().chain(rest).collect::<Vec<_>>()
+                };
+                let [old, new] = [old.or(new), new.or(old)].map(|counts| counts.map(texts).unwrap_or_default());
+                let both = |(old, new): (String, String)| if old == new { new } else { format!("{old} → {new}") };
+                old.into_iter().zip(new).map(both).collect()
+            }
+            Figures::Speed { speed: Some(Paired { base_ns, head_ns, ratio, interval, pairs }) } => {
+                vec![
+                    duration(base_ns),
+                    duration(head_ns),
+                    change(ratio),
+                    interval.map(change).join(" to "),
+                    pairs.to_string(),
+                ]
+            }
+            Figures::Speed { speed: None } => Vec::new(),
+        };
+        [self.status.word(), printable(&self.name)].into_iter().chain(figures).collect()
+    }
+
+    /// Each alert, and its command on a line of its own.
+    fn details(&self, indent: &str) -> String {
+        let lines = |Alert { text, command }: &Alert| {
+            let command = command.as_ref().map_or(String::new(), |command| format!("{indent}    {command}\n"));
+            format!("{indent}- {}\n{command}", printable(text))
+        };
+        self.alerts.iter().map(lines).collect()
+    }
+}
+
+fn table(rows: &[&Row]) -> Vec<Vec<String>> {
+    rows.first().map(|row| row.heading()).into_iter().chain(rows.iter().map(|row| row.cells())).collect()
+}
+
+impl Verdict {
+    /// An unchanged audit has nothing new to show, but every timing has.
+    fn shown_and_rest(&self) -> (Vec<&Row>, Vec<&Row>) {
+        self.rows
+            .iter()
+            .partition(|row| row.status != Status::Unchanged || matches!(row.figures, Figures::Speed { .. }))
+    }
+
+    fn alerting(&self) -> impl Iterator<Item = &Row> {
+        self.rows.iter().filter(|row| !row.alerts.is_empty())
+    }
+
+    /// A table and the alerts, for a terminal.
+    pub fn to_text(&self) -> String {
+        let alerts = |row: &Row| format!("{} {}\n{}", row.status.word(), printable(&row.name), row.details("  "));
+        let mut parts = vec![text::table(&table(&self.shown_and_rest().0))];
+        parts.extend(self.alerting().map(alerts));
+        parts.push(format!("{}\n{}\n", printable(&self.method), self.headline));
+        parts.retain(|part| !part.is_empty());
+        parts.join("\n")
+    }
+
+    /// A summary for a pull request.
+    pub fn to_markdown(&self) -> String {
+        let markdown = |rows: &[&Row]| {
+            let table = table(rows);
+            let mut lines: Vec<String> = table.iter().map(table_row).collect();
+            lines.insert(1, format!("|{}\n", "---|".repeat(table[0].len())));
+            lines.concat()
+        };
+        let (shown, rest) = self.shown_and_rest();
+        let mut text = format!("### {}\n\n{}\n", self.headline, escape(&printable(&self.method)));
+        if !shown.is_empty() {
+            text += &format!("\n{}", markdown(&shown));
+        }
+        for row in self.alerting() {
+            // Indented, because no text can close such a block.
+            text +=
+                &format!("\n**{}** {}\n\n{}", row.status.word(), escape(&printable(&row.name)), row.details("    "));
+        }
+        if !rest.is_empty() {
+            text += &format!("\n<details><summary>Unchanged</summary>\n\n{}\n</details>\n", markdown(&rest));
+        }
+        text
+    }
+
+    /// Workflow commands that GitHub Actions shows on a pull request: errors, warnings and notices.
+    pub fn to_annotations(&self) -> String {
+        let annotation = |level: &str, title: &str, message: &str| {
+            let encode = |text: &str| text.replace('%', "%25").replace('\n', "%0A");
+            let title = encode(&printable(title)).replace(':', "%3A").replace(',', "%2C");
+            format!("::{level} title={title}::{}\n", encode(message.trim_end()))
+        };
+        let of_row = |row: &Row| {
+            let level = match row.status {
+                status if status.is_failure() => "error",
+                Status::Unclear | Status::Changed => "warning",
+                _ => "notice",
+            };
+            annotation(level, &format!("{} {}", row.status.word(), row.name), &row.details(""))
+        };
+        let whole = (!self.passed).then(|| annotation("error", &format!("ulplab {} gate", self.gate), &self.headline));
+        whole.into_iter().chain(self.alerting().map(of_row)).collect()
+    }
+
+    /// JUnit XML, with a test for each row. One that was not decided or not compared is skipped.
+    pub fn to_junit(&self) -> Result<String> {
+        let outcome = |status: Status| match status {
+            _ if status.is_failure() => "failure",
+            Status::Unclear | Status::Added | Status::Removed => "skipped",
+            _ => "passed",
+        };
+        let case = |row: &Row| {
+            let figures = text::table(&table(&[row]));
+            (printable(&row.name), outcome(row.status), row.status.word(), figures + &row.details(""))
+        };
+        let mut cases: Vec<_> = self.rows.iter().map(case).collect();
+        let count = |cases: &[(_, &str, _, _)], outcome| cases.iter().filter(|case| case.1 == outcome).count();
+        if !self.passed && count(&cases, "failure") == 0 {
+            cases.push(("the gate".into(), "failure", "nothing to compare".into(), self.headline.clone()));
+        }
+        let (failures, skipped) = (count(&cases, "failure"), count(&cases, "skipped"));
+        template::render("junit.xml", context! { gate => self.gate, cases, failures, skipped })
+    }
+}
