@@ -4,6 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 use tempfile::tempdir;
+use ulplab_reports::history::History;
+use ulplab_reports::verdict::{Figures, Row, Status, Verdict};
 use ulplab_reports::{Error, PendingFile, ReportFolder, Results, text, to_html, to_markdown};
 
 /// Written by `ulplab` in format 1. Every later release must read it whole, so it never changes.
@@ -144,4 +146,42 @@ fn files_are_replaced_together_or_not_at_all() {
         (b"old".into(), 1)
     );
     assert!(matches!(ReportFolder::create(&kept.path().join("a")), Err(Error::Write { .. })));
+}
+
+/// Written by `check --update` and `perf record` in format 1. They never change either.
+const BASELINE_1: &str = include_str!("baseline-1.json");
+const HISTORY_1: &str = include_str!("history-1.jsonl");
+
+fn read_history(text: &str) -> Result<History, Error> {
+    let folder = tempdir().unwrap();
+    fs::write(folder.path().join("history"), text).unwrap();
+    History::read(&folder.path().join("history"))
+}
+
+#[test]
+fn a_stored_baseline_and_history_open_whole() {
+    assert_eq!(read(BASELINE_1).unwrap().to_baseline(), BASELINE_1);
+    let history = read_history(HISTORY_1).unwrap();
+    let lines: String = history.runs.iter().map(|run| serde_json::to_string(run).unwrap() + "\n").collect();
+    assert_eq!((&*lines, history.runs.len()), (HISTORY_1, 2));
+    assert_eq!(read_history(&format!("\u{feff}{}", HISTORY_1.replace('\n', "\r\n\r\n"))).unwrap(), history);
+    assert!(matches!(read_history(&format!("{HISTORY_1}{{\"format\":2}}")), Err(Error::Format { format: 2, .. })));
+    assert!(matches!(read_history(&format!("<<<<<<< HEAD\n{HISTORY_1}")), Err(Error::DamagedHistory { line: 1, .. })));
+}
+
+#[test]
+fn a_user_s_text_stays_text_in_every_alert() {
+    let name = "a|b <x-tag> & \"c\" 100%,\n::error::forged\x1b[2J";
+    let alerts = vec![name.to_owned().into()];
+    let row = Row { name: name.into(), status: Status::Worse, figures: Figures::Speed { speed: None }, alerts };
+    let verdict = Verdict::new("speed", name.into(), vec![row]);
+    let [text, markdown, junit] = [verdict.to_text(), verdict.to_markdown(), verdict.to_junit().unwrap()];
+    for form in [&text, &markdown, &junit, &verdict.to_annotations()] {
+        assert!(!form.contains("\n::error::forged") && !form.contains('\x1b'), "{form}");
+    }
+    assert!(!junit.contains("<x-tag>") && !junit.contains("\"c\""));
+    assert!(
+        markdown.lines().all(|line| line.starts_with("    ") || !line.contains("<x-tag>") && !line.contains("a|b"))
+    );
+    assert!(verdict.to_annotations().contains(r"100%25%2C\n%3A%3Aerror"));
 }

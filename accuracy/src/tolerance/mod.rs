@@ -65,7 +65,7 @@ fn three_digits_up(value: Float) -> f64 {
 /// The most ULP by which a result with this error can differ from the correctly rounded one. Below a power of two, the
 /// values are half an ULP apart.
 fn steps_from_rounded(error: f64) -> f64 {
-    (error + 0.5).floor().max((2.0 * error).ceil() / 2.0)
+    if error <= 1.0 { (error + 0.5).floor() } else { (2.0 * error + 1.0).floor() / 2.0 }
 }
 
 fn derive(record: &Record, margin: f64) -> Result<Derived> {

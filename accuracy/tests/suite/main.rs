@@ -11,3 +11,4 @@ mod references;
 mod screen;
 mod sweeps;
 mod text_files;
+mod tolerances;

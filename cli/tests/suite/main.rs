@@ -1,8 +1,12 @@
 //! The command line as a user meets it.
 
+#[cfg(target_os = "linux")]
+mod accuracy_gate;
 mod commands;
 #[cfg(target_os = "linux")]
 mod cuda;
 #[cfg(target_os = "linux")]
 mod external;
+mod perf;
 mod shell;
+mod tolerances;

@@ -11,6 +11,7 @@ mod promotion;
 mod registry;
 mod repeat;
 mod support;
+mod tolerances;
 mod values;
 mod variants;
 mod views;

@@ -5,6 +5,7 @@ use ulplab_kernels::DType::*;
 use ulplab_kernels::{Context, DType, Error, Tensor, ops, xlogy};
 
 use crate::support::*;
+use crate::tolerances::tolerances;
 
 fn ones(shape: &[usize], dtype: DType) -> Tensor {
     full(shape, 1, dtype).unwrap()
@@ -73,7 +74,9 @@ proptest! {
         if let Ok(result) = xlogy(&x, &y) {
             let in_f64 = xlogy(&x.to_dtype(F64).unwrap(), &y.to_dtype(F64).unwrap()).unwrap();
             // An f64 result is compared with one from operands that f64 has rounded.
-            ulplab_kernels::testing::assert_ulp(&result, &in_f64, if result.dtype() == F64 { 2.0 } else { 0.501 });
+            // For the others, i64 has the bound of any operand that the result's dtype cannot hold.
+            let limit = if result.dtype() == F64 { 2.0 } else { tolerances("xlogy", "i64", "ulplab").unwrap().ulp };
+            ulplab_kernels::testing::assert_ulp(&result, &in_f64, limit);
         }
     }
 }

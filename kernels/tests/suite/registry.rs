@@ -2,11 +2,13 @@
 
 use proptest::prelude::*;
 use ulplab_kernels::ops::{self, Op};
+use ulplab_kernels::testing::assert_ulp;
 use ulplab_kernels::{
     Category, Context, DType, Error, Isa, MemoryFormat, Mode, Operand, Tensor, Warning, gradcheck, gradgradcheck,
 };
 
 use crate::support::*;
+use crate::tolerances::tolerances;
 
 pub fn cases() -> impl Iterator<Item = (&'static Op, DType)> {
     ops::ALL
@@ -238,5 +240,22 @@ proptest! {
         assert_identical(&out, &result, (op, dtype, "out"));
         let written = |tensor: &Tensor| tensor.to_bytes().unwrap().iter().filter(|&&byte| byte != 0).count();
         prop_assert_eq!(written(&whole), written(&out));
+    }
+}
+
+/// `tolerances.rs` is what `ulplab tolerances` makes of the baseline.
+#[test]
+fn narrow_results_match_those_in_f64_within_the_derived_tolerances() {
+    for (op, dtype) in cases().filter(|(_, dtype)| matches!(dtype, DType::F16 | DType::BF16 | DType::F32)) {
+        for (mode, subject) in [(Mode::Accurate, "ulplab"), (Mode::Fast, "ulplab fast")] {
+            let Some(allowed) = tolerances(op.name(), dtype.name(), subject) else {
+                assert!(mode == Mode::Fast && !op.has_fast_kernel(dtype), "{op:?} in {dtype} has no tolerance");
+                continue;
+            };
+            let narrow = mixed(op, 3000, dtype);
+            let wide: Vec<Tensor> = narrow.iter().map(|operand| operand.to_dtype(DType::F64).unwrap()).collect();
+            let result = Context::default().with_mode(mode).apply(op, &operands(&narrow)).unwrap();
+            assert_ulp(&result, &Context::default().apply(op, &operands(&wide)).unwrap(), allowed.ulp);
+        }
     }
 }

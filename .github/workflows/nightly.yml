@@ -1,0 +1,57 @@
+name: Nightly
+
+on:
+  schedule:
+    - cron: '17 2 * * *'
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency: nightly
+
+jobs:
+  exhaustive:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+      - name: Every input, wherever there are up to 2^32
+        run: cargo run --release --locked -- report --full
+      - if: ${{ !cancelled() }}
+        run: sed '/^## Timings/,$d' ulplab-report/report.md >>"$GITHUB_STEP_SUMMARY"
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: report
+          path: ulplab-report
+
+  history:
+    runs-on: ubuntu-latest
+    timeout-minutes: 120
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v5
+      - name: Fetch the history from its own branch
+        run: |
+          if [ -n "$(git ls-remote origin refs/heads/perf-history)" ]; then
+            git fetch origin perf-history
+            git worktree add -B perf-history ../history FETCH_HEAD
+          else
+            git worktree add --orphan -b perf-history ../history
+          fi
+      - run: |
+          cargo bench --locked -- '/(accurate|fast)/'
+          cargo run --release --locked -- perf record --history ../history/perf-history.jsonl --machine github
+          cargo run --release --locked -- perf history --history ../history/perf-history.jsonl
+      - working-directory: ../history
+        run: |
+          git add perf-history.jsonl
+          git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \
+            commit --message "Record the benchmarks of $GITHUB_SHA"
+          git push origin perf-history
+      - uses: actions/upload-artifact@v4
+        with:
+          name: history
+          path: perf-history.html

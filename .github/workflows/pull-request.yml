@@ -1,0 +1,43 @@
+name: Pull request
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  checks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/gmp-mpfr-sys
+          key: gmp-${{ runner.os }}-${{ hashFiles('Cargo.lock') }}
+      - run: .ci/run
+
+  gates:
+    runs-on: ubuntu-latest
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          # A pull request is checked out as a merge, whose first parent is its base.
+          fetch-depth: 2
+      - uses: ./.github/actions/gates
+        with:
+          baseline: accuracy/baseline.json
+          base: HEAD^
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: junit
+          path: ulplab-*.xml

@@ -1,0 +1,216 @@
+//! `check` as a team would use it.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use ulplab_accuracy::survey::{self, Depth};
+use ulplab_kernels::{Context, Device};
+use ulplab_reports::Results;
+
+use crate::shell::{Shell, repository};
+
+const CREATE: &str = "check --baseline base.json --update --op sqrt --dtype bf16 --subject c:./mine.so:root";
+const CHECK: &str = "check --baseline base.json";
+
+/// Builds a bf16 square root that is one step too high for these inputs.
+fn build(shell: &Shell, wrong_if: &str) {
+    let source = format!(
+        "#include <math.h>
+        #include <stdint.h>
+        uint16_t root(uint16_t x) {{
+            union {{ uint32_t bits; float value; }} u = {{(uint32_t)x << 16}};
+            u.value = sqrtf(u.value);
+            return isnan(u.value) ? 0x7fc0 : ((u.bits + 0x7fff + (u.bits >> 16 & 1)) >> 16) + ({wrong_if});
+        }}"
+    );
+    fs::write(shell.path("mine.c"), source).unwrap();
+    shell.compile("cc -O1 -lm", "mine.c", "mine.so");
+}
+
+fn with_baseline(wrong_if: &str) -> Shell {
+    let shell = Shell::new();
+    build(&shell, wrong_if);
+    shell.stdout(CREATE, 0);
+    shell
+}
+
+#[test]
+fn one_newly_misrounded_input_fails_and_is_named_in_every_form() {
+    let shell = with_baseline("0");
+    let before = shell.text_of("base.json");
+    assert!(shell.stdout(CHECK, 0).ends_with("passes: 1 unchanged.\n"));
+    build(&shell, "x == 0x4000");
+    let text = shell.stdout(&format!("{CHECK} --annotations --markdown pr.md --junit gate.xml"), 1);
+    let alert =
+        "sqrt(2) in bf16, input 0x4000: was 1.4140625 (0x3fb5, 0.019336 ULP), is 1.421875 (0x3fb6, 0.980664 ULP)";
+    let annotation = text.lines().find(|line| line.starts_with("::error title=WORSE sqrt bf16")).unwrap();
+    for form in [&text, annotation, &shell.text_of("pr.md"), &shell.text_of("gate.xml")] {
+        assert!(form.contains(alert) && form.contains("misrounded: 0 → 1"), "{form}");
+    }
+    let command = text.lines().find_map(|line| line.trim().strip_prefix("ulplab ")).unwrap();
+    assert!(command.contains("--subject") && shell.json(command)["correctly_rounded"] == json!(false));
+    assert_eq!(shell.text_of("base.json"), before);
+
+    shell.stdout(&format!("{CHECK} --update"), 0);
+    assert!(shell.text_of("base.json").contains(r#""wrong":"0x4000=0x3fb6""#));
+    shell.stdout(CHECK, 0);
+    build(&shell, "0");
+    assert!(shell.stdout(CHECK, 0).contains("misrounded: 1 → 0"));
+    shell.stdout(&format!("{CHECK} --update"), 0);
+    assert_eq!(shell.text_of("base.json"), before);
+}
+
+#[test]
+fn a_mended_input_does_not_pay_for_a_spoilt_one() {
+    // √2 and √8 have one significand, so every figure stays.
+    let shell = with_baseline("x == 0x4000");
+    build(&shell, "x == 0x4100");
+    let text = shell.stdout(CHECK, 1);
+    assert!(text.contains("the outputs changed, and the figures did not") && text.contains("sqrt(8)"), "{text}");
+}
+
+#[test]
+fn nothing_passes_for_want_of_a_comparison() {
+    let shell = with_baseline("0");
+    shell.refuses("check --baseline absent.json", "no baseline");
+    shell.stdout("audit exp --dtype f16 --output other.json", 0);
+    assert!(shell.stdout(&format!("{CHECK} --results other.json"), 1).contains("1 missing, 1 added"));
+    assert!(shell.stdout(&format!("{CHECK} --op exp --junit gate.xml"), 1).contains("nothing to compare"));
+    assert!(shell.text_of("gate.xml").contains(r#"failures="1""#));
+    shell.stdout("audit exp --dtype f16 --shard 1/2 --output shard.json", 0);
+    shell.refuses(&format!("{CHECK} --results shard.json"), "merge");
+
+    let before = shell.text_of("base.json");
+    fs::remove_file(shell.path("mine.so")).unwrap();
+    assert!(shell.stdout(CHECK, 1).contains("INCOMPARABLE"));
+    shell.refuses(&format!("{CHECK} --update"), "left as it was");
+    fs::write(shell.path("newer.json"), before.replace(r#""format": 1"#, r#""format": 2"#)).unwrap();
+    shell.refuses("check --baseline newer.json --update", "newer.json has format 2");
+    assert_eq!(shell.text_of("base.json"), before);
+}
+
+#[test]
+fn a_baseline_repeats_any_audit_and_names_no_machine() {
+    let shell = Shell::new();
+    let audits = [
+        "exp --dtype f32 --mode fast --inputs random:3000 --range -2..2 --seed 7",
+        "exp --dtype f8e4m3fn --overflow nan",
+        "cast --dtype f16 --result-dtype f8e5m2",
+        "reciprocal --dtype c64 --inputs edges",
+        "exp --dtype i8 --result-dtype f64",
+        "matrix_exp --dtype f32 --family markov --size 3 --seed 2",
+        "exp --dtype f32 --subject c:libm.so.6:expf --inputs edges --max-ulp 0.7 --flush allow",
+    ];
+    let save =
+        |(index, audit)| (shell.stdout(&format!("audit {audit} --output {index}.json"), 0), format!("{index}.json")).1;
+    let files = audits.iter().enumerate().map(save).collect::<Vec<_>>().join(" ");
+    shell.stdout(&format!("{CHECK} --update --results {files}"), 0);
+    let written = shell.text_of("base.json");
+    assert!(written.lines().count() == audits.len() + 2 && !written.contains("isa") && !written.contains("date"));
+    for rest in [format!("--results {files}"), "--isa scalar --threads 1 --seed 9".into()] {
+        assert!(shell.stdout(&format!("{CHECK} {rest}"), 0).ends_with("7 unchanged.\n"), "{rest}");
+    }
+    shell.stdout(&format!("{CHECK} --update --isa scalar"), 0);
+    assert_eq!(shell.text_of("base.json"), written);
+    shell.stdout(&format!("{CHECK} --update --op reciprocal --dtype bf16"), 0);
+    assert!(shell.text_of("base.json").starts_with(written.strip_suffix("\n]}\n").unwrap()));
+    shell.stdout("report --from base.json", 0);
+
+    shell.stdout(&format!("audit {} --output 0.json", audits[0].replace("seed 7", "seed 8")), 0);
+    assert!(shell.stdout(&format!("{CHECK} --results {files}"), 1).contains("the inputs differ"));
+}
+
+#[test]
+fn each_figure_fails_alone() {
+    let shell = Shell::new();
+    let results = shell.json("audit exp --dtype f32 --mode fast --inputs random:3000");
+    fs::write(shell.path("base.json"), results.to_string()).unwrap();
+    for (field, value, status) in [
+        ("max_ulp", json!(0.99), "worse"),
+        ("misrounded", json!(2999), "worse"),
+        ("max_ulp", json!(1.01), "broken"),
+        ("special_mismatches", json!(1), "broken"),
+        ("flushed", json!(1), "broken"),
+        ("count", json!(5), "incomparable"),
+        ("digest", json!("0"), "changed"),
+        ("misrounded", json!(1), "improved"),
+    ] {
+        let mut changed = results.clone();
+        changed["results"][0][field] = value;
+        for (has_bound, status) in [(true, status), (false, if status == "broken" { "worse" } else { status })] {
+            changed["results"][0]["bound"] =
+                if has_bound { results["results"][0]["bound"].clone() } else { Value::Null };
+            fs::write(shell.path("new.json"), changed.to_string()).unwrap();
+            let code = i32::from(!["changed", "improved"].contains(&status));
+            let verdict: Value =
+                serde_json::from_str(&shell.stdout(&format!("{CHECK} --results new.json --json"), code)).unwrap();
+            assert_eq!(verdict["rows"][0]["status"], status, "{field}");
+        }
+    }
+}
+
+#[test]
+fn the_project_s_baseline_has_every_kernel() {
+    let baseline = Results::read(&repository().join("accuracy/baseline.json")).unwrap();
+    for audit in survey::audits(Context::default(), Device::Cpu, Depth::Sampled) {
+        assert!(baseline.results.iter().any(|record| audit.has_kernel_of(record)), "{audit:?}");
+    }
+}
+
+const EXPORTS: &str = r#"//! Exports exp to C.
+
+use std::slice::{from_raw_parts, from_raw_parts_mut};
+
+macro_rules! export {
+    ($name:ident, $type:ty) => {
+        #[allow(unsafe_code)]
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn $name(x: *const $type, out: *mut $type, n: usize) {
+            unsafe { ulplab_kernels::slice::exp(from_raw_parts(x, n), from_raw_parts_mut(out, n)).unwrap() }
+        }
+    };
+}
+export!(f16, ulplab_kernels::f16);
+export!(bf16, ulplab_kernels::bf16);
+"#;
+
+/// The f16 kernel of the same copy shows that the fault is the cause.
+#[test]
+#[ignore = "builds the kernels again"]
+fn a_bf16_fault_planted_in_a_copy_of_the_kernels_turns_the_gate_red() {
+    let (shell, target) = (Shell::new(), Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
+    let parts = ["Cargo.toml", "Cargo.lock", "kernels", "accuracy", "bench", "reports", "cli", "scripts"];
+    assert!(
+        Command::new("cp")
+            .arg("-R")
+            .args(parts)
+            .arg(shell.path(""))
+            .current_dir(repository())
+            .status()
+            .unwrap()
+            .success()
+    );
+    // What lies just past a tie is rounded down.
+    let (driver, rounding) = ("kernels/src/lanes/driver.rs", "Bits::splat(0x7fff)");
+    assert_eq!(shell.text_of(driver).matches(rounding).count(), 1);
+    fs::write(shell.path(driver), shell.text_of(driver).replace(rounding, "Bits::splat(0x7ffd)")).unwrap();
+    fs::write(shell.path("kernels/planted.rs"), EXPORTS).unwrap();
+    let example = "[[example]]\nname = 'planted'\npath = 'planted.rs'\ncrate-type = ['cdylib']\n";
+    fs::write(shell.path("kernels/Cargo.toml"), shell.text_of("kernels/Cargo.toml") + example).unwrap();
+    // The dependencies are those of this build. Its own optimisation level keeps the copy's files apart from ours.
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--quiet", "--offline", "--workspace", "--example=planted", "--target-dir"]).arg(target);
+    cargo.arg("--config=profile.dev.package.ulplab-kernels.opt-level=0").env("CARGO_INCREMENTAL", "0");
+    assert!(cargo.current_dir(shell.path("")).status().unwrap().success());
+    fs::copy(target.join("debug/examples/libplanted.so"), shell.path("planted.so")).unwrap();
+
+    let mut baseline = Results::read(&shell.path("accuracy/baseline.json")).unwrap();
+    baseline.results.retain(|record| record.op == "exp" && ["f16", "bf16"].contains(&record.dtype.as_str()));
+    baseline.results.iter_mut().for_each(|record| record.subject = format!("c-array:./planted.so:{}", record.dtype));
+    fs::write(shell.path("base.json"), baseline.to_baseline()).unwrap();
+    let text = shell.stdout(CHECK, 1);
+    assert!(text.contains("exp(6.84375) in bf16, input 0x40db: was 940") && text.contains(", is 936"), "{text}");
+    assert!(text.ends_with("FAILS: 1 broken, 1 unchanged.\n"), "{text}");
+}
