@@ -64,8 +64,8 @@ for name, x in inputs.items():
         torch.testing.assert_close(got, rounded(exact, x.dtype), **row.rounded, equal_nan=True)
         got, exact = [each[exact.abs() < size.max] for each in (got, exact)]
         torch.testing.assert_close(got.double(), exact, **row.exact)
-        # A reciprocal is never far below the normal range, so there rtol shares the work of atol.
-        for part in ["rtol"] if op == "reciprocal" else row.exact:
+        # Only exp has many results far below the normal range, where atol does all the work.
+        for part in row.exact if op == "exp" else ["rtol"]:
             assert fails(torch.testing.assert_close, got.double(), exact, **row.exact | {part: row.exact[part] * 0.75}), (op, name, part)
         bits = got.view({2: torch.int16, 4: torch.int32}[x.dtype.itemsize])
         truncated = (bits - (got.double().abs() > exact.abs()).to(bits.dtype)).view(x.dtype)
