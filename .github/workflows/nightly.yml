@@ -26,6 +26,17 @@ jobs:
           name: report
           path: ulplab-report
 
+  neon:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - run: |
+          sudo apt-get update
+          sudo apt-get install --yes gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+          rustup target add aarch64-unknown-linux-gnu
+      - run: scripts/neon-check
+
   history:
     runs-on: ubuntu-latest
     timeout-minutes: 120

@@ -27,7 +27,7 @@ pub enum Isa {
     Avx2,
     /// AVX-512 F, DQ, BW and VL.
     Avx512,
-    /// Arm's NEON. There are no kernels for it, so it is never available.
+    /// Arm's NEON, on aarch64.
     Neon,
 }
 
@@ -75,7 +75,7 @@ impl Isa {
                     return if avx512 { Isa::Avx512 } else { Isa::Avx2 };
                 }
             }
-            Isa::Scalar
+            if cfg!(target_arch = "aarch64") { Isa::Neon } else { Isa::Scalar }
         });
         *BEST
     }
@@ -87,8 +87,7 @@ impl Isa {
 
     /// Why it cannot be used here, if it cannot.
     pub fn obstacle(self) -> Option<&'static str> {
-        let reason = if self == Self::Neon { "ulplab has no kernels for it" } else { "this processor lacks it" };
-        (!self.is_available()).then_some(reason)
+        (!self.is_available()).then_some("this processor lacks it")
     }
 }
 

@@ -3,7 +3,7 @@
 use bytemuck::{bytes_of, cast_slice, cast_slice_mut, checked};
 use half::{bf16, f16};
 
-use super::{Category, DType, Element, Overflow, with_element};
+use super::{Category, DType, Element, Overflow, integers, with_element};
 use crate::lanes::{self, Float, Kernel, Lanes};
 use crate::math::rounding::Real;
 use crate::{Context, Isa};
@@ -11,6 +11,9 @@ use crate::{Context, Isa};
 pub fn cast(context: &Context, from: DType, source: &[u8], to: DType, target: &mut [u8]) {
     if from == to {
         return target.copy_from_slice(source);
+    }
+    if integers::to_float(context.isa, from, source, to, target) {
+        return;
     }
     let both_complex = from.category() == Category::Complex && to.category() == Category::Complex;
     let (from, to) = if both_complex { (from.part(), to.part()) } else { (from, to) };

@@ -4,6 +4,7 @@ mod cast;
 mod element;
 mod format;
 mod fp8;
+pub(crate) mod integers;
 mod promotion;
 
 use std::fmt;

@@ -47,6 +47,9 @@ impl Context {
     /// An `out` of the wrong shape gets new storage, with a warning unless it had no elements. No argument may
     /// require a gradient.
     pub fn apply_out(&self, op: &'static Op, operands: &[Operand], out: &mut Tensor) -> Result<Option<Warning>> {
+        if let Some(written) = self.try_dense(op, operands, out) {
+            return written.map(|()| None);
+        }
         let dtype = self.result_dtype(op, operands)?;
         check_cast(dtype, out.dtype)?;
         let device = common_device(operands, Some(out))?;
@@ -157,12 +160,10 @@ impl Context {
         let inputs: PerOperand<Input> = held.iter().map(Held::input).collect();
         let output = Output { memory: buffer.bytes_mut(), layout, dtype };
         if let Some((op, result)) = work {
-            Evaluator::new(self, op, &inputs, result, dtype)?.fill(output, self.parallel);
+            Evaluator::new(self, op, &inputs, result, dtype)?.fill(output);
         } else {
             let from = inputs[0].dtype;
-            for_each_block(&inputs, output, self.parallel, &|inputs, output| {
-                cast(self, from, inputs[0], dtype, output)
-            });
+            for_each_block(self, &inputs, output, &|inputs, output| cast(self, from, inputs[0], dtype, output));
         }
         Ok(())
     }
@@ -176,7 +177,7 @@ impl Context {
         let inputs: PerOperand<Input> =
             inputs.iter().map(|input| Input { memory: input.map(cast_slice), layout, dtype }).collect();
         let output = Output { memory: cast_slice_mut(output), layout, dtype };
-        Evaluator::new(self, op, &inputs, dtype, dtype)?.fill(output, self.parallel);
+        Evaluator::new(self, op, &inputs, dtype, dtype)?.fill(output);
         Ok(())
     }
 }

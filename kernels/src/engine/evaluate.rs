@@ -3,11 +3,17 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::PerOperand;
-use super::blocks::{Input, Output, for_each_block};
-use super::scratch::{BLOCK, Scratch};
-use crate::dtype::cast;
+use super::blocks::{BlockFn, Input, Output, for_each_block};
+use super::scratch::{BLOCK_BYTES, Scratch};
+use crate::dtype::{cast, integers};
+use crate::lanes::translate;
 use crate::ops::{Op, Routine};
 use crate::{Context, DType, Error, Result};
+
+/// The most elements in a block.
+const BLOCK: usize = BLOCK_BYTES / size_of::<f64>();
+/// From here on, an op from bytes to bytes is worth computing once for each value.
+const TABULATED: usize = 512;
 
 pub struct Evaluator<'a> {
     context: &'a Context,
@@ -20,6 +26,8 @@ pub struct Evaluator<'a> {
     native: Option<&'static Routine>,
     /// The f64 or c128 kernel, for all others.
     widest: &'static Routine,
+    /// The operands that may have values which the result dtype cannot hold.
+    doubtful: PerOperand<usize>,
 }
 
 impl<'a> Evaluator<'a> {
@@ -33,26 +41,50 @@ impl<'a> Evaluator<'a> {
         let widest = op
             .routine(result.widest(), context.mode)
             .ok_or(Error::UnsupportedDType { what: op.name, dtype: result })?;
-        let operands = sources.iter().map(|source| source.dtype).collect();
-        Ok(Self { context, op, sources, operands, result, output, native: op.routine(result, context.mode), widest })
+        let (operands, native) =
+            (sources.iter().map(|source| source.dtype).collect(), op.routine(result, context.mode));
+        let mut evaluator =
+            Self { context, op, sources, operands, result, output, native, widest, doubtful: PerOperand::new() };
+        for (index, source) in sources.iter().enumerate() {
+            if result == widest.dtype || source.dtype == result || result.holds(source.dtype) {
+                continue;
+            }
+            // One value is tested once, and not in every block.
+            let Some(value) = source.only_value() else {
+                evaluator.doubtful.push(index);
+                continue;
+            };
+            let mut fits = [true];
+            evaluator.clear_where_rounded(value, source.dtype, &mut fits);
+            evaluator.native = evaluator.native.filter(|_| fits[0]);
+        }
+        Ok(evaluator)
     }
 
-    pub fn fill(&self, output: Output, parallel: bool) {
-        for_each_block(self.sources, output, parallel, &|inputs, output| self.compute(inputs, output));
+    pub fn fill(&self, output: Output) {
+        let walk = |output, compute: BlockFn| for_each_block(self.context, self.sources, output, compute);
+        let is_of_one_dtype = self.operands.iter().chain([&self.output]).all(|&dtype| dtype == self.result);
+        match (self.native, &self.operands[..]) {
+            (Some(native), _) if is_of_one_dtype => {
+                walk(output, &|inputs, output| (native.run)(self.context.isa, inputs, output));
+            }
+            (_, &[dtype]) if dtype == self.output && dtype.size() == 1 && output.layout.count() >= TABULATED => {
+                let mut table = [0; 256];
+                self.compute(&[&std::array::from_fn::<_, 256, _>(|byte| byte as u8)], &mut table);
+                walk(output, &|inputs, output| translate(self.context.isa, &table, inputs[0], output));
+            }
+            _ => walk(output, &|inputs, output| self.compute(inputs, output)),
+        }
     }
 
     fn compute(&self, inputs: &[&[u8]], output: &mut [u8]) {
-        if let Some(native) = self.native
-            && self.operands.iter().chain([&self.output]).all(|&dtype| dtype == self.result)
-        {
-            return (native.run)(self.context.isa, inputs, output);
-        }
         let mut scratch = Scratch::default();
-        for (index, output) in output.chunks_mut(BLOCK * self.output.size()).enumerate() {
+        let block = BLOCK_BYTES / self.widest.dtype.size().max(self.output.size());
+        for (index, output) in output.chunks_mut(block * self.output.size()).enumerate() {
             let count = output.len() / self.output.size();
             let operands = inputs.iter().zip(&self.operands);
             let inputs: PerOperand<&[u8]> =
-                operands.map(|(input, dtype)| &input[index * BLOCK * dtype.size()..][..count * dtype.size()]).collect();
+                operands.map(|(input, dtype)| &input[index * block * dtype.size()..][..count * dtype.size()]).collect();
             if self.output == self.result {
                 self.block(&inputs, output);
             } else {
@@ -69,12 +101,16 @@ impl<'a> Evaluator<'a> {
             self.run(native, inputs, results);
             return self.mend_large_integers(inputs, results);
         }
+        let precision = self.result.float_format().map_or(0, |format| format.precision);
+        let is_small =
+            |&index: &usize| integers::are_below(self.context.isa, self.operands[index], inputs[index], precision);
+        if self.doubtful.iter().all(is_small) {
+            return self.run(native, inputs, results);
+        }
         // Each element takes the route that its own values call for, so its neighbours cannot change its bits.
         let size = self.result.size();
         let fits = &mut [true; BLOCK][..results.len() / size];
-        for (input, &dtype) in inputs.iter().zip(&self.operands).filter(|(_, dtype)| !self.result.holds(**dtype)) {
-            self.clear_where_rounded(input, dtype, fits);
-        }
+        self.doubtful.iter().for_each(|&index| self.clear_where_rounded(inputs[index], self.operands[index], fits));
         if !fits.contains(&false) {
             return self.run(native, inputs, results);
         }
@@ -109,7 +145,18 @@ impl<'a> Evaluator<'a> {
             return input;
         }
         let converted = scratch.bytes(input.len() / from.size() * to.size());
-        cast(self.context, from, input, to, converted);
+        if !from.is_floating() && matches!(to, DType::F16 | DType::BF16) {
+            // Two vectorised steps. They could round twice, but a kernel's result is kept only for integers that fit.
+            cast(
+                self.context,
+                DType::F32,
+                self.converted(input, from, DType::F32, &mut Scratch::default()),
+                to,
+                converted,
+            );
+        } else {
+            cast(self.context, from, input, to, converted);
+        }
         converted
     }
 
@@ -129,10 +176,8 @@ impl<'a> Evaluator<'a> {
     /// Recomputes the f64 results whose operands are integers that f64 cannot hold.
     fn mend_large_integers(&self, inputs: &[&[u8]], results: &mut [u8]) {
         let Some(of_split_operands) = &self.op.split_operands else { return };
-        let is_large = |(input, &dtype): (&&[u8], &DType)| match dtype {
-            DType::I64 => cast_slice::<u8, i64>(input).iter().fold(0, |bits, v| bits | v.unsigned_abs()) >> 53 != 0,
-            DType::U64 => cast_slice::<u8, u64>(input).iter().fold(0, |bits, v| bits | v) >> 53 != 0,
-            _ => false,
+        let is_large = |(input, &dtype): (&&[u8], &DType)| {
+            matches!(dtype, DType::I64 | DType::U64) && !integers::are_below(self.context.isa, dtype, input, 53)
         };
         if self.result != DType::F64 || !inputs.iter().zip(&self.operands).any(is_large) {
             return;

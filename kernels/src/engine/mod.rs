@@ -6,8 +6,10 @@
 
 mod apply;
 mod blocks;
+mod dense;
 mod evaluate;
 mod operand;
+mod panels;
 mod path;
 mod scratch;
 mod sum;

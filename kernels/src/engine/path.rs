@@ -5,6 +5,8 @@ use std::ops::Range;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use smallvec::SmallVec;
 
+use crate::Isa;
+use crate::lanes::vectorised;
 use crate::tensor::layout::{Dims, Layout};
 
 /// Maps the loop's index to an element's offset. Dimensions that step evenly are merged.
@@ -21,8 +23,8 @@ macro_rules! with_unit {
         match $size {
             1 => with_unit!(@ u8, $unit, $body),
             2 => with_unit!(@ u16, $unit, $body),
-            4 => with_unit!(@ [u16; 2], $unit, $body),
-            8 => with_unit!(@ [u32; 2], $unit, $body),
+            4 => with_unit!(@ [u8; 4], $unit, $body),
+            8 => with_unit!(@ [u8; 8], $unit, $body),
             _ => with_unit!(@ [u64; 2], $unit, $body),
         }
     };
@@ -57,6 +59,22 @@ impl Path {
             index /= size;
         }
         offset + index * self.dims[last].1
+    }
+
+    /// The stride of the innermost dimension.
+    pub fn step(&self) -> usize {
+        self.dims[0].1
+    }
+
+    /// The rows and columns of the two innermost dimensions, if a column is contiguous and a row is not.
+    pub fn transposed_matrix(&self) -> Option<[usize; 2]> {
+        if let [(columns, 2..), (rows, 1), ..] = self.dims[..] { Some([rows, columns]) } else { None }
+    }
+
+    /// Whether any two indices that are this far apart lead to one element.
+    pub fn repeats_after(&self, distance: usize) -> bool {
+        let moving = self.dims.iter().rposition(|&(_, stride)| stride != 0).map_or(0, |last| last + 1);
+        distance.is_multiple_of(self.dims[..moving].iter().map(|&(size, _)| size).product())
     }
 
     /// The bytes of these indices, if their elements are neighbours.
@@ -98,16 +116,21 @@ impl Path {
     }
 
     /// Copies the elements at `indices` into `block`. `memory` starts at offset `origin`.
-    pub fn gather(&self, memory: &[u8], origin: usize, indices: &Range<usize>, block: &mut [u8]) {
-        with_unit!(self.element_size, U => self.gather_as::<U>(cast_slice(memory), origin, indices, cast_slice_mut(block)));
+    pub fn gather(&self, isa: Isa, memory: &[u8], origin: usize, indices: &Range<usize>, block: &mut [u8]) {
+        with_unit!(self.element_size, U => self.gather_as::<U>(isa, cast_slice(memory), origin, indices, cast_slice_mut(block)));
     }
 
-    fn gather_as<U: Pod>(&self, memory: &[U], origin: usize, indices: &Range<usize>, block: &mut [U]) {
+    fn gather_as<U: Pod>(&self, isa: Isa, memory: &[U], origin: usize, indices: &Range<usize>, block: &mut [U]) {
         self.for_each_row(indices, |offset, stride, place| {
             let (row, target) = (&memory[offset - origin..], &mut block[place]);
             match stride {
                 0 => target.fill(row[0]),
                 1 if target.len() >= 8 => target.copy_from_slice(&row[..target.len()]),
+                2 if target.len() >= 32 => vectorised(
+                    isa,
+                    #[inline(always)]
+                    || every_second(row, target),
+                ),
                 _ => target.iter_mut().enumerate().for_each(|(index, slot)| *slot = row[index * stride]),
             }
         });
@@ -123,4 +146,12 @@ impl Path {
             });
         });
     }
+}
+
+/// With the stride known, the compiler turns this into shuffles.
+#[inline(always)]
+fn every_second<U: Pod>(row: &[U], target: &mut [U]) {
+    target.iter_mut().zip(row.as_chunks::<2>().0).for_each(|(slot, pair)| *slot = pair[0]);
+    // The memory may end before the last one's pair does.
+    target[target.len() - 1] = row[2 * (target.len() - 1)];
 }

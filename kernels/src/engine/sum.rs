@@ -4,7 +4,7 @@ use bytemuck::allocation::try_zeroed_vec;
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::path::Path;
-use super::scratch::{BLOCK, Scratch};
+use super::scratch::{BLOCK_BYTES, Scratch};
 use crate::dtype::cast;
 use crate::math::wide::Wide;
 use crate::tensor::layout::Layout;
@@ -26,10 +26,10 @@ pub fn sum(device: Device, terms: &[(Tensor, Layout)], layout: Layout, dtype: DT
         let (memory, order, size) = (term.storage.snapshot(), term.layout.memory_order(), term.dtype.size());
         let source = Path::new(&term.layout, size, term.shape(), &order);
         let target = Path::new(places, wide.size(), term.shape(), &order);
-        for start in (0..term.numel()).step_by(BLOCK) {
-            let block = start..term.numel().min(start + BLOCK);
+        for start in (0..term.numel()).step_by(BLOCK_BYTES / wide.size()) {
+            let block = start..term.numel().min(start + BLOCK_BYTES / wide.size());
             let (gathered, widened) = (gathered.bytes(block.len() * size), widened.bytes(block.len() * wide.size()));
-            source.gather(memory.bytes(), 0, &block, gathered);
+            source.gather(context.isa, memory.bytes(), 0, &block, gathered);
             cast(&context, term.dtype, gathered, wide, widened);
             let values: &[f64] = cast_slice(widened);
             target.for_each_row(&block, |offset, stride, row| {

@@ -6,7 +6,7 @@ use std::ops::Not;
 use half::{bf16, f16};
 
 use super::pair::Pair;
-use super::x86::{in_memory, intrinsics, negation, register};
+use super::wrappers::{in_memory, intrinsics, negation, register};
 use super::{Bits, Float, Lanes, Mask, Processor, Register, Table};
 
 pub struct Avx2;
@@ -62,6 +62,7 @@ impl Float for F32x8 {
         fn lt(self, other: Self) -> Mask32x8 { Mask32x8(_mm256_cmp_ps::<_CMP_LT_OQ>(self.0, other.0)) }
         fn le(self, other: Self) -> Mask32x8 { Mask32x8(_mm256_cmp_ps::<_CMP_LE_OQ>(self.0, other.0)) }
         fn eq(self, other: Self) -> Mask32x8 { Mask32x8(_mm256_cmp_ps::<_CMP_EQ_OQ>(self.0, other.0)) }
+        fn ne(self, other: Self) -> Mask32x8 { Mask32x8(_mm256_cmp_ps::<_CMP_NEQ_UQ>(self.0, other.0)) }
         fn select(mask: Mask32x8, yes: Self, no: Self) -> Self { Self(_mm256_blendv_ps(no.0, yes.0, mask.0)) }
         fn to_bits(self) -> U32x8 { U32x8(_mm256_castps_si256(self.0)) }
         fn from_bits(bits: U32x8) -> Self { Self(_mm256_castsi256_ps(bits.0)) }
@@ -110,6 +111,7 @@ impl Float for F64x4 {
         fn lt(self, other: Self) -> Mask64x4 { Mask64x4(_mm256_cmp_pd::<_CMP_LT_OQ>(self.0, other.0)) }
         fn le(self, other: Self) -> Mask64x4 { Mask64x4(_mm256_cmp_pd::<_CMP_LE_OQ>(self.0, other.0)) }
         fn eq(self, other: Self) -> Mask64x4 { Mask64x4(_mm256_cmp_pd::<_CMP_EQ_OQ>(self.0, other.0)) }
+        fn ne(self, other: Self) -> Mask64x4 { Mask64x4(_mm256_cmp_pd::<_CMP_NEQ_UQ>(self.0, other.0)) }
         fn select(mask: Mask64x4, yes: Self, no: Self) -> Self { Self(_mm256_blendv_pd(no.0, yes.0, mask.0)) }
         fn to_bits(self) -> U64x4 { U64x4(_mm256_castpd_si256(self.0)) }
         fn from_bits(bits: U64x4) -> Self { Self(_mm256_castsi256_pd(bits.0)) }

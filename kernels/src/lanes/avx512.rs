@@ -5,15 +5,18 @@ use std::arch::x86_64::*;
 use half::{bf16, f16};
 
 use super::pair::Pair;
-use super::x86::{in_memory, intrinsics, negation, register};
+use super::wrappers::{in_memory, intrinsics, negation, register};
 use super::{Bits, Float, Lanes, Mask, Processor, Register, Table};
 
 pub struct Avx512;
 
+/// Has `getmant` give +1 for −0, and NaN below it.
+const NAN_BELOW_ZERO: _MM_MANTISSA_SIGN_ENUM = _MM_MANT_SIGN_ZERO | _MM_MANT_SIGN_NAN;
+
 register!(F32x16(__m512): Add::add = _mm512_add_ps, Sub::sub = _mm512_sub_ps,
     Mul::mul = _mm512_mul_ps, Div::div = _mm512_div_ps);
 register!(U32x16(__m512i): Add::add = _mm512_add_epi32, Sub::sub = _mm512_sub_epi32,
-    BitAnd::bitand = _mm512_and_si512, BitOr::bitor = _mm512_or_si512, BitXor::bitxor = _mm512_xor_si512);
+    BitAnd::bitand = _mm512_and_epi32, BitOr::bitor = _mm512_or_si512, BitXor::bitxor = _mm512_xor_si512);
 register!(F64x8(__m512d): Add::add = _mm512_add_pd, Sub::sub = _mm512_sub_pd,
     Mul::mul = _mm512_mul_pd, Div::div = _mm512_div_pd);
 register!(U64x8(__m512i): Add::add = _mm512_add_epi64, Sub::sub = _mm512_sub_epi64,
@@ -53,12 +56,17 @@ impl Float for F32x16 {
         fn lt(self, other: Self) -> __mmask16 { _mm512_cmp_ps_mask::<_CMP_LT_OQ>(self.0, other.0) }
         fn le(self, other: Self) -> __mmask16 { _mm512_cmp_ps_mask::<_CMP_LE_OQ>(self.0, other.0) }
         fn eq(self, other: Self) -> __mmask16 { _mm512_cmp_ps_mask::<_CMP_EQ_OQ>(self.0, other.0) }
+        fn ne(self, other: Self) -> __mmask16 { _mm512_cmp_ps_mask::<_CMP_NEQ_UQ>(self.0, other.0) }
         fn select(mask: __mmask16, yes: Self, no: Self) -> Self { Self(_mm512_mask_blend_ps(mask, no.0, yes.0)) }
         fn to_bits(self) -> U32x16 { U32x16(_mm512_castps_si512(self.0)) }
         fn from_bits(bits: U32x16) -> Self { Self(_mm512_castsi512_ps(bits.0)) }
         fn swap_alternate(self, other: Self) -> [Self; 2] {
             let even = _mm512_mask_moveldup_ps(self.0, 0xaaaa, other.0);
             [Self(even), Self(_mm512_mask_movehdup_ps(other.0, 0x5555, self.0))]
+        }
+        fn scale_natively(self, exponent: Self) -> Option<Self> { Some(Self(_mm512_scalef_ps(self.0, exponent.0))) }
+        fn split_natively(self) -> Option<[Self; 2]> {
+            Some([Self(_mm512_getexp_ps(self.0)), Self(_mm512_getmant_ps::<_MM_MANT_NORM_1_2, NAN_BELOW_ZERO>(self.0))])
         }
     }
 }
@@ -95,11 +103,16 @@ impl Float for F64x8 {
         fn lt(self, other: Self) -> __mmask8 { _mm512_cmp_pd_mask::<_CMP_LT_OQ>(self.0, other.0) }
         fn le(self, other: Self) -> __mmask8 { _mm512_cmp_pd_mask::<_CMP_LE_OQ>(self.0, other.0) }
         fn eq(self, other: Self) -> __mmask8 { _mm512_cmp_pd_mask::<_CMP_EQ_OQ>(self.0, other.0) }
+        fn ne(self, other: Self) -> __mmask8 { _mm512_cmp_pd_mask::<_CMP_NEQ_UQ>(self.0, other.0) }
         fn select(mask: __mmask8, yes: Self, no: Self) -> Self { Self(_mm512_mask_blend_pd(mask, no.0, yes.0)) }
         fn to_bits(self) -> U64x8 { U64x8(_mm512_castpd_si512(self.0)) }
         fn from_bits(bits: U64x8) -> Self { Self(_mm512_castsi512_pd(bits.0)) }
         fn swap_alternate(self, other: Self) -> [Self; 2] {
             [Self(_mm512_unpacklo_pd(self.0, other.0)), Self(_mm512_unpackhi_pd(self.0, other.0))]
+        }
+        fn scale_natively(self, exponent: Self) -> Option<Self> { Some(Self(_mm512_scalef_pd(self.0, exponent.0))) }
+        fn split_natively(self) -> Option<[Self; 2]> {
+            Some([Self(_mm512_getexp_pd(self.0)), Self(_mm512_getmant_pd::<_MM_MANT_NORM_1_2, NAN_BELOW_ZERO>(self.0))])
         }
     }
 }
@@ -147,7 +160,9 @@ impl Processor for Avx512 {
             _mm256_storeu_si256(target[..16].as_mut_ptr().cast(), halves);
         }
         fn store_upper_halves(bits: U32x16, target: &mut [bf16]) {
-            _mm256_storeu_si256(target[..16].as_mut_ptr().cast(), _mm512_cvtepi32_epi16(bits.shift_right(16).0));
+            let odd_places = _mm256_setr_epi16(1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31);
+            let halves = _mm512_castsi512_si256(_mm512_permutexvar_epi16(_mm512_zextsi256_si512(odd_places), bits.0));
+            _mm256_storeu_si256(target[..16].as_mut_ptr().cast(), halves);
         }
         fn store_f32(value: F32x16, target: &mut [f32]) { _mm512_storeu_ps(target[..16].as_mut_ptr(), value.0) }
         fn store_f64(value: Self::F64, target: &mut [f64]) {

@@ -4,13 +4,16 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use half::{bf16, f16};
 use num_complex::Complex;
 
+#[cfg(target_arch = "aarch64")]
+use super::neon::Neon;
+use super::pair::Pair;
 use super::scalar::OneLane;
 use super::{Bits, Float, Lanes, Processor};
 #[cfg(target_arch = "x86_64")]
-use super::{avx2::Avx2, avx512::Avx512, pair::Pair};
+use super::{avx2::Avx2, avx512::Avx512};
 use crate::Isa;
 
-const MAX_WIDTH: usize = 16;
+const MAX_WIDTH: usize = 32;
 
 /// An element type that lanes load and store.
 pub trait Stored: Pod {
@@ -76,8 +79,9 @@ fn store_bf16<L: Processor>(value: L::F32, target: &mut [bf16]) {
 
 /// An elementwise function of `N` operands. `eval` and all that it calls must be `#[inline(always)]`.
 pub trait Kernel<In: Stored, const N: usize, Out: Stored = In> {
-    /// Whether AVX2 takes two vectors at a time. That hides the latency of a long chain, and costs registers.
-    const INTERLEAVED: bool = false;
+    /// An instruction set with fewer lanes than this takes two vectors at a time. That hides the latency of a long
+    /// chain, and costs registers.
+    const WANTED_LANES: usize = 1;
 
     fn eval<L: Lanes>(operands: [In::Vector<L>; N]) -> Out::Vector<L>;
 }
@@ -91,9 +95,11 @@ pub fn run<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
     type Body<In, const N: usize, Out> = unsafe fn([&[In]; N], &mut [Out]);
     let (width, body): (usize, Body<In, N, Out>) = match isa {
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx512 if isa.is_available() => (Avx512::WIDTH, with_avx512::<K, In, N, Out>),
+        Isa::Avx512 if isa.is_available() => (width::<Avx512>(K::WANTED_LANES), with_avx512::<K, In, N, Out>),
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx2 if isa.is_available() => (Avx2::WIDTH << u32::from(K::INTERLEAVED), with_avx2::<K, In, N, Out>),
+        Isa::Avx2 if isa.is_available() => (width::<Avx2>(K::WANTED_LANES), with_avx2::<K, In, N, Out>),
+        #[cfg(target_arch = "aarch64")]
+        Isa::Neon => (width::<Neon>(K::WANTED_LANES), single_or_paired::<Neon, K, In, N, Out>),
         _ => (OneLane::WIDTH, whole_vectors::<OneLane, K, In, N, Out>),
     };
     // SAFETY: the match chose a body whose instructions this processor has.
@@ -117,17 +123,29 @@ pub fn run<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,f16c")]
 fn with_avx2<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(inputs: [&[In]; N], output: &mut [Out]) {
-    if K::INTERLEAVED {
-        whole_vectors::<Pair<Avx2>, K, In, N, Out>(inputs, output);
-    } else {
-        whole_vectors::<Avx2, K, In, N, Out>(inputs, output);
-    }
+    single_or_paired::<Avx2, K, In, N, Out>(inputs, output);
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx512f,avx512dq,avx512bw,avx512vl")]
 fn with_avx512<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(inputs: [&[In]; N], output: &mut [Out]) {
-    whole_vectors::<Avx512, K, In, N, Out>(inputs, output);
+    single_or_paired::<Avx512, K, In, N, Out>(inputs, output);
+}
+
+const fn width<L: Processor>(wanted: usize) -> usize {
+    if L::WIDTH < wanted { 2 * L::WIDTH } else { L::WIDTH }
+}
+
+#[inline(always)]
+fn single_or_paired<L: Processor, K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
+    inputs: [&[In]; N],
+    output: &mut [Out],
+) {
+    if const { L::WIDTH < K::WANTED_LANES } {
+        whole_vectors::<Pair<L>, K, In, N, Out>(inputs, output);
+    } else {
+        whole_vectors::<L, K, In, N, Out>(inputs, output);
+    }
 }
 
 #[inline(always)]

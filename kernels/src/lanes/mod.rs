@@ -10,22 +10,28 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod driver;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod pair;
 pub mod printer;
 mod register;
 mod scalar;
 mod stream;
-#[cfg(target_arch = "x86_64")]
-mod x86;
+mod translate;
+mod transpose;
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+mod wrappers;
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use half::{bf16, f16};
 
 pub use driver::{Kernel, Stored, run};
-pub use register::{Register, Task, register_bytes, run_task};
+pub use register::{Register, Task, register_bytes, run_task, vectorised};
 pub use scalar::OneLane;
 pub use stream::stream;
+pub use translate::translate;
+pub use transpose::{LINE, transpose};
 
 /// One truth value a lane.
 pub trait Mask: Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self> {
@@ -78,6 +84,25 @@ pub trait Float:
     /// into real and imaginary parts, and back.
     fn swap_alternate(self, other: Self) -> [Self; 2];
 
+    /// `self · 2^⌊exponent⌋`, rounded once, on a back end that has an instruction for it.
+    #[inline(always)]
+    fn scale_natively(self, _exponent: Self) -> Option<Self> {
+        None
+    }
+
+    /// k and m with `self` = 2^k·m and 1 ≤ m < 2, on a back end that has instructions for it. A zero gives −∞ and 1,
+    /// +∞ gives +∞ and 1, and m is NaN for NaN and below zero.
+    #[inline(always)]
+    fn split_natively(self) -> Option<[Self; 2]> {
+        None
+    }
+
+    /// Unlike the other comparisons, true for NaN.
+    #[inline(always)]
+    fn ne(self, other: Self) -> Self::Mask {
+        !self.eq(other)
+    }
+
     /// [`select`](Self::select) at the end of a branch in which `yes` was computed.
     #[inline(always)]
     fn merge(mask: Self::Mask, yes: Self, no: Self) -> Self {
@@ -106,7 +131,7 @@ pub trait Float:
 
     #[inline(always)]
     fn is_nan(self) -> Self::Mask {
-        !self.eq(self)
+        self.ne(self)
     }
 
     #[inline(always)]

@@ -69,6 +69,7 @@ impl<T: Float> Float for Pair<T> {
     halves!(lt(other) -> Self::Mask);
     halves!(le(other) -> Self::Mask);
     halves!(eq(other) -> Self::Mask);
+    halves!(ne(other) -> Self::Mask);
     halves!(to_bits() -> Self::Bits);
 
     #[inline(always)]
@@ -87,6 +88,15 @@ impl<T: Float> Float for Pair<T> {
     fn swap_alternate(self, other: Self) -> [Self; 2] {
         let (first, second) = (self.0.swap_alternate(other.0), self.1.swap_alternate(other.1));
         [Pair(first[0], second[0]), Pair(first[1], second[1])]
+    }
+    #[inline(always)]
+    fn scale_natively(self, exponent: Self) -> Option<Self> {
+        Some(Pair(self.0.scale_natively(exponent.0)?, self.1.scale_natively(exponent.1)?))
+    }
+    #[inline(always)]
+    fn split_natively(self) -> Option<[Self; 2]> {
+        let (first, second) = (self.0.split_natively()?, self.1.split_natively()?);
+        Some([Pair(first[0], second[0]), Pair(first[1], second[1])])
     }
 }
 

@@ -48,8 +48,24 @@ pub fn run_task(isa: Isa, task: impl Task) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: as above.
         Isa::Avx512 if isa.is_available() => unsafe { with_avx512(task) },
+        #[cfg(target_arch = "aarch64")]
+        Isa::Neon => task.run::<Pair<super::neon::F32x4>, Pair<super::neon::F64x2>>(),
         _ => task.run::<Pair<Four<f32>>, Four<f64>>(),
     }
+}
+
+/// Runs an `#[inline(always)]` closure, whose plain loops the compiler may then vectorise with this instruction set.
+#[inline(always)]
+pub fn vectorised(isa: Isa, work: impl FnOnce()) {
+    struct Plain<W>(W);
+
+    impl<W: FnOnce()> Task for Plain<W> {
+        #[inline(always)]
+        fn run<F32: Register, F64: Register>(self) {
+            self.0();
+        }
+    }
+    run_task(isa, Plain(work));
 }
 
 #[cfg(target_arch = "x86_64")]

@@ -39,12 +39,12 @@ pub fn wide_exp<L: Lanes>([x, y]: [L::F64; 2]) -> [L::F64; 2] {
     let [cos, sin] = trig::wide(y);
     let (re, im) = (magnitude.value * cos, magnitude.value * sin);
     let is_extreme = L::F64::splat(500.0).lt(x.abs()) | !is_moderate(y);
-    let parts = patch!([re.rounded() * magnitude.power(), im.rounded() * magnitude.power()], is_extreme, {
+    let parts = patch!([magnitude.steps.scale(re.rounded()), magnitude.steps.scale(im.rounded())], is_extreme, {
         // A tiny angle is its own sine, and a huge magnitude can lift it back into range.
         let (mantissa, exponent) = decompose(y);
-        let of_tiny = scale(magnitude.value.times(mantissa), magnitude.k() + exponent);
+        let of_tiny = scale(magnitude.value.times(mantissa), magnitude.steps.k() + exponent);
         let is_tiny = y.abs().lt(Float::splat(two_to(-100)));
-        [scale(re, magnitude.k()), Float::select(is_tiny, of_tiny, scale(im, magnitude.k()))]
+        [scale(re, magnitude.steps.k()), Float::select(is_tiny, of_tiny, scale(im, magnitude.steps.k()))]
     });
     with_exp_specials([x, y], parts)
 }
@@ -76,18 +76,24 @@ fn inverse_norm<F: Float>(a: F, b: F) -> Wide<F> {
 pub fn wide_reciprocal<F: Float>([a, b]: [F; 2]) -> [F; 2] {
     let inverse = inverse_norm(a, b);
     let parts = [inverse.times_rounded(a).with_sign_of(a), inverse.times_rounded(b).with_sign_of(-b)];
-    patch!(parts, !(is_moderate(a) & is_moderate(b) & inverse.hi.is_finite()), {
-        let (_, top) = decompose(a.abs().at_least(b.abs()));
-        let [(a_mantissa, a_exponent), (b_mantissa, b_exponent)] = [decompose(a), decompose(-b)];
-        // A part 2^200 times smaller than the other adds nothing to the norm, but keeps its own digits.
-        let inverse = inverse_norm(
-            a_mantissa * power_of_two((a_exponent - top).clamp(-200.0, 0.0)),
-            b_mantissa * power_of_two((b_exponent - top).clamp(-200.0, 0.0)),
-        );
-        let re = scale(inverse.times(a_mantissa), a_exponent - top - top).with_sign_of(a);
-        let im = scale(inverse.times(b_mantissa), b_exponent - top - top).with_sign_of(-b);
-        with_reciprocal_specials([a, b], [re, im])
+    let is_extreme = !(is_moderate(a) & is_moderate(b) & inverse.hi.is_finite());
+    patch!(parts, is_extreme, {
+        let has_digits = is_extreme & is_regular(a.abs().at_least(b.abs()));
+        with_reciprocal_specials([a, b], patch!(parts, has_digits, extreme_reciprocal([a, b])))
     })
+}
+
+#[inline(always)]
+fn extreme_reciprocal<F: Float>([a, b]: [F; 2]) -> [F; 2] {
+    let (_, top) = decompose(a.abs().at_least(b.abs()));
+    let [(a_mantissa, a_exponent), (b_mantissa, b_exponent)] = [decompose(a), decompose(-b)];
+    // A part 2^200 times smaller than the other adds nothing to the norm, but keeps its own digits.
+    let inverse = inverse_norm(
+        a_mantissa * power_of_two((a_exponent - top).clamp(-200.0, 0.0)),
+        b_mantissa * power_of_two((b_exponent - top).clamp(-200.0, 0.0)),
+    );
+    let re = scale(inverse.times(a_mantissa), a_exponent - top - top).with_sign_of(a);
+    [re, scale(inverse.times(b_mantissa), b_exponent - top - top).with_sign_of(-b)]
 }
 
 /// z·conj(w).

@@ -1,49 +1,130 @@
-//! e^x = 2^k · e^r, where x = k·ln 2 + r.
+//! e^x = 2^k · 2^(j/8) · e^r, where x = (k + j/8)·ln 2 + r and |r| ≤ ln 2 / 16.
 
 use std::f64::consts::LOG2_E;
 
 use super::constants::{
-    EXP_F32, EXP_F64, EXP_WIDE, EXP_WIDE_F32, EXP2_COARSE, EXP2_TABLE_F32_HI, EXP2_TABLE_F32_LO, EXP2_TABLE_HI,
-    EXP2_TABLE_LO,
+    EXP_F32, EXP_F64, EXP_WIDE, EXP_WIDE_F32, EXP2_COARSE, EXP2_SHORT, EXP2_TABLE_BF16, EXP2_TABLE_F16,
+    EXP2_TABLE_F32_HI, EXP2_TABLE_F32_LO, EXP2_TABLE_HI, EXP2_TABLE_LO,
 };
 use super::wide::Wide;
-use super::{halve, in_f32, ln2, polynomial_in_pairs, power_of_two, shifted_power, shifter, two_to};
+use super::{halve, in_f32, ln2, polynomial, polynomial_in_pairs, power_of_two, shifted_power, shifter, two_to};
 use crate::lanes::{Bits, Float, Lanes, Mask32, Table, patch};
 
 /// The relative error of [`coarse`] is below this.
 pub const COARSE_ERROR: f64 = two_to(-39);
 
-/// e^r, and k + [`shifter`], with |r| ≤ ln 2 / 2.
-#[inline(always)]
-fn native_parts<F: Float>(x: F) -> (F, F) {
-    let shifted = x.mul_add(F::splat(LOG2_E), shifter());
-    let k = shifted - shifter();
-    let (ln2_hi, ln2_lo) = ln2::<F>();
-    let r = k.mul_add(-ln2_lo, k.mul_add(-ln2_hi, x));
-    let tail = polynomial_in_pairs(r, r * r, if F::IS_F32 { &EXP_F32 } else { &EXP_F64 });
-    let one = F::splat(1.0);
-    (tail.mul_add(r, one).mul_add(r, one), shifted)
+/// The multiple of 1/8 nearest to x / ln 2.
+#[derive(Clone, Copy)]
+pub struct Steps<F> {
+    /// k + j/8.
+    count: F,
+    /// The same plus [`Self::shifter`].
+    shifted: F,
 }
 
-/// e^x within 1 ULP, where the result is a normal number below the top binade.
+impl<F: Float> Steps<F> {
+    /// Adding this rounds to a multiple of 1/8, and leaves 8·(k + bias) + j in the low bits.
+    #[inline(always)]
+    fn shifter() -> F {
+        F::splat(1.5 * two_to(F::FRACTION_BITS as i32 - 3) + F::BIAS as f64)
+    }
+
+    #[inline(always)]
+    fn new(x: F) -> Self {
+        let shifted = x.mul_add(F::splat(LOG2_E), Self::shifter());
+        Self { count: shifted - Self::shifter(), shifted }
+    }
+
+    #[inline(always)]
+    pub fn k(self) -> F {
+        F::from_bits(self.shifted.to_bits() & Bits::splat(!7)) - Self::shifter()
+    }
+
+    /// value·2^k, where 2^k is a normal number.
+    #[inline(always)]
+    pub fn scale(self, value: F) -> F {
+        match value.scale_natively(self.count) {
+            Some(scaled) => scaled,
+            None => value * F::from_bits(self.shifted.to_bits().shift_right(3).shift_left(F::FRACTION_BITS)),
+        }
+    }
+
+    /// value·2^k, rounded once, for a value near 1 and a k of less than twice the bias.
+    #[inline(always)]
+    pub fn scale_widely(self, value: F) -> F {
+        if let Some(scaled) = value.scale_natively(self.count) {
+            return scaled;
+        }
+        patch!(self.scale(value), F::splat(F::BIAS as f64 - 1.0).lt(self.count.abs()), {
+            let (first, second) = halve(self.k());
+            // A product that underflows is slow, and one with zero is not.
+            let vanishes = self.count.lt(F::splat(-2.0 - (F::BIAS + u64::from(F::FRACTION_BITS)) as f64));
+            F::select(vanishes, F::splat(0.0), value) * power_of_two(first) * power_of_two(second)
+        })
+    }
+}
+
 #[inline(always)]
-pub fn native_in_range<F: Float>(x: F) -> F {
-    let (value, shifted) = native_parts(x);
-    value * shifted_power(shifted)
+fn table_f32<L: Lanes>(steps: Steps<L::F32>) -> Wide<L::F32> {
+    let hi = L::look_up_f32(&const { in_f32(EXP2_TABLE_F32_HI) }, steps.shifted.to_bits());
+    Wide { hi, lo: L::look_up_f32(&const { in_f32(EXP2_TABLE_F32_LO) }, steps.shifted.to_bits()) }
+}
+
+#[inline(always)]
+fn table_f64<L: Lanes>(steps: Steps<L::F64>) -> Wide<L::F64> {
+    let hi = L::look_up(&const { Table::new(EXP2_TABLE_HI) }, steps.shifted.to_bits());
+    Wide { hi, lo: L::look_up(&const { Table::new(EXP2_TABLE_LO) }, steps.shifted.to_bits()) }
+}
+
+/// e^x / 2^k for an x of 16 bits. It errs by several f32 ULP, but never across a tie of the format that the table is
+/// for: the table's generator repeats these operations, and moves the entries until that is so.
+#[inline(always)]
+fn short<L: Lanes>(x: L::F32, table: &[f32; 8]) -> (L::F32, Steps<L::F32>) {
+    let steps = Steps::new(x);
+    let t = x.mul_add(Float::splat(LOG2_E), -steps.count);
+    let entry = L::look_up_f32(table, steps.shifted.to_bits());
+    ((entry * t).mul_add(polynomial(t, &EXP2_SHORT), entry), steps)
+}
+
+/// An f32 that rounds to f16 as e^x does, for any x of f16.
+#[inline(always)]
+pub fn for_f16<L: Lanes>(x: L::F32) -> L::F32 {
+    let (value, steps) = short::<L>(x.clamp(-20.0, 12.0), &const { in_f32(EXP2_TABLE_F16) });
+    steps.scale(value)
+}
+
+/// The same for bf16.
+#[inline(always)]
+pub fn for_bf16<L: Lanes>(x: L::F32) -> L::F32 {
+    let (value, steps) = short::<L>(x.clamp(-160.0, 160.0), &const { in_f32(EXP2_TABLE_BF16) });
+    steps.scale_widely(value)
+}
+
+#[inline(always)]
+fn native<F: Float>(x: F, steps: Steps<F>, table: Wide<F>) -> F {
+    let (ln2_hi, ln2_lo) = ln2::<F>();
+    let r = steps.count.mul_add(-ln2_lo, steps.count.mul_add(-ln2_hi, x));
+    let slope = polynomial(r, if F::IS_F32 { &EXP_F32 } else { &EXP_F64 }).mul_add(r, F::splat(1.0));
+    steps.scale_widely(table.hi + (table.hi * r).mul_add(slope, table.lo))
 }
 
 /// e^x within 1 ULP, for any x.
 #[inline(always)]
-pub fn native<F: Float>(x: F) -> F {
-    let (ordinary, limit) = if F::IS_F32 { (87.0, 104.0) } else { (708.0, 746.0) };
-    patch!(native_in_range(x), F::splat(ordinary).lt(x.abs()), {
-        let (value, shifted) = native_parts(x.clamp(-limit, limit));
-        let (first, second) = halve(shifted - shifter());
-        value * power_of_two(first) * power_of_two(second)
-    })
+pub fn native_f32<L: Lanes>(x: L::F32) -> L::F32 {
+    let x = x.clamp(-160.0, 160.0);
+    let steps = Steps::new(x);
+    native(x, steps, table_f32::<L>(steps))
 }
 
-/// Two values that enclose e^x, in f64 lanes, for |x| ≤ 200. They are about 2·[`COARSE_ERROR`] apart.
+/// e^x within 1 ULP, for any x.
+#[inline(always)]
+pub fn native_f64<L: Lanes>(x: L::F64) -> L::F64 {
+    let x = x.clamp(-1000.0, 1000.0);
+    let steps = Steps::new(x);
+    native(x, steps, table_f64::<L>(steps))
+}
+
+/// Two values that enclose e^x, in f64 lanes, for |x| ≤ 200. They are about 2·[`COARSE_ERROR`] apart. It needs no table.
 #[inline(always)]
 pub fn coarse<F: Float>(x: F) -> (F, F) {
     let shifted = x.mul_add(F::splat(LOG2_E), shifter());
@@ -58,45 +139,26 @@ pub fn coarse<F: Float>(x: F) -> (F, F) {
 /// e^x = value · 2^k, with value in [0.95, 1.92].
 pub struct Scaled<F> {
     pub value: Wide<F>,
-    /// k + j/8 + [`eighths`].
-    shifted: F,
+    pub steps: Steps<F>,
     /// r², with which the error grows.
     square: F,
 }
 
-/// Adding this rounds to a multiple of 1/8, and leaves 8·(k + bias) + j in the low bits.
-#[inline(always)]
-fn eighths<F: Float>() -> F {
-    F::splat(1.5 * two_to(F::FRACTION_BITS as i32 - 3) + F::BIAS as f64)
-}
-
 impl<F: Float> Scaled<F> {
-    /// 1. x = (k + j/8)·ln 2 + r_hi + r_lo, where r_hi is exact and |r| ≤ ln 2 / 16.
+    /// 1. r = r_hi + r_lo, where r_hi is exact.
     /// 2. With T = 2^(j/8) from the table, T_hi·(1 + r_hi) is formed exactly, as two floats.
     /// 3. What is left is below 2^-10 of the result, so one float is enough for it.
     #[inline(always)]
-    fn new(x: F, shifted: F, table: Wide<F>) -> Self {
-        let steps = shifted - eighths();
+    fn new(x: F, steps: Steps<F>, table: Wide<F>) -> Self {
         let (ln2_hi, ln2_lo) = ln2::<F>();
-        let (r_hi, r_lo) = (steps.mul_add(-ln2_hi, x), steps * -ln2_lo);
+        let (r_hi, r_lo) = (steps.count.mul_add(-ln2_hi, x), steps.count * -ln2_lo);
         let r = r_hi + r_lo;
 
         let hi = table.hi.mul_add(r_hi, table.hi);
         let small_terms = table.hi.mul_add(r_hi, table.hi - hi) + table.lo.mul_add(r, table.lo);
         let square = r * r;
         let tail = polynomial_in_pairs(r, square, if F::IS_F32 { &EXP_WIDE_F32 } else { &EXP_WIDE });
-        Self { value: Wide { hi, lo: table.hi.mul_add(tail.mul_add(square, r_lo), small_terms) }, shifted, square }
-    }
-
-    #[inline(always)]
-    pub fn k(&self) -> F {
-        F::from_bits(self.shifted.to_bits() & Bits::splat(!7)) - eighths()
-    }
-
-    /// 2^k, where that is a normal number.
-    #[inline(always)]
-    pub fn power(&self) -> F {
-        F::from_bits(self.shifted.to_bits().shift_right(3).shift_left(F::FRACTION_BITS))
+        Self { value: Wide { hi, lo: table.hi.mul_add(tail.mul_add(square, r_lo), small_terms) }, steps, square }
     }
 }
 
@@ -105,23 +167,18 @@ impl<F: Float> Scaled<F> {
 /// The margin is below the worst case of an error analysis. The audit of all 2^32 inputs shows that it is enough.
 #[inline(always)]
 pub fn rounded_enclosure<L: Lanes>(x: L::F32) -> (L::F32, Mask32<L>) {
-    let shifted = x.mul_add(Float::splat(LOG2_E), eighths());
-    let hi = L::look_up_f32(&const { in_f32(EXP2_TABLE_F32_HI) }, shifted.to_bits());
-    let lo = L::look_up_f32(&const { in_f32(EXP2_TABLE_F32_LO) }, shifted.to_bits());
-    let scaled = Scaled::new(x, shifted, Wide { hi, lo });
-    let margin = scaled.square.mul_add(Float::splat(two_to(-22)), Float::splat(two_to(-34)));
-    let Wide { hi, lo } = scaled.value;
+    let steps = Steps::new(x);
+    let Scaled { value: Wide { hi, lo }, square, .. } = Scaled::new(x, steps, table_f32::<L>(steps));
+    let margin = square.mul_add(Float::splat(two_to(-22)), Float::splat(two_to(-34)));
     let (below, above) = (hi + (lo - margin), hi + (lo + margin));
-    (below * scaled.power(), below.lt(above))
+    (steps.scale(below), below.lt(above))
 }
 
 /// e^x with relative error below 2^-61, for |x| ≤ 1500.
 #[inline(always)]
 pub fn wide<L: Lanes>(x: L::F64) -> Scaled<L::F64> {
-    let shifted = x.mul_add(Float::splat(LOG2_E), eighths());
-    let hi = L::look_up(&const { Table::new(EXP2_TABLE_HI) }, shifted.to_bits());
-    let lo = L::look_up(&const { Table::new(EXP2_TABLE_LO) }, shifted.to_bits());
-    Scaled::new(x, shifted, Wide { hi, lo })
+    let steps = Steps::new(x);
+    Scaled::new(x, steps, table_f64::<L>(steps))
 }
 
 /// [`wide`] for any x. Past its range, e^x times any f64 overflows or vanishes, and so does what this returns.

@@ -1,6 +1,6 @@
 //! log y = k·ln 2 + log c + 2·atanh(s), where y = 2^k·m and s = (m − c)/(m + c).
 //!
-//! The logarithms need a positive, finite y; [`special`] serves the rest.
+//! Where the logarithm is infinite or NaN, so is the high part of a result, and the low part means nothing.
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
@@ -9,58 +9,69 @@ use super::constants::{
     LOG_TABLE_F32_LO, LOG_TABLE_HI, LOG_TABLE_LO,
 };
 use super::wide::Wide;
-use super::{exponent_of, fraction_mask, in_f32, lift_subnormal, ln2, polynomial_in_pairs, two_to};
-use crate::lanes::{Bits, Float, Lanes, Table};
+use super::{exponent_of, fraction_mask, in_f32, ln2, polynomial, polynomial_in_pairs, two_to};
+use crate::lanes::{Bits, Float, Lanes, Table, patch};
 
 /// The relative error of [`coarse`] is below this, with room for a few more roundings.
 pub const COARSE_ERROR: f64 = two_to(-44);
 
-/// Whether y is positive, finite and not subnormal.
+/// k and m for a positive normal y, with m from `lowest`, which lies in (½, 1), to below twice that.
 #[inline(always)]
-pub fn is_ordinary<F: Float>(y: F) -> F::Mask {
-    F::splat(F::MIN_NORMAL).le(y) & y.lt(F::splat(f64::INFINITY))
-}
-
-/// Whether log y is infinite or NaN.
-#[inline(always)]
-pub fn is_special<F: Float>(y: F) -> F::Mask {
-    !(F::splat(0.0).lt(y) & y.lt(F::splat(f64::INFINITY)))
-}
-
-/// log y, where [`is_special`] holds.
-#[inline(always)]
-pub fn special<F: Float>(y: F) -> F {
-    let below_zero = F::select(y.lt(F::splat(0.0)), F::splat(f64::NAN), y);
-    F::select(y.is_zero(), F::splat(f64::NEG_INFINITY), below_zero)
-}
-
-/// k and m, with m in [√½, √2).
-#[inline(always)]
-fn reduce<F: Float>(y: F) -> (F, F) {
-    let lowest = F::splat(FRAC_1_SQRT_2).to_bits();
+fn reduce_normal<F: Float>(y: F, lowest: f64) -> [F; 2] {
+    let lowest = F::splat(lowest).to_bits();
     let bits = y.to_bits() + (F::splat(1.0).to_bits() - lowest);
-    (exponent_of(bits), F::from_bits((bits & fraction_mask::<F>()) + lowest))
+    [exponent_of(bits), F::from_bits((bits & fraction_mask::<F>()) + lowest)]
 }
 
-/// log y for a normal y, in the lanes' own precision p, with relative error below 1.3·2^-p.
+/// [`reduce_normal`] for any y. Where log y is infinite, so is k. Where it is NaN, so is k or m.
+#[inline(always)]
+fn reduce<F: Float>(y: F, lowest: f64) -> [F; 2] {
+    let [zero, one, infinity] = [F::splat(0.0), F::splat(1.0), F::splat(f64::INFINITY)];
+    if let Some([k, m]) = y.split_natively() {
+        let is_high = F::splat(2.0 * lowest).le(m);
+        return [F::select(is_high, k + one, k), F::select(is_high, m * F::splat(0.5), m)];
+    }
+    let ([k, m], is_normal) = (reduce_normal(y, lowest), F::splat(F::MIN_NORMAL).le(y) & y.lt(infinity));
+    patch!([k, m], !is_normal, {
+        let special = F::select(y.is_zero(), -infinity, F::select(y.lt(zero), F::splat(f64::NAN), y));
+        patch!([special, m], zero.lt(y) & y.lt(F::splat(F::MIN_NORMAL)), {
+            // The bits of 1 + y/MIN_NORMAL. Multiplying a subnormal is slow.
+            let [k, m] = reduce_normal(F::from_bits(y.to_bits() | one.to_bits()) - one, lowest);
+            [k + F::splat(1.0 - F::BIAS as f64), m]
+        })
+    })
+}
+
+/// log y in f32 for a y of 16 bits, with relative error below 4·2^-24.
+#[inline(always)]
+pub fn short<F: Float>(y: F) -> F {
+    let [k, m] = reduce(y, FRAC_1_SQRT_2);
+    let s = (m - F::splat(1.0)) / (m + F::splat(1.0));
+    let z = s * s;
+    k.mul_add(F::splat(LN_2), s * z.mul_add(polynomial(z, &ATANH_F32), F::splat(2.0)))
+}
+
+/// log y in the lanes' own precision p, with relative error below 2^-p.
 ///
 /// With f = m − 1, 2s = f − s·f. So the leading term is the exact f, and the rounding errors of s reach
 /// only a correction that is under a fifth of the result.
 #[inline(always)]
 pub fn native<F: Float>(y: F) -> Wide<F> {
-    let (k, m) = reduce(y);
+    let [k, m] = reduce(y, FRAC_1_SQRT_2);
     let f = m - F::splat(1.0);
     let s = f / (m + F::splat(1.0));
     let z = s * s;
-    let series = polynomial_in_pairs(z, z * z, if F::IS_F32 { &ATANH_F32 } else { &ATANH_F64 });
+    let series = if F::IS_F32 { polynomial(z, &ATANH_F32) } else { polynomial_in_pairs(z, z * z, &ATANH_F64) };
     let (ln2_hi, ln2_lo) = ln2::<F>();
-    Wide { hi: k.mul_add(ln2_hi, f), lo: s.mul_add(z.mul_add(series, -f), k * ln2_lo) }
+    let hi = k.mul_add(ln2_hi, f);
+    let dropped = k.mul_add(ln2_hi, -hi) + f;
+    Wide { hi, lo: s.mul_add(z.mul_add(series, -f), k.mul_add(ln2_lo, dropped)) }
 }
 
-/// log y for a normal y in f64 lanes, within [`COARSE_ERROR`].
+/// log y for a positive normal y in f64 lanes, within [`COARSE_ERROR`].
 #[inline(always)]
 pub fn coarse<F: Float>(y: F) -> F {
-    let (k, m) = reduce(y);
+    let [k, m] = reduce_normal(y, FRAC_1_SQRT_2);
     let s = (m - F::splat(1.0)) / (m + F::splat(1.0));
     let z = s * s;
     let series = polynomial_in_pairs(z, z * z, &ATANH_COARSE);
@@ -77,23 +88,11 @@ struct Tabled<F: Float> {
 }
 
 impl<F: Float> Tabled<F> {
-    /// Reduces a normal y.
     #[inline(always)]
     fn new(y: F) -> Self {
-        let (one, below_j) = (F::splat(1.0).to_bits(), F::FRACTION_BITS - 3);
-        let half_step = Bits::splat(1 << (below_j - 1));
-        let nearest = y.to_bits() + half_step;
-        let m = F::from_bits((nearest & fraction_mask::<F>()) + (one - half_step));
-        let c = F::from_bits((nearest & Bits::splat(7 << below_j)) | one);
-        Self { k: exponent_of(nearest), j: nearest.shift_right(below_j), m, c }
-    }
-
-    /// Reduces any positive y.
-    #[inline(always)]
-    fn lifted(y: F) -> Self {
-        let (y, offset) = lift_subnormal(y);
-        let tabled = Self::new(y);
-        Self { k: tabled.k + offset, ..tabled }
+        let ([k, m], below_j) = (reduce(y, 1.0 - 1.0 / 32.0), F::FRACTION_BITS - 3);
+        let nearest = m.to_bits() + Bits::splat(1 << (below_j - 1));
+        Self { k, j: nearest.shift_right(below_j), m, c: F::from_bits(nearest & Bits::splat(u64::MAX << below_j)) }
     }
 
     /// k·ln 2 + log c. The high part is exact, and is zero around y = 1, so nothing cancels.
@@ -125,21 +124,14 @@ fn log_c<L: Lanes>(tabled: &Tabled<L::F64>) -> Wide<L::F64> {
     Wide { hi, lo: L::look_up(&const { Table::new(LOG_TABLE_LO) }, tabled.j) }
 }
 
-/// log y for a normal y, with relative error below 2^-60.
+/// log y with relative error below 2^-60.
 #[inline(always)]
-pub fn wide_of_normal<L: Lanes>(y: L::F64) -> Wide<L::F64> {
+pub fn wide<L: Lanes>(y: L::F64) -> Wide<L::F64> {
     let tabled = Tabled::new(y);
     tabled.log(log_c::<L>(&tabled))
 }
 
-/// As [`wide_of_normal`], subnormals included.
-#[inline(always)]
-pub fn wide<L: Lanes>(y: L::F64) -> Wide<L::F64> {
-    let tabled = Tabled::lifted(y);
-    tabled.log(log_c::<L>(&tabled))
-}
-
-/// Two numbers below and above log y, for a normal y, that still enclose it after one more rounding of their
+/// Two numbers below and above log y that still enclose it after one more rounding of their
 /// low parts. They are at most 2^-33 apart, and 2^-30 of log y. The test below tries every y.
 #[inline(always)]
 pub fn enclosure<L: Lanes>(y: L::F32) -> [Wide<L::F32>; 2] {
@@ -150,10 +142,10 @@ pub fn enclosure<L: Lanes>(y: L::F32) -> [Wide<L::F32>; 2] {
     [Wide { hi, lo: size.mul_add(-margin, lo) }, Wide { hi, lo: size.mul_add(margin, lo) }]
 }
 
-/// log y with relative error below 2^-88.
+/// log y for a positive, finite y, with relative error below 2^-88.
 #[inline(always)]
 pub fn precise<L: Lanes>(y: L::F64) -> Wide<L::F64> {
-    let tabled = Tabled::lifted(y);
+    let tabled = Tabled::new(y);
     let s = Wide::from(tabled.m - tabled.c).over(Wide::sum(tabled.m, tabled.c));
     let z = s * s;
     let mut series = Wide::splat(0.0, 0.0);
@@ -187,10 +179,10 @@ mod tests {
 
     /// f32 xlogy has 2^64 inputs, too many to sweep. Its correct rounding rests on this.
     #[test]
-    fn the_enclosure_holds_for_every_normal_f32() {
+    fn the_enclosure_holds_for_every_positive_f32() {
         const RUN: usize = 1 << 12;
-        (f32::MIN_POSITIVE.to_bits()..f32::INFINITY.to_bits()).into_par_iter().step_by(RUN).for_each(|first| {
-            let ys: [f32; RUN] = std::array::from_fn(|step| f32::from_bits(first + step as u32));
+        (0..f32::INFINITY.to_bits()).into_par_iter().step_by(RUN).for_each(|first| {
+            let ys: [f32; RUN] = std::array::from_fn(|step| f32::from_bits((first + step as u32).max(1)));
             let [mut below, mut above] = [[0.0; RUN]; 2];
             run::<End<0>, f32, 1, f64>(Isa::best(), [&ys], &mut below);
             run::<End<1>, f32, 1, f64>(Isa::best(), [&ys], &mut above);

@@ -80,7 +80,7 @@ pub fn near_bf16_tie<F: Float>(value: F, margin: u64) -> F::Mask {
 pub fn near_f16_tie<F: Float>(magnitude: F, margin: u64) -> F::Mask {
     // The subnormals have the spacing of the lowest binade, so adding its start moves their ties into it.
     let min_normal = F::splat(f16::MIN_POSITIVE.to_f64_const());
-    near_tie(magnitude + F::select(magnitude.lt(min_normal), min_normal, F::splat(0.0)), 13, margin)
+    near_tie(F::select(magnitude.lt(min_normal), magnitude + min_normal, magnitude), 13, margin)
 }
 
 #[inline(always)]
@@ -94,11 +94,18 @@ fn near_tie<F: Float>(value: F, dropped_bits: u32, margin: u64) -> F::Mask {
 #[inline(always)]
 pub fn scale<F: Float>(value: Wide<F>, k: F) -> F {
     let (first, second) = halve(k.clamp(-1400.0, 1400.0));
-    let (first, factor) = (power_of_two(first), power_of_two(second));
-    let (hi, lo) = (value.hi * first, value.lo * first);
-    let rounded_twice = (hi + lo) * factor;
-    let remainder = (-rounded_twice).mul_add(power_of_two(-second), hi) + lo;
-    F::select(rounded_twice.is_finite(), remainder.mul_add(factor, rounded_twice), rounded_twice)
+    let first = power_of_two(first);
+    let (value, power) = (Wide { hi: value.hi * first, lo: value.lo * first }, power_of_two(second));
+    let rounded_twice = value.rounded() * power;
+    F::select(rounded_twice.is_finite(), times_power(value, power, power_of_two(-second)), rounded_twice)
+}
+
+/// `value` times a power of two, rounded once even where the result is subnormal. It must not overflow.
+#[inline(always)]
+pub fn times_power<F: Float>(value: Wide<F>, power: F, inverse: F) -> F {
+    let rounded_twice = value.rounded() * power;
+    let remainder = (-rounded_twice).mul_add(inverse, value.hi) + value.lo;
+    remainder.mul_add(power, rounded_twice)
 }
 
 /// [`scale`], unless `estimate`, the same value in plain arithmetic, is a zero, an infinity or NaN.

@@ -135,7 +135,7 @@ impl Batch {
                 Some(bytes) => &source.memory.bytes()[bytes],
                 None => {
                     let gathered = &mut gathered[..count * source.dtype.size()];
-                    source.path.gather(source.memory.bytes(), 0, &elements, gathered);
+                    source.path.gather(self.isa, source.memory.bytes(), 0, &elements, gathered);
                     gathered
                 }
             };

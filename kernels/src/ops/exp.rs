@@ -1,6 +1,6 @@
 //! e^x and its gradient.
 //!
-//! Up to f32, a cheap estimate is final unless it lies near a tie; the rest are recomputed with more
+//! In f32, a cheap estimate is final unless it lies near a tie; the rest are recomputed with more
 //! precision. Correctly rounded on all 2^32 inputs: `ulplab audit exp --dtype f32 --inputs all`.
 
 use half::{bf16, f16};
@@ -9,6 +9,7 @@ use super::auxiliary::{CONJUGATE, TIMES_CONJUGATE};
 use super::registry::{Bound, Gradient, Op, Role, Takes, complex_kernels, plain, routines};
 use crate::lanes::{Float, Kernel, Lanes, patch};
 use crate::math::rounding::{self, Narrow};
+use crate::math::wide::Wide;
 use crate::math::{complex, decompose, exp, trig};
 use crate::{C32, C64, C128, DType, Mode};
 
@@ -56,73 +57,81 @@ struct Fast;
 struct Backward;
 
 impl Kernel<f16, 1> for Accurate {
-    const INTERLEAVED: bool = true;
+    const WANTED_LANES: usize = 32;
 
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F32; 1]) -> L::F32 {
-        let x = x.clamp(-20.0, 12.0);
-        let estimate = exp::native_in_range(x);
-        // Even the correctly rounded f32 result would misround at 0.0072975159 and 0.022689819.
-        patch!(estimate, rounding::near_f16_tie(estimate, 1), {
-            rounding::narrow_for_16_bits::<L>(exp::coarse(L::widen(x)).0)
-        })
+        exp::for_f16::<L>(x)
     }
 }
 
 impl Kernel<bf16, 1> for Accurate {
-    const INTERLEAVED: bool = true;
+    const WANTED_LANES: usize = 32;
 
-    /// No bf16 input has its result within an f32 ULP of a tie; the tests try them all.
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F32; 1]) -> L::F32 {
-        exp::native(x)
+        exp::for_bf16::<L>(x)
     }
 }
 
 impl Kernel<f32, 1> for Accurate {
-    const INTERLEAVED: bool = true;
+    const WANTED_LANES: usize = 16;
 
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F32; 1]) -> L::F32 {
         let (result, in_doubt) = exp::rounded_enclosure::<L>(x);
-        patch!(result, in_doubt | L::F32::splat(87.0).lt(x.abs()), careful_f32::<L>(x))
+        let is_rare = in_doubt | L::F32::splat(87.0).lt(x.abs());
+        patch!(result, is_rare, patch!(saturated(x), is_rare & is_between(x, -104.0, 89.0), careful_f32::<L>(x)))
     }
 }
 
 /// f32 e^x for any x.
 #[inline(always)]
 fn careful_f32<L: Lanes>(x: L::F32) -> L::F32 {
-    let x = L::widen(x.clamp(-104.0, 89.0));
+    let x = L::widen(x.clamp(-200.0, 200.0));
     let (below, above) = exp::coarse(x);
     let (result, in_doubt) = rounding::narrow_interval::<L>(below, above);
     patch!(result, in_doubt & !result.is_nan(), {
-        let scaled = exp::wide::<L>(x);
-        rounding::narrow_wide::<L>(scaled.value.times(scaled.power()))
+        let exp::Scaled { value, steps, .. } = exp::wide::<L>(x);
+        rounding::narrow_wide::<L>(Wide { hi: steps.scale(value.hi), lo: steps.scale(value.lo) })
     })
 }
 
 impl Kernel<f64, 1> for Accurate {
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F64; 1]) -> L::F64 {
-        let scaled = exp::wide::<L>(x);
-        patch!(scaled.value.rounded() * scaled.power(), L::F64::splat(708.0).lt(x.abs()), {
-            let scaled = exp::wide::<L>(x.clamp(-746.0, 710.0));
-            rounding::scale(scaled.value, scaled.k())
+        let exp::Scaled { value, steps, .. } = exp::wide::<L>(x);
+        let is_extreme = L::F64::splat(708.0).lt(x.abs());
+        patch!(steps.scale(value.rounded()), is_extreme, {
+            patch!(saturated(x), is_extreme & is_between(x, -746.0, 710.0), rounding::scale(value, steps.k()))
         })
     }
 }
 
+/// e^x where it overflows or vanishes.
+#[inline(always)]
+fn saturated<F: Float>(x: F) -> F {
+    F::select(x.lt(F::splat(0.0)), F::splat(0.0), F::splat(f64::INFINITY))
+}
+
+#[inline(always)]
+fn is_between<F: Float>(x: F, low: f64, high: f64) -> F::Mask {
+    F::splat(low).lt(x) & x.lt(F::splat(high))
+}
+
 impl Kernel<f32, 1> for Fast {
+    const WANTED_LANES: usize = 32;
+
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F32; 1]) -> L::F32 {
-        exp::native(x)
+        exp::native_f32::<L>(x)
     }
 }
 
 impl Kernel<f64, 1> for Fast {
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F64; 1]) -> L::F64 {
-        exp::native(x)
+        exp::native_f64::<L>(x)
     }
 }
 
@@ -148,7 +157,7 @@ impl Kernel<f64, 2> for Backward {
     fn eval<L: Lanes>([g, x]: [L::F64; 2]) -> L::F64 {
         let (factor, (mantissa, exponent)) = (exp::wide_of_any::<L>(x), decompose(g));
         let estimate = mantissa * unless_infinite(x, factor.value.hi);
-        rounding::scale_unless_special(factor.value.times(mantissa), factor.k() + exponent, estimate)
+        rounding::scale_unless_special(factor.value.times(mantissa), factor.steps.k() + exponent, estimate)
     }
 }
 
@@ -157,6 +166,6 @@ impl Kernel<C128, 2> for Backward {
     fn eval<L: Lanes>([g, [x, y]]: [[L::F64; 2]; 2]) -> [L::F64; 2] {
         let (magnitude, [cos, sin], (g, exponent)) = (exp::wide_of_any::<L>(x), trig::wide(y), complex::normalised(g));
         let factor = [(magnitude.value * cos).rounded(), (magnitude.value * sin).rounded()];
-        complex::scaled(complex::times_conjugate(g, factor), magnitude.k() + exponent)
+        complex::scaled(complex::times_conjugate(g, factor), magnitude.steps.k() + exponent)
     }
 }

@@ -8,7 +8,7 @@ use half::{bf16, f16};
 use super::RECIPROCAL_BACKWARD;
 use super::auxiliary::TIMES_CONJUGATE;
 use super::registry::{Bound, Gradient, Op, Role, Takes, plain, routines, split_routine};
-use crate::lanes::{Float, Kernel, Lanes, patch};
+use crate::lanes::{Bits, Float, Kernel, Lanes, patch};
 use crate::math::rounding::{self, Narrow};
 use crate::math::wide::Wide;
 use crate::math::{decompose, log, two_to};
@@ -92,121 +92,151 @@ struct BackwardX;
 struct BackwardY;
 struct UnlessPinned;
 
-/// The f32 estimate of a 16-bit result errs by under 3 ULP.
+/// The f32 estimate of a 16-bit result is on the right side of every tie that is this many ULP away. The sweep of all
+/// pairs shows it.
 const ESTIMATE_MARGIN: u64 = 4;
 
-/// Turns a product that is right for positive, finite y into xlogy.
+/// The lanes where xlogy is the product. In the others it is +0.
 #[inline(always)]
-fn with_special_values<F: Float>(x: F, y: F, product: F) -> F {
-    patch!(zero_where_x_is(x, product), log::is_special(y), {
-        F::select(x.is_zero() & !y.is_nan(), F::splat(0.0), x * log::special(y))
-    })
+fn is_product<F: Float>(x: F, y: F) -> F::Mask {
+    x.ne(F::splat(0.0)) | y.is_nan()
 }
 
 #[inline(always)]
-fn zero_where_x_is<F: Float>(x: F, product: F) -> F {
-    F::select(x.is_zero(), F::splat(0.0), product)
+fn zero_unless<F: Float>(mask: F::Mask, value: F) -> F {
+    F::select(mask, value, F::splat(0.0))
 }
 
-/// A 16-bit result from f64 lanes. The sweep of all pairs shows that 2^-44 decides every rounding.
+/// A 16-bit result near a tie, from f64 lanes. The sweep of all pairs shows that 2^-44 decides every rounding.
 #[inline(always)]
 fn careful_16_bits<L: Lanes>(x: L::F32, y: L::F32) -> L::F32 {
-    with_special_values(x, y, rounding::narrow_for_16_bits::<L>(L::widen(x) * log::coarse(L::widen(y))))
+    rounding::narrow_for_16_bits::<L>(L::widen(x) * log::coarse(L::widen(y)))
 }
 
 impl Kernel<f16, 2> for Accurate {
-    const INTERLEAVED: bool = true;
+    const WANTED_LANES: usize = 32;
 
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
-        let estimate = x * log::native(y).rounded();
-        let in_doubt = rounding::near_f16_tie(estimate.abs(), ESTIMATE_MARGIN) | !log::is_ordinary(y);
-        patch!(zero_where_x_is(x, estimate), in_doubt, careful_16_bits::<L>(x, y))
+        let estimate = zero_unless(is_product(x, y), x * log::short(y));
+        patch!(estimate, rounding::near_f16_tie(estimate.abs(), ESTIMATE_MARGIN), careful_16_bits::<L>(x, y))
     }
 }
 
 impl Kernel<bf16, 2> for Accurate {
-    const INTERLEAVED: bool = true;
+    const WANTED_LANES: usize = 32;
 
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
-        let estimate = x * log::native(y).rounded();
-        let in_doubt = rounding::near_bf16_tie(estimate, ESTIMATE_MARGIN) | !log::is_ordinary(y);
-        patch!(zero_where_x_is(x, estimate), in_doubt, careful_16_bits::<L>(x, y))
+        let estimate = zero_unless(is_product(x, y), x * log::short(y));
+        patch!(estimate, rounding::near_bf16_tie(estimate, ESTIMATE_MARGIN), careful_16_bits::<L>(x, y))
     }
 }
 
 impl Kernel<f32, 2> for Accurate {
-    const INTERLEAVED: bool = true;
+    const WANTED_LANES: usize = 32;
 
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
-        let [below, above] = log::enclosure::<L>(y);
-        let (product, other) = (below.times_rounded(x), above.times_rounded(x));
+        let ([below, above], is_product) = (log::enclosure::<L>(y), is_product(x, y));
         // From here up, what underflow takes from the low product is under 2^-50 of the result.
         let is_large = L::F32::splat(two_to(-76)).le(x.abs());
-        let is_final = log::is_ordinary(y) & ((is_large & product.eq(other)) | x.is_zero());
-        patch!(zero_where_x_is(x, product), !is_final, careful_f32::<L>(x, y))
+        let factor = zero_unless(is_large, x);
+        let (product, other) = (below.times_rounded(factor), above.times_rounded(factor));
+        let is_rare = (!is_large | product.ne(other)) & is_product;
+        patch!(zero_unless(is_product, product), is_rare, {
+            let has_digits = is_rare & x.is_finite() & below.hi.is_finite();
+            patch!(zero_unless(!has_digits, x) * below.hi, has_digits, {
+                let (wide_x, hi) = (L::widen(x), L::widen(below.hi));
+                let ends = [wide_x * (hi + L::widen(below.lo)), wide_x * (hi + L::widen(above.lo))];
+                let (result, in_doubt) = rounding::narrow_interval::<L>(ends[0], ends[1]);
+                patch!(result, has_digits & in_doubt, careful_f32::<L>(x, y))
+            })
+        })
     }
 }
 
-/// f32 xlogy for any operands.
+/// f32 xlogy for a finite x and a finite logarithm.
 #[inline(always)]
 fn careful_f32<L: Lanes>(x: L::F32, y: L::F32) -> L::F32 {
-    let (wide_x, wide_y) = (L::widen(x), L::widen(y));
-    let product = wide_x * log::coarse(wide_y);
+    let (x, y) = (L::widen(x), L::widen(y));
+    let product = x * log::coarse(y);
     let inner = product * Float::splat(1.0 - log::COARSE_ERROR);
     let outer = product * Float::splat(1.0 + log::COARSE_ERROR);
     let (result, in_doubt) = rounding::narrow_interval::<L>(inner, outer);
-    let result = patch!(result, in_doubt, rounding::narrow_wide::<L>(log::precise::<L>(wide_y).times(wide_x)));
-    with_special_values(x, y, result)
+    patch!(result, in_doubt, rounding::narrow_wide::<L>(log::precise::<L>(y).times(x)))
 }
 
 impl Kernel<f64, 2> for Accurate {
-    const INTERLEAVED: bool = true;
+    const WANTED_LANES: usize = 16;
 
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F64; 2]) -> L::F64 {
-        let product = log::wide_of_normal::<L>(y).times_rounded(x);
-        patch!(zero_where_x_is(x, product), !is_ordinary(x, y, product), careful_f64::<L>(x, y))
+        product(
+            x,
+            y,
+            log::wide::<L>(y),
+            #[inline(always)]
+            || scaled_product(x, log::precise::<L>(y)),
+        )
     }
 }
 
 impl Kernel<f32, 2> for Fast {
-    const INTERLEAVED: bool = true;
+    const WANTED_LANES: usize = 32;
 
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
-        let product = log::native(y).times_rounded(x);
-        patch!(zero_where_x_is(x, product), !is_ordinary(x, y, product), careful_f32::<L>(x, y))
+        let (wide_x, wide_y) = (L::widen(x), L::widen(y));
+        product(
+            x,
+            y,
+            log::native(y),
+            #[inline(always)]
+            || L::narrow(wide_x * log::coarse(wide_y)),
+        )
     }
 }
 
 impl Kernel<f64, 2> for Fast {
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F64; 2]) -> L::F64 {
-        let product = log::native(y).times_rounded(x);
-        patch!(zero_where_x_is(x, product), !is_ordinary(x, y, product), careful_f64::<L>(x, y))
+        product(
+            x,
+            y,
+            log::native(y),
+            #[inline(always)]
+            || scaled_product(x, log::precise::<L>(y)),
+        )
     }
 }
 
-/// Whether y is ordinary, and the product is far from both underflow (of its low part) and overflow.
+/// xlogy from `log`, with one rounding. Whether a result overflows must not be left to the error of `log`, so
+/// `at_threshold` computes those that are close.
 #[inline(always)]
-fn is_ordinary<F: Float>(x: F, y: F, product: F) -> F::Mask {
-    let tiny = F::MIN_NORMAL * two_to(20);
-    let in_range = F::splat(tiny).le(product.abs()) & product.abs().le(F::splat(1.0 / F::MIN_NORMAL));
-    log::is_ordinary(y) & (in_range | x.is_zero())
+fn product<F: Float>(x: F, y: F, log: Wide<F>, at_threshold: impl FnOnce() -> F) -> F {
+    let (product, is_product) = (log.times_rounded(x), is_product(x, y));
+    let is_rare = is_extreme(product) & is_product;
+    patch!(zero_unless(is_product, product), is_rare, {
+        let shift = if F::IS_F32 { 56 } else { 120 };
+        let (up, down) = (F::splat(two_to(shift)), F::splat(two_to(-shift)));
+        let is_small = is_rare & x.abs().lt(F::splat(1.0)) & log.hi.is_finite();
+        let result = patch!(product, is_rare & !is_small, {
+            let lowered = log.times_rounded(x * down);
+            let threshold = two_to(F::BIAS as i32 + 1 - shift);
+            let distance = (lowered.abs() - F::splat(threshold)).abs();
+            let is_close = distance.lt(F::splat(threshold * two_to(3 - F::FRACTION_BITS as i32)));
+            patch!(F::select(lowered.is_nan(), x * log.hi, lowered * up), is_close, at_threshold())
+        });
+        patch!(result, is_small, rounding::times_power(log.times(x * up), down, up).with_sign_of(product))
+    })
 }
 
-/// f64 xlogy for any operands.
+/// Whether the exponent is one of the top 3 or the bottom 29: near overflow, or underflow of a low part.
 #[inline(always)]
-fn careful_f64<L: Lanes>(x: L::F64, y: L::F64) -> L::F64 {
-    let log = log::wide::<L>(y);
-    let product = scaled_product(x, log);
-    // Whether a result overflows must not be left to the last hundredth of an ULP.
-    let past_threshold = log.times_rounded(x * Float::splat(two_to(-1023))).abs() - Float::splat(2.0);
-    let at_threshold = past_threshold.abs().lt(Float::splat(two_to(-48)));
-    with_special_values(x, y, patch!(product, at_threshold, scaled_product(x, log::precise::<L>(y))))
+fn is_extreme<F: Float>(value: F) -> F::Mask {
+    let wrapped = value.to_bits() + Bits::splat(3 << F::FRACTION_BITS);
+    (wrapped & Bits::splat(F::SIGN - (32 << F::FRACTION_BITS))).eq(Bits::splat(0))
 }
 
 /// x·log with one rounding, whatever the size of x.
@@ -222,7 +252,8 @@ impl Kernel<C128, 2, f64> for OfSplit {
         let log = log::precise::<L>(y) + Wide::from(y_lo / y);
         // x = x_hi·(1 + x_lo/x_hi), and the second factor joins the logarithm.
         let log = log * Wide { hi: Float::splat(1.0), lo: Float::select(x_lo.is_zero(), x_lo, x_lo / x) };
-        with_special_values(x, y, scaled_product(x, log))
+        let estimate = log::native(y).hi;
+        zero_unless(is_product(x, y), Float::select(estimate.is_finite(), scaled_product(x, log), x * estimate))
     }
 }
 

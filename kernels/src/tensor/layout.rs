@@ -121,6 +121,14 @@ impl Layout {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
 
+    /// Whether the elements follow each other in row-major order, with no gaps.
+    pub fn is_row_major(&self) -> bool {
+        let step = |expected: usize, (size, stride): (usize, usize)| {
+            (size == 1 || stride == expected).then(|| expected * size)
+        };
+        self.dims().rev().try_fold(1, step).is_some()
+    }
+
     pub fn has_format(&self, format: MemoryFormat) -> bool {
         Self::formatted(&self.shape, format).is_ok_and(|dense| self.steps_like(&dense))
     }

@@ -7,9 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use bytemuck::allocation::try_zeroed_vec;
 
 use crate::cuda::Allocation;
+use crate::lanes::LINE;
 use crate::{Device, Error, Result};
-
-const CACHE_LINE: usize = 64;
 
 /// Bytes that start on a cache line, so that no vector load straddles two.
 pub struct Buffer {
@@ -20,11 +19,12 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn zeroed(bytes: usize) -> Result<Self> {
-        let padded = bytes.checked_add(CACHE_LINE).filter(|&padded| isize::try_from(padded).is_ok());
+        let padded = bytes.checked_add(LINE).filter(|&padded| isize::try_from(padded).is_ok());
         let mut memory: Vec<u8> =
             try_zeroed_vec(padded.ok_or(Error::SizeOverflow)?).map_err(|()| Error::OutOfMemory { bytes })?;
-        let start = memory.as_ptr().addr().wrapping_neg() % CACHE_LINE;
+        let start = memory.as_ptr().addr().wrapping_neg() % LINE;
         memory.truncate(start + bytes);
+        ask_for_huge_pages(&memory);
         Ok(Self { memory, start })
     }
 
@@ -36,6 +36,21 @@ impl Buffer {
         &mut self.memory[self.start..]
     }
 }
+
+/// Faulting in small pages takes longer than most ops do. Many systems give huge ones only on request.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn ask_for_huge_pages(memory: &[u8]) {
+    const HUGE_PAGE: usize = 1 << 21;
+    let pages = memory.get(memory.as_ptr().addr().wrapping_neg() % HUGE_PAGE..).unwrap_or_default();
+    if pages.len() >= HUGE_PAGE {
+        // SAFETY: the range is ours, and this advice changes none of its contents. A refusal does no harm.
+        unsafe { libc::madvise(pages.as_ptr().cast_mut().cast(), pages.len(), libc::MADV_HUGEPAGE) };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_: &[u8]) {}
 
 pub enum Memory {
     Host(Buffer),
@@ -65,6 +80,11 @@ impl Memory {
     /// For a caller that knows the device to be the host.
     pub fn bytes(&self) -> &[u8] {
         if let Self::Host(buffer) = self { buffer.bytes() } else { unreachable!("this memory is on a device") }
+    }
+
+    /// As [`bytes`](Self::bytes).
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        if let Self::Host(buffer) = self { buffer.bytes_mut() } else { unreachable!("this memory is on a device") }
     }
 
     /// For a caller that knows the device not to be the host.

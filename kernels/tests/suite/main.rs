@@ -10,6 +10,7 @@ mod matrix_exp;
 mod promotion;
 mod registry;
 mod repeat;
+mod routes;
 mod support;
 mod tolerances;
 mod values;

@@ -111,7 +111,14 @@ fn an_absent_instruction_set_is_refused() {
     for &isa in Isa::ALL {
         assert_eq!(Context::default().with_isa(isa).is_ok(), isa.is_available());
     }
-    assert!(Context::default().with_isa(Isa::Neon).unwrap_err().to_string().starts_with("neon is not available"));
+    let foreign = if Isa::best() == Isa::Neon { Isa::Avx2 } else { Isa::Neon };
+    assert!(
+        Context::default()
+            .with_isa(foreign)
+            .unwrap_err()
+            .to_string()
+            .starts_with(&format!("{foreign} is not available"))
+    );
 }
 
 #[test]

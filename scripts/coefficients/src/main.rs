@@ -1,6 +1,7 @@
 //! Prints `kernels/src/math/constants.rs`. Run it through `scripts/regenerate-coefficients`.
 
 mod remez;
+mod short_exp;
 
 use rug::Float;
 use rug::float::Constant;
@@ -73,7 +74,7 @@ impl Source {
         self.0 += "];\n";
     }
 
-    fn polynomial(&mut self, name: &str, form: &Form, interval: (f64, f64), terms: u32, bits: u32) {
+    fn polynomial(&mut self, name: &str, form: &Form, interval: (f64, f64), terms: u32, bits: u32) -> Vec<f64> {
         let interval = (interval.0 * SLACK, interval.1 * SLACK);
         let fit = remez::fit(form.sample, interval, terms, bits);
         let doc = format!(
@@ -84,6 +85,7 @@ impl Source {
             fit.error.log2()
         );
         self.array(name, &doc, &fit.coefficients);
+        fit.coefficients
     }
 
     fn pairs(&mut self, name: &str, doc: &str, pairs: impl Iterator<Item = [f64; 2]>) {
@@ -113,12 +115,16 @@ fn generate() -> String {
     source.array("LN2_F32", "ln 2 as a short high part and the rest, in f32.", &split(&ln2, LOG_GRID_F32, 24));
     source.array("LN2_F64", "ln 2 as a short high part and the rest.", &split(&ln2, LOG_GRID, 53));
 
-    let half_ln2 = ln2.to_f64() / 2.0;
-    source.polynomial("EXP_F32", &EXP, (-half_ln2, half_ln2), 5, 24);
-    source.polynomial("EXP_F64", &EXP, (-half_ln2, half_ln2), 10, 53);
+    let half_step = (-ln2.to_f64() / 16.0, ln2.to_f64() / 16.0);
+    source.polynomial("EXP_F32", &EXP, half_step, 3, 24);
+    source.polynomial("EXP_F64", &EXP, half_step, 6, 53);
+    let short = source.polynomial("EXP2_SHORT", &EXP2, (-1.0 / 16.0, 1.0 / 16.0), 3, 24);
+    for (name, format) in [("EXP2_TABLE_F16", short_exp::F16), ("EXP2_TABLE_BF16", short_exp::BF16)] {
+        source.array(name, "2^(j/8), moved to suit `EXP2_SHORT` and this format.", &short_exp::table(format, &short));
+    }
     source.polynomial("EXP2_COARSE", &EXP2, (-0.5, 0.5), 8, 53);
-    source.polynomial("EXP_WIDE", &EXP, (-half_ln2 / 8.0, half_ln2 / 8.0), 7, 53);
-    source.polynomial("EXP_WIDE_F32", &EXP, (-half_ln2 / 8.0, half_ln2 / 8.0), 4, 24);
+    source.polynomial("EXP_WIDE", &EXP, half_step, 7, 53);
+    source.polynomial("EXP_WIDE_F32", &EXP, half_step, 4, 24);
     let eighths = || (0..8).map(|j| real(f64::from(j) / 8.0));
     source.pairs("EXP2_TABLE", "2^(j/8).", eighths().map(|t| expansion(t.exp2())));
     source.pairs("EXP2_TABLE_F32", "2^(j/8), in f32.", eighths().map(|t| split(&t.exp2(), 23, 24)));

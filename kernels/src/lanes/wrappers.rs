@@ -1,4 +1,4 @@
-//! What the AVX2 and AVX-512 back ends share: wrappers that give intrinsics their trait names.
+//! What the vector back ends share: wrappers that give intrinsics their trait names.
 
 /// Methods whose bodies are intrinsics.
 macro_rules! intrinsics {
