@@ -1,93 +1,168 @@
-"""Times ulplab and its peers in turns on one core, and prints Markdown tables.
+"""Times ulplab in turns with PyTorch, NumPy, SciPy, JAX and glibc's libmvec, and prints Markdown tables.
 
-Outputs are allocated beforehand where a peer allows it. All draw uniformly from the same ranges.
-Each round gives one ratio, so that drift in the machine's speed cancels.
+It needs Linux, and for libmvec x86-64 with GCC. docs/performance.md describes the tables.
 """
 
 import argparse
+import importlib.metadata
 import itertools
-import statistics
-import time
-from collections.abc import Callable, Sequence
-from functools import partial
+import os
+import platform
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
-import scipy.linalg
-import threadpoolctl
-import torch
+from command import build, ulplab
+from peers import PEERS, compile_libmvec, environment, error, fastest, race, subjects
 
-from command import DTYPES, RANGES, build, ulplab
-
+OPS = ["exp", "reciprocal", "xlogy"]
+REALS = ["f16", "bf16", "f32", "f64"]
+FP8 = ["f8e4m3fn", "f8e5m2", "f8e4m3fnuz", "f8e5m2fnuz"]
 MATRICES = [
     *((count, size, 4, "f64", "accurate") for count, size in [(1, 4), (4096, 4), (1024, 8), (16, 64), (1, 512)]),
     (1, 512, 4, "f32", "fast"),
     *((count, size, 100, "f64", "accurate") for count, size in [(4096, 4), (1024, 8), (16, 64)]),
 ]
-CALLS = 5
+
+# The first row is the heading.
+Table = Iterator[Sequence[object]]
 
 
-def pytorch_call(op: str, dtype: str, size: int) -> Callable[[], object]:
-    operands = [torch.empty(size, dtype=DTYPES[dtype]).uniform_(low, high) for low, high in RANGES[op]]
-    return partial(getattr(torch, op), *operands, out=torch.empty_like(operands[0]))
+def ours(op: str, dtype: str) -> dict[str, str]:
+    has_fast = op != "reciprocal" and dtype in ("f32", "f64")
+    return {"accurate": "ulplab"} | ({"fast": "ulplab:fast"} if has_fast else {})
 
 
-def median_ns(call: Callable[[], object]) -> float:
-    def once() -> int:
-        start = time.perf_counter_ns()
-        call()
-        return time.perf_counter_ns() - start
-
-    call()
-    return statistics.median(once() for _ in range(CALLS))
+def torch_subject(op: str) -> str:
+    return f"torch:torch.{op}"
 
 
-def race(arguments: Sequence[object], peers: Sequence[Callable[[], object]], items: int, rounds: int) -> str:
-    """Table cells: each one's median time per item, and our speed-up over the fastest peer with its quartiles."""
-    times = []
-    for _ in range(rounds):
-        ours = ulplab("time", *arguments, "--threads", 1, "--rounds", CALLS)["timings"][0]["ns_per_call"]
-        times.append([ours, *map(median_ns, peers)])
-    lower, median, upper = statistics.quantiles([min(theirs) / ours for ours, *theirs in times])
-    medians = [statistics.median(column) / items for column in zip(*times, strict=True)]
-    cells = [f"{time:.2f}" if time < 100 else f"{time:,.0f}" for time in medians]
-    return " | ".join([*cells, f"{median:.2f}×", f"{lower:.2f}–{upper:.2f}"])
+@dataclass
+class Tables:
+    ops: Sequence[str]
+    rounds: int
+    libmvec: Path
+
+    def cases(self, *, with_complex: bool = False) -> Iterator[tuple[str, str]]:
+        for op in self.ops:
+            yield from itertools.product([op], REALS + (["c64", "c128"] if with_complex and op == "exp" else []))
+
+    def against_all(self, size: str, threads: int) -> Table:
+        yield ["Kernel", "ulplab", *PEERS, "copy", "Against PyTorch", "Against the fastest"]
+        for op, dtype in self.cases(with_complex=True):
+            names = ours(op, dtype) | subjects(op, dtype, self.libmvec) | {"copy": "copy"}
+            options = ["--dtype", dtype, "--size", size]
+            rounds = race(op, list(names.values()), *options, rounds=self.rounds, threads=threads)
+            times = dict(zip(names, rounds, strict=True))
+            best = fastest([times[peer] for peer in PEERS if peer in times])
+            for mode in ours(op, dtype):
+                others = [times.get(name, "") for name in [*PEERS, "copy"]]
+                ratios = [times["PyTorch"].over(times[mode]), best.over(times[mode])]
+                yield [f"{op} {dtype} {mode}".removesuffix(" accurate"), times[mode], *others, *ratios]
+
+    def speed(self) -> Table:
+        return self.against_all("2^20", 1)
+
+    def large(self) -> Table:
+        return self.against_all("2^24", len(os.sched_getaffinity(0)))
+
+    def errors(self) -> Table:
+        yield ["Kernel", "ulplab", "ulplab fast", *PEERS]
+        for op, dtype in self.cases(with_complex=True):
+            names = ours(op, dtype) | subjects(op, dtype, self.libmvec)
+            columns = ["accurate", "fast", *PEERS]
+            yield [f"{op} {dtype}", *(error(op, dtype, names[name]) if name in names else "" for name in columns)]
+
+    def scaling(self) -> Table:
+        sizes, threads = ["2^24", "2^26", "2^28"], len(os.sched_getaffinity(0))
+        yield ["Kernel", *(f"{size}: ns, and against copy" for size in sizes)]
+        for op, dtype in itertools.product(self.ops, ["bf16", "f32"]):
+            options = [["--dtype", dtype, "--size", size] for size in sizes]
+            pairs = (race(op, ["ulplab", "copy"], *each, rounds=5, threads=threads) for each in options)
+            yield [f"{op} {dtype}", *(f"{own}, {own.briefly_over(copy)}" for own, copy in pairs)]
+
+    def against_pytorch(self, *options: object) -> Table:
+        yield ["Op", *REALS]
+        for op in self.ops:
+            names = ["ulplab", torch_subject(op)]
+            times = race(op, names, "--dtype", ",".join(REALS), *options, rounds=self.rounds)
+            yield [op, *(f"{own}: {theirs.over(own)}" for own, theirs in zip(times[::2], times[1::2], strict=True))]
+
+    def avx2(self) -> Table:
+        with environment(ATEN_CPU_CAPABILITY="avx2", MKL_ENABLE_INSTRUCTIONS="AVX2", ONEDNN_MAX_CPU_ISA="AVX2"):
+            yield from self.against_pytorch("--isa", "avx2")
+
+    def small(self) -> Table:
+        return self.against_pytorch("--size", 16)
+
+    def variations(self, op: str, option: str, kinds: Sequence[str], *options: object) -> list[str]:
+        """For each kind but the first, our time over the first's, and PyTorch's over ours."""
+        times = race(op, ["ulplab", torch_subject(op)], option, ",".join(kinds), *options, rounds=self.rounds)
+        pairs = zip(times[2::2], times[3::2], strict=True)
+        return [f"{own.briefly_over(times[0])} / {theirs.briefly_over(own)}" for own, theirs in pairs]
+
+    def layouts(self) -> Table:
+        kinds = ["contiguous", "transposed", "stepped", "broadcast", "scalar"]
+        yield ["Kernel", *kinds[1:]]
+        for op, dtype in self.cases():
+            cells = self.variations(op, "--layout", kinds if op == "xlogy" else kinds[:-1], "--dtype", dtype)
+            yield [f"{op} {dtype}", *[*cells, ""][:4]]
+
+    def integers(self) -> Table:
+        dtypes = ["f32", "u8", "i16", "i32", "i64"]
+        yield ["Op", *dtypes[1:]]
+        for op in self.ops:
+            yield [op, *self.variations(op, "--dtype", dtypes)]
+
+    def cliffs(self) -> Table:
+        kinds = ["ordinary", "nan", "-inf", "zeros", "subnormal", "huge"]
+        yield ["Kernel", *kinds[1:]]
+        for op, dtype in self.cases(with_complex=True):
+            for mode, name in ours(op, dtype).items():
+                usual, *others = race(op, [name], "--dtype", dtype, "--values", ",".join(kinds), rounds=self.rounds)
+                yield [f"{op} {dtype} {mode}".removesuffix(" accurate"), *(each.briefly_over(usual) for each in others)]
+
+    def fp8(self) -> Table:
+        yield ["Op", *FP8]
+        for op in (op for op in self.ops if op != "xlogy"):
+            times = race(op, ["ulplab", "copy"], "--dtype", ",".join(FP8), rounds=self.rounds)
+            yield [op, *(f"{own}: {own.over(copy)}" for own, copy in zip(times[::2], times[1::2], strict=True))]
+
+    def matrices(self) -> Table:
+        yield ["Matrices", "1-norm", "dtype, mode", "ulplab", "PyTorch", "SciPy", "Against the faster"]
+        for count, size, norm, dtype, mode in MATRICES:
+            names = [f"ulplab:{mode}", "torch:torch.linalg.matrix_exp", "numpy:scipy.linalg.expm"]
+            options = ["--dtype", dtype, "--size", f"{count},{size},{size}", "--norm", norm]
+            own, *theirs = race("matrix_exp", names, *options, rounds=self.rounds)
+            yield [f"{count} of {size}×{size}", norm, f"{dtype}, {mode}", own, *theirs, fastest(theirs).over(own)]
 
 
-def elementwise(ops: Sequence[str], size: int, rounds: int) -> None:
-    print("\n| op | dtype | ulplab, ns | PyTorch, ns | speed-up | quartiles |\n|---|---|--:|--:|--:|--:|")
-    for op, dtype in itertools.product(ops, ["f16", "bf16", "f32", "f64"]):
-        cells = race([op, "--dtype", dtype, "--size", size], [pytorch_call(op, dtype, size)], size, rounds)
-        print(f"| {op} | {dtype} | {cells} |", flush=True)
-
-
-def matrices(rounds: int) -> None:
-    print("\n| matrices | 1-norm | dtype, mode | ulplab, ns | PyTorch, ns | SciPy, ns | speed-up | quartiles |")
-    print("|---|--:|---|--:|--:|--:|--:|--:|")
-    for count, size, norm, dtype, mode in MATRICES:
-        a = torch.empty(count, size, size, dtype=DTYPES[dtype]).uniform_(-1, 1)
-        a = (a * norm / torch.linalg.matrix_norm(a, 1, keepdim=True)).squeeze(0)
-        peers = [partial(torch.linalg.matrix_exp, a), partial(scipy.linalg.expm, a.numpy())]
-        arguments = ["matrix_exp", "--size", f"{count},{size},{size}", "--norm", norm, "--dtype", dtype, "--mode", mode]
-        cells = race(arguments, peers, count, rounds)
-        print(f"| {count} of {size}×{size} | {norm} | {dtype}, {mode} | {cells} |", flush=True)
+TABLES = ["speed", "errors", "large", "scaling", "avx2", "small", "layouts", "integers", "cliffs", "fp8", "matrices"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--op", nargs="+", choices=[*RANGES, "matrix_exp"], default=[*RANGES, "matrix_exp"])
-    parser.add_argument("--size", type=int, default=1 << 20, help="elements, for the elementwise ops")
-    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--table", nargs="+", choices=TABLES, default=TABLES)
+    parser.add_argument("--op", nargs="+", choices=OPS, default=OPS)
+    parser.add_argument("--rounds", type=int, default=31)
     arguments = parser.parse_args()
-    if arguments.size < 1 or arguments.rounds < 2:
-        parser.error("it takes at least one element and two rounds")
+    if arguments.rounds < 2:
+        parser.error("it takes at least two rounds")
 
     build()
-    torch.set_num_threads(1)
-    threadpoolctl.threadpool_limits(1)
-    print(f"PyTorch {torch.__version__} ({torch.backends.cpu.get_cpu_capability()}), SciPy {scipy.__version__}")
-    if ops := [op for op in arguments.op if op in RANGES]:
-        elementwise(ops, arguments.size, arguments.rounds)
-    if "matrix_exp" in arguments.op:
-        matrices(arguments.rounds)
+    machine = ulplab("time", "exp", "--dtype", "f32", "--size", 1, "--rounds", 1)["environment"]
+    versions = [f"{name} {importlib.metadata.version(name)}" for name in ["torch", "numpy", "scipy", "jax"]]
+    print(f"{machine['cpu']} ({machine['isa']}); {', '.join(versions)}, {' '.join(platform.libc_ver())}")
+    # ulplab and NumPy ask for huge pages themselves. This gives them to the others, and to the copy.
+    with tempfile.TemporaryDirectory() as folder, environment(GLIBC_TUNABLES="glibc.malloc.hugetlb=1"):
+        tables = Tables(arguments.op, arguments.rounds, compile_libmvec(Path(folder)))
+        for name in arguments.table:
+            print(f"\n{name}:\n")
+            for index, row in enumerate(getattr(tables, name)()):
+                print(f"| {' | '.join(map(str, row))} |", flush=True)
+                if index == 0:
+                    print("|---|" + "--:|" * (len(row) - 1))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,8 @@ pub enum Error {
     Extent { op: &'static str, form: &'static str },
     #[error("{0} has one operand, so it has no scalar layout")]
     NoScalarOperand(&'static str),
+    #[error("integers and matrices are timed on ordinary values only")]
+    OnlyOrdinary,
     #[error("std has no plain loop for {op} in {dtype}; it has contiguous ones in f16, bf16, f32 and f64, on the CPU")]
     NoPlainLoop { op: &'static str, dtype: DType },
     #[error("transfers are to and from a device; choose one with --backend")]

@@ -19,9 +19,11 @@ pub mod perf;
 mod subject;
 pub mod suite;
 mod timing;
+mod values;
 mod workload;
 
 pub use error::{Error, Result};
 pub use subject::{Call, Subject};
-pub use timing::{Effort, Timed, Timer, time};
+pub use timing::{Effort, Timed, Timer, race, time};
+pub use values::Values;
 pub use workload::{Layout, MAX_SIZE, Workload};

@@ -3,6 +3,7 @@
 use std::hint::black_box;
 
 use bytemuck::{cast_slice, cast_slice_mut, pod_collect_to_vec};
+use rayon::prelude::*;
 use ulplab_kernels::ops::Entry;
 use ulplab_kernels::{Context, DType, Device, Operand, Tensor};
 use ulplab_reports::Settings;
@@ -20,8 +21,11 @@ pub enum Subject {
     Ulplab(Context),
     /// A plain loop over `std`'s functions, on one thread: the baseline.
     Std,
-    /// `memcpy` on one thread, or the device's own copy, with as many bytes read and written: the floor.
-    Copy,
+    /// `memcpy`, or the device's own copy, with as many bytes read and written: the floor.
+    Copy {
+        /// Whether each of rayon's threads takes a share.
+        parallel: bool,
+    },
     /// Moving the operands to the device and the result back, which no other subject's time includes.
     Transfers,
 }
@@ -38,7 +42,7 @@ impl Subject {
         };
         match text.split(':').collect::<Vec<_>>()[..] {
             ["std"] => Ok(Self::Std),
-            ["copy"] => Ok(Self::Copy),
+            ["copy"] => Ok(Self::Copy { parallel: context.is_parallel() }),
             ["transfers"] => Ok(Self::Transfers),
             ["ulplab", ref settings @ ..] => settings.iter().copied().try_fold(context, change).map(Self::Ulplab),
             _ => Err(unknown()),
@@ -52,7 +56,7 @@ impl Subject {
             Self::Std => has_loop && workload.layout == Layout::Contiguous && workload.device == Device::Cpu,
             Self::Transfers => workload.device != Device::Cpu,
             Self::Ulplab(_) => workload.work.is_some(),
-            Self::Copy => true,
+            Self::Copy { .. } => true,
         }
     }
 
@@ -61,7 +65,7 @@ impl Subject {
         match self {
             Self::Ulplab(context) => ours(*context, *workload, seed),
             Self::Std => plain_loop(workload, seed),
-            Self::Copy => copy(workload),
+            Self::Copy { .. } => copy(workload, self.threads(workload)),
             Self::Transfers => transfers(workload, seed),
         }
     }
@@ -72,7 +76,7 @@ impl Timed for Subject {
         let name = match self {
             Self::Ulplab(_) => "ulplab",
             Self::Std => "std",
-            Self::Copy => "copy",
+            Self::Copy { .. } => "copy",
             Self::Transfers => "transfers",
         };
         name.into()
@@ -82,14 +86,18 @@ impl Timed for Subject {
         let place = Settings::on(device, device.gpu_name()?);
         Ok(match self {
             Self::Ulplab(context) => place.with_kernel(context.isa().name(), context.mode().name()),
-            Self::Copy | Self::Transfers if device != Device::Cpu => place,
+            Self::Copy { .. } | Self::Transfers if device != Device::Cpu => place,
             _ => Settings::default(),
         })
     }
 
     fn threads(&self, &Workload { device, .. }: &Workload) -> usize {
-        let is_parallel = matches!(self, Self::Ulplab(context) if context.is_parallel()) && device == Device::Cpu;
-        if is_parallel { rayon::current_num_threads() } else { 1 }
+        let is_parallel = match self {
+            Self::Ulplab(context) => context.is_parallel(),
+            &Self::Copy { parallel } => parallel,
+            _ => false,
+        };
+        if is_parallel && device == Device::Cpu { rayon::current_num_threads() } else { 1 }
     }
 
     fn timer(&self, workload: &Workload, seed: u64) -> Result<Timer<'_>> {
@@ -139,7 +147,7 @@ fn plain_loop(workload: &Workload, seed: u64) -> Result<Call> {
     }))
 }
 
-fn copy(workload: &Workload) -> Result<Call> {
+fn copy(workload: &Workload, threads: usize) -> Result<Call> {
     // Ones, because untouched zeros would all be read from one page.
     let source = Tensor::full_on(&[workload.bytes().div_ceil(2) as usize], 1, DType::U8, workload.device)?;
     if workload.device != Device::Cpu {
@@ -147,8 +155,15 @@ fn copy(workload: &Workload) -> Result<Call> {
         return Ok(Box::new(move || Ok(target.copy_from(&source)?)));
     }
     let (source, mut target) = (source.to_bytes()?, source.to_bytes()?);
+    // A small copy takes less time than waking a thread.
+    let share = source.len().div_ceil(threads).max(1 << 20);
     Ok(Box::new(move || {
-        black_box(&mut target).copy_from_slice(black_box(&source));
+        let (source, target) = (black_box(&source), black_box(&mut target));
+        if share >= source.len() {
+            target.copy_from_slice(source);
+        } else {
+            target.par_chunks_mut(share).zip(source.par_chunks(share)).for_each(|(to, from)| to.copy_from_slice(from));
+        }
         Ok(())
     }))
 }

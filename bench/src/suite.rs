@@ -52,7 +52,11 @@ impl Contest {
                     Subject::Transfers
                 });
             }
-            subjects.extend([Subject::Std, Subject::Copy].into_iter().filter(|subject| subject.can_do(&workload)));
+            subjects.extend(
+                [Subject::Std, Subject::Copy { parallel: false }]
+                    .into_iter()
+                    .filter(|subject| subject.can_do(&workload)),
+            );
         }
         Self { workload, subjects }
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ulplab_reports::{Settings, Timing};
 
-use crate::{Result, Workload};
+use crate::{Result, Values, Workload};
 
 /// Makes so many calls, after one that refills the caches, and gives the time that they took.
 pub type Timer<'a> = Box<dyn FnMut(u32) -> Result<Duration> + 'a>;
@@ -63,7 +63,12 @@ impl<'a> Runner<'a> {
 
 /// Times each subject on the same data, in turns. The timings are in the subjects' order.
 pub fn time<S: Timed>(workload: &Workload, subjects: &[S], effort: Effort, seed: u64) -> Result<Vec<Timing>> {
-    let runners = subjects.iter().map(|subject| Runner::new(subject.timer(workload, seed)?, effort.turn));
+    race(&subjects.iter().map(|subject| (workload, subject)).collect::<Vec<_>>(), effort, seed)
+}
+
+/// [`time`] for subjects that each have work of their own.
+pub fn race<S: Timed>(entrants: &[(&Workload, &S)], effort: Effort, seed: u64) -> Result<Vec<Timing>> {
+    let runners = entrants.iter().map(|(workload, subject)| Runner::new(subject.timer(workload, seed)?, effort.turn));
     let mut runners: Vec<Runner> = runners.collect::<Result<_>>()?;
     for _ in 0..effort.rounds {
         for runner in &mut runners {
@@ -71,15 +76,17 @@ pub fn time<S: Timed>(workload: &Workload, subjects: &[S], effort: Effort, seed:
             runner.ns_per_call.push(elapsed.as_nanos() as f64 / f64::from(runner.calls_per_turn));
         }
     }
-    let timing = |(subject, mut runner): (&S, Runner)| {
-        runner.ns_per_call.sort_by(f64::total_cmp);
-        let [lower, median, upper] = [1, 2, 3].map(|quarter| runner.ns_per_call[effort.rounds * quarter / 4]);
+    let timing = |(&(workload, subject), runner): (&(&Workload, &S), Runner)| {
+        let mut sorted = runner.ns_per_call.clone();
+        sorted.sort_by(f64::total_cmp);
+        let [lower, median, upper] = [1, 2, 3].map(|quarter| sorted[effort.rounds * quarter / 4]);
         Ok(Timing {
             op: workload.op().into(),
             dtype: workload.dtype.to_string(),
             subject: subject.name(),
             settings: subject.settings(workload)?,
             layout: workload.layout.to_string(),
+            values: (workload.values != Values::Ordinary).then(|| workload.values.to_string()),
             size: workload.size(),
             matrices: workload.matrices,
             threads: subject.threads(workload),
@@ -87,8 +94,9 @@ pub fn time<S: Timed>(workload: &Workload, subjects: &[S], effort: Effort, seed:
             ns_per_element: median / workload.size as f64,
             ns_quartiles: [lower, upper],
             rounds: effort.rounds,
+            ns_by_round: runner.ns_per_call,
             environment: None,
         })
     };
-    subjects.iter().zip(runners).map(timing).collect()
+    entrants.iter().zip(runners).map(timing).collect()
 }

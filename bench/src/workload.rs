@@ -8,7 +8,7 @@ use ulplab_kernels::ops::{self, Entry};
 use ulplab_kernels::{C128, Context, DType, Device, Operand, Tensor, make_tensor};
 use ulplab_reports::MatrixBatch;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Values};
 
 /// The most elements that can be timed.
 pub const MAX_SIZE: u64 = 1 << 28;
@@ -65,6 +65,7 @@ pub struct Workload {
     pub(crate) dtype: DType,
     pub(crate) result: DType,
     pub(crate) layout: Layout,
+    pub(crate) values: Values,
     pub(crate) size: usize,
     pub(crate) matrices: Option<MatrixBatch>,
     pub(crate) device: Device,
@@ -92,7 +93,19 @@ impl Workload {
         let typical =
             std::array::from_fn(|index| typical.get(index).map_or([0.0, 1.0], |range| [range.start, range.end]));
         let (layout, size, device) = (Layout::Contiguous, size as usize, Device::Cpu);
-        Ok(Self { name, work: None, typical, arity, dtype, result, layout, size, matrices: None, device })
+        Ok(Self {
+            name,
+            work: None,
+            typical,
+            arity,
+            dtype,
+            result,
+            layout,
+            values: Values::Ordinary,
+            size,
+            matrices: None,
+            device,
+        })
     }
 
     fn checked(work: Entry, dtype: DType, layout: Layout, size: u64, matrices: Option<MatrixBatch>) -> Result<Self> {
@@ -128,6 +141,14 @@ impl Workload {
     #[must_use]
     pub fn on(self, device: Device) -> Self {
         Self { device, ..self }
+    }
+
+    /// The same call on other values.
+    pub fn with_values(self, values: Values) -> Result<Self> {
+        if values != Values::Ordinary && (self.matrices.is_some() || !self.dtype.is_floating()) {
+            return Err(Error::OnlyOrdinary);
+        }
+        Ok(Self { values, ..self })
     }
 
     /// How its operands lie in memory.
@@ -189,6 +210,15 @@ impl Workload {
         (self.layout == Layout::Scalar).then(|| SCALAR.into())
     }
 
+    /// [`operands`](Self::operands), and a scalar operand as a tensor that is broadcast from one element.
+    pub fn tensors(&self, seed: u64) -> Result<Vec<Tensor>> {
+        let mut tensors = self.operands(seed)?;
+        if self.layout == Layout::Scalar {
+            tensors.push(Tensor::full_on(&[], SCALAR, self.result, self.device)?.expand(&self.shape())?);
+        }
+        Ok(tensors)
+    }
+
     /// Uniform entries, scaled to give each matrix its norm.
     fn random_matrices(&self, batch: MatrixBatch, seed: u64) -> Result<Tensor> {
         let (size, wide) =
@@ -203,7 +233,7 @@ impl Workload {
         Ok(Tensor::from_slice(&values, &shape)?.to_dtype(self.dtype)?.to(self.device)?)
     }
 
-    /// Draws the tensor operands from the op's typical values.
+    /// Draws the tensor operands.
     pub fn operands(&self, seed: u64) -> Result<Vec<Tensor>> {
         if let Some(batch) = self.matrices {
             return (0..self.typical().len() as u64)
@@ -213,16 +243,15 @@ impl Workload {
         let ([rows, columns], copies) = (self.shape(), self.copies());
         let shape = [rows / copies[0], columns / copies[1]];
         let roles = self.typical();
-        let tensor = |(index, &[low, high]): (usize, &[f64; 2])| {
+        let tensor = |(index, &typical): (usize, &[f64; 2])| {
             let draw = |shape: &[usize]| {
-                let drawn = make_tensor(shape, self.dtype).low(low).high(high);
-                drawn.device(self.device).seed(seed.wrapping_add(index as u64))
+                self.values.draw(shape, self.dtype, typical, self.device, seed.wrapping_add(index as u64))
             };
             Ok(match if index + 1 == roles.len() { self.layout } else { Layout::Contiguous } {
-                Layout::Contiguous | Layout::Scalar => draw(&shape).build()?,
-                Layout::Transposed => draw(&[shape[1], shape[0]]).build()?.transpose(0, 1)?,
-                Layout::Stepped => draw(&shape).noncontiguous(true).build()?,
-                Layout::Broadcast => draw(&shape[1..]).build()?.expand(&shape)?,
+                Layout::Contiguous | Layout::Scalar => draw(&shape)?,
+                Layout::Transposed => draw(&[shape[1], shape[0]])?.transpose(0, 1)?,
+                Layout::Stepped => draw(&[shape[0], 2 * shape[1]])?.slice(1, .., 2)?,
+                Layout::Broadcast => draw(&shape[1..])?.expand(&shape)?,
             })
         };
         roles.iter().enumerate().take(roles.len() - self.scalar().iter().len()).map(tensor).collect()

@@ -64,6 +64,33 @@ fn each_subject_gets_a_timing_in_its_place() {
     }
 }
 
+#[test]
+fn each_kind_of_values_is_what_its_name_says() {
+    type Test = fn(f32) -> bool;
+    let kinds: [(&str, Test); 6] = [
+        ("ordinary", |value| value.is_normal() && value.abs() < 1e4),
+        ("nan", f32::is_nan),
+        ("-inf", |value| value == f32::NEG_INFINITY),
+        ("zeros", |value| value == 0.0),
+        ("subnormal", f32::is_subnormal),
+        ("huge", |value| value.is_finite() && value > 1e38),
+    ];
+    for (name, is_so) in kinds {
+        let workload = Workload::new("xlogy", DType::F32, Layout::Stepped, 100)
+            .unwrap()
+            .with_values(name.parse().unwrap())
+            .unwrap();
+        assert!(
+            workload.operands(0).unwrap().iter().flat_map(|operand| operand.to_vec().unwrap()).all(is_so),
+            "{name}"
+        );
+        let [timing] = &time(&workload, &[Subject::Copy { parallel: false }], Effort::QUICK, 0).unwrap()[..] else {
+            panic!()
+        };
+        assert_eq!((timing.values.as_deref().unwrap_or("ordinary"), timing.ns_by_round.len()), (name, timing.rounds));
+    }
+}
+
 /// A baseline that computed something else would make every ratio meaningless.
 #[test]
 fn the_plain_loops_compute_their_ops() {

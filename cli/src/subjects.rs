@@ -116,11 +116,11 @@ impl Timed for Chosen {
         let is_copy = matches!(ops::entry(workload.op()), Ok(ops::Entry::Tile | ops::Entry::Repeat));
         match self {
             Self::Builtin(subject) => subject.timer(workload, seed),
-            _ if workload.layout() != Layout::Contiguous || is_copy => Err(ulplab_bench::Error::Outside(
-                "an outside subject is timed on contiguous operands, and not on tile or repeat".into(),
-            )),
+            _ if is_copy => {
+                Err(ulplab_bench::Error::Outside("an outside subject is not timed on tile or repeat".into()))
+            }
             Self::External(external) => {
-                let mut timer = external.timer(&workload.operands(seed)?).map_err(outside)?;
+                let mut timer = external.timer(&workload.tensors(seed)?).map_err(outside)?;
                 Ok(Box::new(move |calls| timer(calls).map_err(outside)))
             }
         }

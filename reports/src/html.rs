@@ -42,7 +42,7 @@ impl<'a> Section<'a> {
             .map(|timing| {
                 let subject = subject_label(&timing.subject, &timing.settings);
                 let time = three_digits(timing.ns_per_item());
-                [subject, printable(&timing.layout), timing.extent(), timing.threads.to_string(), time]
+                [subject, printable(&timing.operands()), timing.extent(), timing.threads.to_string(), time]
             });
         Ok(Self {
             dtype,

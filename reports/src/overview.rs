@@ -103,13 +103,14 @@ impl<'a> Cell<'a> {
 
 /// Whether two timings were taken side by side, on the same work.
 pub fn is_same_work(a: &Timing, b: &Timing) -> bool {
-    (&a.op, &a.dtype, &a.layout, a.size, a.matrices, &a.environment)
-        == (&b.op, &b.dtype, &b.layout, b.size, b.matrices, &b.environment)
+    (&a.op, &a.dtype, &a.layout, &a.values, a.size, a.matrices, &a.environment)
+        == (&b.op, &b.dtype, &b.layout, &b.values, b.size, b.matrices, &b.environment)
 }
 
 fn headline_timing<'a>(record: &Record, timings: &[&'a Timing]) -> Option<&'a Timing> {
     let label = subject_label(&record.subject, &record.settings);
-    let own = timings.iter().filter(|t| t.layout == "contiguous" && subject_label(&t.subject, &t.settings) == label);
+    let own =
+        timings.iter().filter(|t| t.operands() == "contiguous" && subject_label(&t.subject, &t.settings) == label);
     let of_matrices = own.clone().find(|timing| timing.matrices.is_some());
     of_matrices.or_else(|| own.min_by_key(|timing| (timing.size.abs_diff(HEADLINE_SIZE), timing.threads))).copied()
 }

@@ -82,10 +82,19 @@ pub fn overview(results: &Results) -> String {
 
 /// One line a timing. The ratio is to the first subject that did the same work.
 pub fn timings(timings: &[Timing]) -> String {
+    timings_beside(timings, is_same_work)
+}
+
+/// Timings that were all taken in turns, each relative to the first.
+pub fn race(timings: &[Timing]) -> String {
+    timings_beside(timings, |_, _| true)
+}
+
+fn timings_beside(timings: &[Timing], compares_with: fn(&Timing, &Timing) -> bool) -> String {
     let mut rows = vec![strings([
         "op",
         "dtype",
-        "layout",
+        "operands",
         "size",
         "subject",
         "threads",
@@ -95,12 +104,12 @@ pub fn timings(timings: &[Timing]) -> String {
         "time ratio",
     ])];
     for timing in timings {
-        let first = timings.iter().find(|other| is_same_work(timing, other)).unwrap_or(timing);
+        let first = timings.iter().find(|other| compares_with(timing, other)).unwrap_or(timing);
         let isa = timing.settings.isa.as_ref().map_or(String::new(), |isa| format!(" ({isa})"));
         let row = [
             &timing.op,
             &timing.dtype,
-            &timing.layout,
+            &timing.operands(),
             &timing.extent(),
             &format!("{}{isa}", subject_label(&timing.subject, &timing.settings)),
             &timing.threads.to_string(),

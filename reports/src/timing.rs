@@ -19,6 +19,9 @@ pub struct Timing {
     pub settings: Settings,
     /// How the operands lie in memory.
     pub layout: String,
+    /// What the operands hold, if not ordinary values.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub values: Option<String>,
     /// Elements in the result.
     pub size: u64,
     /// The operand of a matrix function.
@@ -34,6 +37,9 @@ pub struct Timing {
     pub ns_quartiles: [f64; 2],
     /// How many times it took its turn.
     pub rounds: usize,
+    /// The time per call in each round. Timings of one run pair up by round.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ns_by_round: Vec<f64>,
     /// Where it was made, if that is not the file's environment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub environment: Option<Environment>,
@@ -51,6 +57,11 @@ pub struct MatrixBatch {
 }
 
 impl Timing {
+    /// The layout, and the values if they are not ordinary.
+    pub(crate) fn operands(&self) -> String {
+        self.values.as_ref().map_or(self.layout.clone(), |values| format!("{}, {values}", self.layout))
+    }
+
     /// The elements, or the matrices, in words.
     pub(crate) fn extent(&self) -> String {
         let of_batch =

@@ -59,6 +59,7 @@ impl Default for Options {
 /// A kernel outside this program. It is an error if it crashes, hangs, prints to stdout, or leaves its output unwritten.
 pub struct External {
     name: String,
+    kind: Kind,
     version: Option<String>,
     settings: Settings,
     threads: usize,
@@ -97,6 +98,7 @@ impl External {
         let version: Vec<String> = greeting.version.into_iter().chain(digest).collect();
         Ok(Self {
             name: text.into(),
+            kind: target.kind,
             version: (!version.is_empty()).then(|| version.join(", ")),
             settings: if target.device == "cpu" {
                 Settings::default()
@@ -117,8 +119,15 @@ impl External {
     /// the subject allows that, and no transfer is timed.
     pub fn timer(&self, operands: &[Tensor]) -> Result<impl FnMut(u32) -> Result<Duration> + use<'_>> {
         let mut lease = self.pool.lease().map_err(|reason| self.failed(reason))?;
+        let mut request = Request::of(operands);
+        if !operands.iter().all(Tensor::is_contiguous) {
+            if self.kind != Kind::Torch {
+                return Err(self.failed("only torch: subjects are timed on operands that are not contiguous".into()));
+            }
+            request.strides = operands.iter().map(|operand| operand.strides().into()).collect();
+        }
         // An ordinary call, which checks the subject too.
-        lease.call(&Request::of(operands), operands).map_err(|reason| self.failed(reason))?;
+        lease.call(&request, operands).map_err(|reason| self.failed(reason))?;
         Ok(move |calls| {
             let (reply, _) =
                 lease.call(&Request { calls, ..Request::default() }, &[]).map_err(|reason| self.failed(reason))?;

@@ -50,6 +50,8 @@ pub struct Request {
     pub shape: Vec<usize>,
     /// Of each operand.
     pub bytes: Vec<usize>,
+    /// If there are any, each operand is given these strides before the call.
+    pub strides: Vec<Vec<usize>>,
     pub calls: u32,
 }
 
@@ -59,7 +61,7 @@ impl Request {
             dtypes: operands.iter().map(|operand| operand.dtype().to_string()).collect(),
             shape: operands.first().map_or(Vec::new(), |operand| operand.shape().into()),
             bytes: operands.iter().map(|operand| operand.numel() * operand.dtype().size()).collect(),
-            calls: 0,
+            ..Self::default()
         }
     }
 }

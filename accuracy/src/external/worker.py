@@ -47,12 +47,15 @@ class NumPy:
 
     def repeatable(self, function: Any, operands: list[Any]) -> Callable[[], Any]:
         """One call, into an output that is allocated beforehand if the function takes one."""
-        call = partial(function, *operands, out=function(*operands))
+        call = partial(function, *operands, out=self.packed(function(*operands)))
         try:
             call()
         except (TypeError, NotImplementedError):
             return partial(function, *operands)
         return call
+
+    def packed(self, result: Any) -> Any:
+        return result
 
     def wait(self, result: Any) -> None:
         pass
@@ -72,7 +75,16 @@ class Jax(NumPy):
         return self.library.device_put(super().array(data, dtype, shape), self.device)
 
     def repeatable(self, function: Any, operands: list[Any]) -> Callable[[], Any]:
-        return partial(self.library.jit(function), *operands)
+        # JAX takes no output, but writes into the last result if that is donated.
+        compiled = self.library.jit(lambda _, *operands: function(*operands), donate_argnums=0, keep_unused=True)
+        result = self.library.numpy.copy(function(*operands))
+
+        def call() -> Any:
+            nonlocal result
+            result = compiled(result, *operands)
+            return result
+
+        return call
 
     def wait(self, result: Any) -> None:
         self.library.block_until_ready(result)
@@ -96,6 +108,13 @@ class Torch(NumPy):
         if data:
             self.library.frombuffer(data, dtype=result.dtype).view(result.shape).copy_(result.detach())
         return str(result.dtype), list(result.shape), data
+
+    def strided(self, tensor: Any, strides: list[int]) -> Any:
+        distinct = tensor[tuple(slice(None if stride else 1) for stride in strides)]
+        return distinct.new_empty_strided(distinct.shape, strides).copy_(distinct).expand(tensor.shape)
+
+    def packed(self, result: Any) -> Any:
+        return result.contiguous()
 
     def wait(self, result: Any) -> None:
         if self.gpu:
@@ -129,6 +148,8 @@ class Server:
     def evaluate(self, request: dict[str, Any], payloads: list[bytearray]) -> tuple[dict[str, Any], Any]:
         shape, self.repeatable = request["shape"], None
         self.operands = [self.arrays.array(*each, shape) for each in zip(payloads, request["dtypes"])]  # noqa: B905
+        if request["strides"] and isinstance(self.arrays, Torch):
+            self.operands = list(map(self.arrays.strided, self.operands, request["strides"]))
         dtype, shape, data = self.arrays.contents(self.function(*self.operands))
         return {"dtype": dtype, "shape": shape}, data
 

@@ -137,7 +137,17 @@ fn bad_input_exits_with_2_names_its_cause_and_writes_nothing() {
         ("audit exp --dtype f16 --backend cuda:999", "cuda:999 is not available"),
         ("audit exp --dtype f16 --backend gpu", "choose from cpu, cuda"),
         ("time exp --dtype f16 --subject transfers", "choose one with --backend"),
-        ("audit exp --dtype f16 --isa neon", "neon is not available"),
+        (
+            if cfg!(target_arch = "aarch64") {
+                "audit exp --dtype f16 --isa avx2"
+            } else {
+                "audit exp --dtype f16 --isa neon"
+            },
+            "is not available: this processor lacks it",
+        ),
+        ("time exp --dtype f32,i32 --values -inf", "ordinary values only"),
+        ("time exp --dtype f32 --values odd", "choose from ordinary, nan, -inf"),
+        ("time exp --dtype f32 --layout stepped --subject c:libm.so.6:expf", "only torch: subjects"),
         ("explain exp 1,5 --dtype f32", "cannot read \"1,5\""),
         ("explain xlogy 1 --dtype f32", "xlogy takes 2 operand(s) (x, y), not 1"),
         ("eval exp bad.npy --output new.npy", "cannot read bad.npy"),
