@@ -22,6 +22,10 @@ pub enum Error {
     NoScalarOperand(&'static str),
     #[error("integers and matrices are timed on ordinary values only")]
     OnlyOrdinary,
+    #[error("{0} has no infinity")]
+    NoInfinity(DType),
+    #[error("{size} elements make only one row, which cannot be {layout}; choose a size that is not prime")]
+    OneRow { size: u64, layout: crate::Layout },
     #[error("std has no plain loop for {op} in {dtype}; it has contiguous ones in f16, bf16, f32 and f64, on the CPU")]
     NoPlainLoop { op: &'static str, dtype: DType },
     #[error("transfers are to and from a device; choose one with --backend")]

@@ -45,6 +45,9 @@ impl Values {
         let [low, high] = match self {
             Self::Ordinary => typical,
             Self::Nan => return Ok(Tensor::full_on(shape, f64::NAN, dtype, device)?),
+            Self::MinusInfinity if matches!(dtype, DType::F8E4M3Fn | DType::F8E4M3Fnuz | DType::F8E5M2Fnuz) => {
+                return Err(Error::NoInfinity(dtype));
+            }
             Self::MinusInfinity => return Ok(Tensor::full_on(shape, f64::NEG_INFINITY, dtype, device)?),
             Self::Zeros => return Ok(Tensor::full_on(shape, 0, dtype, device)?),
             Self::Subnormal => [format()?.spacing_at(0.0), format()?.min_normal()],
@@ -64,7 +67,7 @@ impl FromStr for Values {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let index = Self::NAMES.iter().position(|name| name.eq_ignore_ascii_case(text));
+        let index = Self::NAMES.iter().position(|name| name.eq_ignore_ascii_case(text.trim()));
         index.map(|index| Self::ALL[index]).ok_or_else(|| Error::unknown("kind of values", text, &Self::NAMES))
     }
 }

@@ -134,6 +134,9 @@ impl Workload {
         if layout == Layout::Scalar && workload.typical().len() < 2 {
             return Err(Error::NoScalarOperand(name));
         }
+        if matches!(layout, Layout::Transposed | Layout::Broadcast) && workload.shape()[0] == 1 {
+            return Err(Error::OneRow { size, layout });
+        }
         Ok(workload)
     }
 

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use ulplab_reports::PendingFile;
 use ulplab_reports::verdict::Verdict;
@@ -27,6 +27,16 @@ pub struct Alerts {
 }
 
 impl Alerts {
+    /// Refuses alerts that would be written over one of these files.
+    pub fn must_spare<'a>(&self, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
+        let place = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        for input in inputs {
+            let is_replaced = self.markdown.iter().chain(&self.junit).any(|alert| place(alert) == place(input));
+            ensure!(!is_replaced, "an alert would replace {}; name another file for it", input.display());
+        }
+        Ok(())
+    }
+
     /// Checks that the files can be written, then runs the gate and delivers its verdict.
     pub fn deliver(&self, common: &Common, gate: impl FnOnce() -> Result<Verdict>) -> Result<Outcome> {
         let [markdown, junit] = [&self.markdown, &self.junit].map(|path| path.as_deref().map(PendingFile::create));

@@ -49,6 +49,18 @@ impl Selection {
         self.has(&record.op, &record.dtype) && (self.subject.is_empty() || self.subject.iter().any(is_named))
     }
 
+    /// An op, dtype or subject that was named, and that none of these records has.
+    pub fn unmatched(&self, records: &[Record]) -> Option<&str> {
+        let ops = self.op.iter().copied().filter(|&op| !records.iter().any(|record| record.op == op));
+        let dtypes = self
+            .dtype
+            .iter()
+            .map(|dtype| dtype.name())
+            .filter(|&dtype| !records.iter().any(|record| record.dtype == dtype));
+        let subject = self.subject.iter().find(|subject| !records.iter().any(|record| is_named(record, subject)));
+        ops.chain(dtypes).next().or(subject.map(String::as_str))
+    }
+
     /// The one op of the named subjects, and those, started.
     pub fn subjects(&self, common: &Common) -> Result<(&'static str, Vec<Chosen>)> {
         let [op] = self.op[..] else { bail!("a subject computes one function, so name one --op") };

@@ -10,7 +10,7 @@
 //! ```
 //!
 //! A result's bits depend only on the operands' values and the [`Mode`]: not on position, strides,
-//! thread count, instruction set or [`Device`] (NaN payloads aside). [`ops`] states each op's error bound,
+//! thread count, instruction set or [`Device`] (a NaN's sign and payload aside). [`ops`] states each op's error bound,
 //! [`Context`] holds the settings, and [`mod@slice`] offers the kernels without tensors. Gradients start at
 //! [`Tensor::with_requires_grad`], and [`testing`] has assertions.
 

@@ -60,7 +60,13 @@ fn is_same_audit(a: &Record, b: &Record, must_match_name: bool) -> bool {
     a == b
 }
 
-/// Matches each audit of the baseline with one of the results. Those that are left over come last.
+/// Whether two records are of the very same audit, as from two machines. Each must carry its own seed.
+pub fn are_twins(a: &Record, b: &Record) -> bool {
+    is_same_audit(a, b, true) && (a.exhaustive || a.seed(0) == b.seed(0))
+}
+
+/// Matches each audit of the baseline with one of the results. Those that are left over come last, and any that
+/// repeats an audit of the baseline is held to it too.
 pub fn pair(baseline: &Results, results: &Results) -> Vec<Pair> {
     let mut rest: Vec<Record> = results.seeded_records().collect();
     let mut pairs: Vec<Pair> = baseline.seeded_records().map(|old| Pair::new(Some(old), None)).collect();
@@ -68,12 +74,13 @@ pub fn pair(baseline: &Results, results: &Results) -> Vec<Pair> {
     for is_strict in [true, false] {
         for Pair { old, new } in pairs.iter_mut().filter(|pair| pair.new.is_none()) {
             let matches = |new: &Record| {
-                old.iter().any(|old| is_same_audit(old, new, is_strict) && (!is_strict || old.seed(0) == new.seed(0)))
+                old.iter().any(|old| if is_strict { are_twins(old, new) } else { is_same_audit(old, new, false) })
             };
             *new = rest.iter().position(matches).map(|index| Ok(rest.remove(index)));
         }
     }
-    pairs.into_iter().chain(rest.into_iter().map(|new| Pair::new(None, Some(Ok(new))))).collect()
+    let left_over = |new: Record| Pair::new(baseline.seeded_records().find(|old| are_twins(old, &new)), Some(Ok(new)));
+    pairs.into_iter().chain(rest.into_iter().map(left_over)).collect()
 }
 
 /// Judges each pair. `method` says what was compared with what.

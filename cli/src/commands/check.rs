@@ -39,6 +39,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Outcome> {
+        self.alerts.must_spare(self.results.iter().chain([&self.baseline]))?;
         self.alerts.deliver(common, || self.verdict(common))
     }
 
@@ -49,6 +50,13 @@ impl Arguments {
         let output = self.update.then(|| PendingFile::create(&self.baseline)).transpose()?;
         let whole: Vec<Record> = baseline.seeded_records().collect();
         baseline.results.retain(|record| self.selection.has_record(record));
+        // With no row at all, the verdict says that there is nothing to compare.
+        if let Some(name) = self.selection.unmatched(&baseline.results) {
+            ensure!(
+                self.update || baseline.results.is_empty(),
+                "{path} has no chosen row for {name}; --update adds one"
+            );
+        }
 
         let pairs = if let [first, rest @ ..] = &self.results[..] {
             let mut results = Results::read_all(first, rest)?;
@@ -82,6 +90,10 @@ impl Arguments {
         let kept = |old: Record| if self.selection.has_record(&old) { fresh.next().flatten() } else { Some(old) };
         baseline.results = whole.into_iter().filter_map(kept).collect();
         baseline.results.extend(fresh.flatten());
+        for (index, record) in baseline.results.iter().enumerate() {
+            let is_repeated = baseline.results[..index].iter().any(|earlier| gate::are_twins(earlier, record));
+            ensure!(!is_repeated, "{path} is left as it was: the results have {} more than once", record.label());
+        }
         output.finish(baseline.to_baseline().as_bytes())?;
         Ok(verdict.accepted())
     }

@@ -121,6 +121,7 @@ impl Record {
 
 impl Charts {
     fn run(&self, common: &Common) -> Result<()> {
+        ensure!(self.history.exists(), "there is no history at {}; perf record starts one", self.history.display());
         let (history, path) = (History::read(&self.history)?, self.history.display());
         for line in &history.unfinished {
             writeln!(std::io::stderr(), "warning: line {line} of {path} is left out: its run was cut short")?;

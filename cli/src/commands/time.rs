@@ -37,10 +37,10 @@ pub struct Arguments {
     /// One of those below, std (a plain loop), copy (as many bytes) or transfers; repeat it to compare
     #[arg(long, default_value = "ulplab", value_delimiter = ',')]
     subject: Vec<String>,
-    /// The last operand: contiguous, transposed, stepped, broadcast or scalar
+    /// The last operand: contiguous, transposed, stepped, broadcast or scalar; name several to compare
     #[arg(long, default_value = "contiguous", value_delimiter = ',')]
     layout: Vec<Layout>,
-    /// What the operands hold: ordinary, nan, -inf, zeros, subnormal or huge
+    /// What the operands hold: ordinary, nan, -inf, zeros, subnormal or huge; name several to compare
     #[arg(long, default_value = "ordinary", value_delimiter = ',', allow_hyphen_values = true)]
     values: Vec<Values>,
     /// How many turns each subject takes [default: 31]
@@ -59,6 +59,11 @@ impl Arguments {
         // An outside subject moves its own operands, and may well do without NVRTC.
         let is_outside = self.subject.iter().all(|text| External::is_named_by(text));
         let device = if is_outside { Device::Cpu } else { common.device()? };
+        let has_one_signature =
+            |text: &&String| ["c:", "c-array:", "cuda:"].iter().any(|prefix| text.starts_with(prefix));
+        if let Some(subject) = self.subject.iter().find(has_one_signature) {
+            ensure!(self.dtype.len() == 1, "{subject} takes one dtype, so name one");
+        }
         let mut workloads = Vec::new();
         for (&dtype, &layout) in
             self.dtype.iter().flat_map(|dtype| self.layout.iter().map(move |layout| (dtype, layout)))

@@ -214,3 +214,21 @@ fn a_bf16_fault_planted_in_a_copy_of_the_kernels_turns_the_gate_red() {
     assert!(text.contains("exp(6.84375) in bf16, input 0x40db: was 940") && text.contains(", is 936"), "{text}");
     assert!(text.ends_with("FAILS: 1 broken, 1 unchanged.\n"), "{text}");
 }
+
+#[test]
+fn no_regression_hides_behind_a_twin_or_a_filter_and_no_alert_replaces_the_baseline() {
+    let shell = with_baseline("0");
+    let before = shell.text_of("base.json");
+    for (wrong_if, file) in [("0", "good.json"), ("x == 0x4000", "bad.json")] {
+        build(&shell, wrong_if);
+        shell.stdout(&format!("audit sqrt --dtype bf16 --subject c:./mine.so:root --output {file}"), 0);
+    }
+    for files in ["good.json bad.json", "bad.json good.json"] {
+        assert!(shell.stdout(&format!("{CHECK} --results {files}"), 1).ends_with("1 worse, 1 unchanged.\n"));
+        shell.refuses(&format!("{CHECK} --update --results {files}"), "more than once");
+    }
+    shell.refuses(&format!("{CHECK} --dtype bf16,f32"), "no chosen row for f32");
+    shell.refuses(&format!("{CHECK} --markdown ./base.json"), "would replace base.json");
+    assert_eq!(shell.text_of("base.json"), before);
+    assert!(shell.stdout(&format!("{CHECK} --update"), 0).ends_with("allows worse results in 1 row(s).\n"));
+}

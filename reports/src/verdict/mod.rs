@@ -169,6 +169,7 @@ impl Verdict {
     /// The verdict once its changes are taken into the baseline. Only a broken bound still fails.
     #[must_use]
     pub fn accepted(mut self) -> Self {
+        let worse = self.rows.iter().filter(|row| row.status == Status::Worse).count();
         for row in &mut self.rows {
             row.status = match row.status {
                 Status::Worse | Status::Incomparable => Status::Changed,
@@ -180,6 +181,8 @@ impl Verdict {
         self.rows.sort_by_key(|row| row.status);
         let passed = !self.rows.iter().any(|row| row.status.is_failure());
         let outcome = if passed { "is updated" } else { "is updated, and FAILS" };
-        Self { passed, headline: format!("The baseline {outcome}: {}.", tally(&self.rows).join(", ")), ..self }
+        let warning =
+            if worse > 0 { format!(" It now allows worse results in {worse} row(s).") } else { String::new() };
+        Self { passed, headline: format!("The baseline {outcome}: {}.{warning}", tally(&self.rows).join(", ")), ..self }
     }
 }
