@@ -23,6 +23,20 @@ register!(U64x2(uint64x2_t): Add::add = vaddq_u64, Sub::sub = vsubq_u64,
 negation!(F32x4, F64x2);
 in_memory!(F32x4: f32, F64x2: f64);
 
+/// A comparison that the compiler cannot see into. LLVM 21 turns `c < a || c < b` into `c < fmaxnm(a, b)`, and a
+/// signalling NaN in one lane then hides the other from [`Mask::any`].
+macro_rules! opaque {
+    ($instruction:literal, $lanes:literal, $larger:expr, $smaller:expr) => {{
+        let mask;
+        asm!(
+            concat!($instruction, " {:v}.", $lanes, ", {:v}.", $lanes, ", {:v}.", $lanes),
+            lateout(vreg) mask, in(vreg) $larger.0, in(vreg) $smaller.0,
+            options(pure, nomem, nostack),
+        );
+        mask
+    }};
+}
+
 impl Register for Pair<F32x4> {
     type Lane = f32;
 }
@@ -68,8 +82,8 @@ impl Float for F32x4 {
         fn mul_add(self, factor: Self, addend: Self) -> Self { Self(vfmaq_f32(addend.0, self.0, factor.0)) }
         fn at_most(self, limit: Self) -> Self { Self(vbslq_f32(limit.lt(self).0, limit.0, self.0)) }
         fn at_least(self, limit: Self) -> Self { Self(vbslq_f32(self.lt(limit).0, limit.0, self.0)) }
-        fn lt(self, other: Self) -> U32x4 { U32x4(vcltq_f32(self.0, other.0)) }
-        fn le(self, other: Self) -> U32x4 { U32x4(vcleq_f32(self.0, other.0)) }
+        fn lt(self, other: Self) -> U32x4 { U32x4(opaque!("fcmgt", "4s", other, self)) }
+        fn le(self, other: Self) -> U32x4 { U32x4(opaque!("fcmge", "4s", other, self)) }
         fn eq(self, other: Self) -> U32x4 { U32x4(vceqq_f32(self.0, other.0)) }
         fn select(mask: U32x4, yes: Self, no: Self) -> Self { Self(vbslq_f32(mask.0, yes.0, no.0)) }
         fn to_bits(self) -> U32x4 { U32x4(vreinterpretq_u32_f32(self.0)) }
@@ -117,8 +131,8 @@ impl Float for F64x2 {
         fn mul_add(self, factor: Self, addend: Self) -> Self { Self(vfmaq_f64(addend.0, self.0, factor.0)) }
         fn at_most(self, limit: Self) -> Self { Self(vbslq_f64(limit.lt(self).0, limit.0, self.0)) }
         fn at_least(self, limit: Self) -> Self { Self(vbslq_f64(self.lt(limit).0, limit.0, self.0)) }
-        fn lt(self, other: Self) -> U64x2 { U64x2(vcltq_f64(self.0, other.0)) }
-        fn le(self, other: Self) -> U64x2 { U64x2(vcleq_f64(self.0, other.0)) }
+        fn lt(self, other: Self) -> U64x2 { U64x2(opaque!("fcmgt", "2d", other, self)) }
+        fn le(self, other: Self) -> U64x2 { U64x2(opaque!("fcmge", "2d", other, self)) }
         fn eq(self, other: Self) -> U64x2 { U64x2(vceqq_f64(self.0, other.0)) }
         fn select(mask: U64x2, yes: Self, no: Self) -> Self { Self(vbslq_f64(mask.0, yes.0, no.0)) }
         fn to_bits(self) -> U64x2 { U64x2(vreinterpretq_u64_f64(self.0)) }

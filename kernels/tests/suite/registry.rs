@@ -24,11 +24,18 @@ fn typical(op: &Op, shape: &[usize], dtype: DType) -> Vec<Tensor> {
 }
 
 /// Typical values, with random bits in every third place, so that common and rare paths share vectors.
+/// Every seventh is a signalling NaN, which must not disturb its neighbours.
 pub fn mixed(op: &Op, count: usize, dtype: DType) -> Vec<Tensor> {
     let mix = |(seed, ordinary): (u64, Tensor)| {
         let (mut bytes, wild) = (ordinary.to_bytes().unwrap(), any_bits(&[count], dtype, seed).to_bytes().unwrap());
         let elements = bytes.chunks_mut(dtype.size()).zip(wild.chunks(dtype.size()));
         elements.step_by(3).for_each(|(element, wild)| element.copy_from_slice(wild));
+        if dtype.is_floating() {
+            let mut signalling = full(&[], INF, dtype).unwrap().to_bytes().unwrap();
+            signalling[0] |= 1;
+            let elements = bytes.chunks_mut(dtype.size()).skip(1 + seed as usize);
+            elements.step_by(7).for_each(|element| element.copy_from_slice(&signalling));
+        }
         from_bytes(&bytes, &[count], dtype).unwrap()
     };
     (0..).zip(typical(op, &[count], dtype)).map(mix).collect()
