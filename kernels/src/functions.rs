@@ -1,18 +1,17 @@
-//! The ops under their PyTorch names: function, `out` form, method and in-place method.
+//! The ops under their PyTorch names: function, `out` form, method, in-place method, and two forms on slices.
 
-use crate::ops::{EXP, RECIPROCAL, XLOGY};
-use crate::{Context, Operand, Result, Tensor, Warning};
+use crate::{Context, Operand, Result, Tensor, Warning, ops};
 
-macro_rules! unary {
-    ($(#[$doc:meta])* $op:ident: $name:ident, $out:ident, $in_place:ident) => {
+macro_rules! on_tensors {
+    ($(#[$doc:meta])* $op:ident(x): $name:ident, $out:ident, $in_place:ident) => {
         $(#[$doc])*
         pub fn $name(x: &Tensor) -> Result<Tensor> {
-            Context::default().apply(&$op, &[x.into()])
+            Context::default().apply(&ops::$op, &[x.into()])
         }
 
         #[doc = concat!("[`", stringify!($name), "`] into `out`, by the rules of [`Context::apply_out`].")]
         pub fn $out(x: &Tensor, out: &mut Tensor) -> Result<Option<Warning>> {
-            Context::default().apply_out(&$op, &[x.into()], out)
+            Context::default().apply_out(&ops::$op, &[x.into()], out)
         }
 
         impl Tensor {
@@ -23,22 +22,19 @@ macro_rules! unary {
 
             #[doc = concat!("[`", stringify!($name), "`] in place. The tensor must be floating.")]
             pub fn $in_place(&mut self) -> Result<&mut Self> {
-                Context::default().apply_in_place(&$op, self, &[]).map(|()| self)
+                Context::default().apply_in_place(&ops::$op, self, &[]).map(|()| self)
             }
         }
     };
-}
-
-macro_rules! binary {
-    ($(#[$doc:meta])* $op:ident: $name:ident, $out:ident, $in_place:ident) => {
+    ($(#[$doc:meta])* $op:ident(x, y): $name:ident, $out:ident, $in_place:ident) => {
         $(#[$doc])*
         pub fn $name<'a>(x: impl Into<Operand<'a>>, y: impl Into<Operand<'a>>) -> Result<Tensor> {
-            Context::default().apply(&$op, &[x.into(), y.into()])
+            Context::default().apply(&ops::$op, &[x.into(), y.into()])
         }
 
         #[doc = concat!("[`", stringify!($name), "`] into `out`, by the rules of [`Context::apply_out`].")]
         pub fn $out<'a>(x: impl Into<Operand<'a>>, y: impl Into<Operand<'a>>, out: &mut Tensor) -> Result<Option<Warning>> {
-            Context::default().apply_out(&$op, &[x.into(), y.into()], out)
+            Context::default().apply_out(&ops::$op, &[x.into(), y.into()], out)
         }
 
         impl Tensor {
@@ -49,13 +45,47 @@ macro_rules! binary {
 
             #[doc = concat!("[`", stringify!($name), "`] in place. The tensor must be floating, and keep its shape.")]
             pub fn $in_place<'a>(&mut self, y: impl Into<Operand<'a>>) -> Result<&mut Self> {
-                Context::default().apply_in_place(&$op, self, &[y.into()]).map(|()| self)
+                Context::default().apply_in_place(&ops::$op, self, &[y.into()]).map(|()| self)
             }
         }
     };
 }
 
-unary! {
+macro_rules! functions {
+    ($($(#[$doc:meta])* $op:ident(x $(, $y:ident)?): $name:ident, $out:ident, $in_place:ident, $over_slice:ident;)*) => {
+        $(on_tensors!($(#[$doc])* $op(x $(, $y)?): $name, $out, $in_place);)*
+
+        /// The kernels on plain slices, for data that lives in another library's arrays. Nothing is copied.
+        ///
+        /// The element type must be floating, and the lengths equal. [`Context::apply_to_slices`] takes settings.
+        ///
+        /// ```
+        /// let mut values = [1.0_f32, 2.0, 4.0];
+        /// ulplab_kernels::slice::reciprocal_in_place(&mut values)?;
+        /// assert_eq!(values, [1.0, 0.5, 0.25]);
+        /// # Ok::<(), ulplab_kernels::Error>(())
+        /// ```
+        pub mod slice {
+            use bytemuck::Pod;
+
+            use crate::{Context, Element, Result, ops};
+
+            $(
+                #[doc = concat!("[`", stringify!($name), "`](crate::", stringify!($name), ") into `out`.")]
+                pub fn $name<T: Element + Pod>(x: &[T], $($y: &[T],)? out: &mut [T]) -> Result<()> {
+                    Context::default().apply_to_slices(&ops::$op, &[x, $($y)?], out)
+                }
+
+                #[doc = concat!("[`", stringify!($name), "`](crate::", stringify!($name), ") over `x`.")]
+                pub fn $over_slice<T: Element + Pod>(x: &mut [T], $($y: &[T])?) -> Result<()> {
+                    Context::default().apply_to_slices_in_place(&ops::$op, x, &[$($y)?])
+                }
+            )*
+        }
+    };
+}
+
+functions! {
     /// e^x of each element. Bool and integers give f32.
     ///
     /// ```
@@ -65,10 +95,8 @@ unary! {
     /// assert_eq!(exp(&x)?.to_string(), "7136.0"); // the nearest bf16 to 7150.946
     /// # Ok::<(), ulplab_kernels::Error>(())
     /// ```
-    EXP: exp, exp_out, exp_
-}
+    EXP(x): exp, exp_out, exp_, exp_in_place;
 
-unary! {
     /// 1/x of each element. Bool and integers give f32.
     ///
     /// ```
@@ -78,10 +106,8 @@ unary! {
     /// assert_eq!(reciprocal(&x)?.to_vec::<f32>()?, [0.5, f32::INFINITY, -1.0]);
     /// # Ok::<(), ulplab_kernels::Error>(())
     /// ```
-    RECIPROCAL: reciprocal, reciprocal_out, reciprocal_
-}
+    RECIPROCAL(x): reciprocal, reciprocal_out, reciprocal_, reciprocal_in_place;
 
-binary! {
     /// x·log y with broadcasting: NaN where y is NaN, and otherwise +0 where x is zero.
     /// One of the operands may be a number.
     ///
@@ -93,5 +119,5 @@ binary! {
     /// assert_eq!(xlogy(&x, 70000.0)?.to_string(), "[     0.0, 11.15625]");
     /// # Ok::<(), ulplab_kernels::Error>(())
     /// ```
-    XLOGY: xlogy, xlogy_out, xlogy_
+    XLOGY(x, y): xlogy, xlogy_out, xlogy_, xlogy_in_place;
 }

@@ -28,7 +28,6 @@ mod math;
 mod matrix_exp;
 pub mod ops;
 mod repeat;
-pub mod slice;
 mod tensor;
 pub mod testing;
 
@@ -41,7 +40,7 @@ pub use dtype::{
 };
 pub use engine::Operand;
 pub use error::{Error, Result, Warning};
-pub use functions::{exp, exp_out, reciprocal, reciprocal_out, xlogy, xlogy_out};
+pub use functions::*;
 pub use half::{bf16, f16};
 pub use make_tensor::{MakeTensor, make_tensor};
 pub use matrix_exp::{MAX_BOUNDED_MATRIX, matrix_exp, matrix_exp_out};

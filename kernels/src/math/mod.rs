@@ -18,6 +18,7 @@ pub mod complex;
 pub mod exp;
 pub mod log;
 pub mod rounding;
+pub mod times_log;
 pub mod trig;
 pub mod wide;
 

@@ -53,12 +53,12 @@ pub fn narrow_for_16_bits<L: Lanes>(value: L::F64) -> L::F32 {
     L::narrow(Float::from_bits((bits | sticky) & Bits::splat(!DROPPED)))
 }
 
-/// Rounds a wide number to f32, once.
+/// Rounds a finite wide number to odd in f64 lanes, so that any narrower format can take it from there.
 #[inline(always)]
-pub fn narrow_wide<L: Lanes>(value: Wide<L::F64>) -> L::F32 {
+pub fn to_odd<F: Float>(value: Wide<F>) -> F {
     let Wide { hi, lo } = value.normalised();
     let truncated = hi.to_bits() - (hi.to_bits() ^ lo.to_bits()).shift_right(63);
-    L::narrow(Float::select(lo.is_zero(), hi, Float::from_bits(truncated | Bits::splat(1))))
+    F::select(lo.is_zero(), hi, F::from_bits(truncated | Bits::splat(1)))
 }
 
 /// Rounds both ends of an interval to f32: the result, and the lanes where the ends disagree.

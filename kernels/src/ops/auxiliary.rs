@@ -2,10 +2,11 @@
 
 use super::registry::{Gradient, Op, routine};
 use crate::C128;
-use crate::lanes::{Kernel, Lanes};
+use crate::lanes::{Float, Kernel, Lanes};
 use crate::math::complex;
+use crate::math::times_log::unless_pinned;
 
-pub static ALL: &[&Op] = &[&CONJUGATE, &TIMES_CONJUGATE, &super::xlogy::UNLESS_PINNED];
+pub static ALL: &[&Op] = &[&CONJUGATE, &TIMES_CONJUGATE, &ONE_PLUS, &UNLESS_PINNED];
 
 pub static CONJUGATE: Op = Op {
     name: "conj",
@@ -25,8 +26,29 @@ pub static TIMES_CONJUGATE: Op = Op {
     ..Op::BLANK
 };
 
+pub static ONE_PLUS: Op = Op {
+    name: "add",
+    accurate: &[routine::<OnePlus, f64, 1>()],
+    gradients: &[Gradient::Composite(|chain, g, _| chain.last(&CONJUGATE, &[g]))],
+    ..Op::BLANK
+};
+
+/// [`unless_pinned`] as an op.
+pub static UNLESS_PINNED: Op = Op {
+    name: "masked_fill",
+    accurate: &[routine::<UnlessPinned, f64, 3>()],
+    gradients: &[
+        Gradient::Composite(|chain, h, operands| chain.last(&UNLESS_PINNED, &[h, &operands[1], &operands[2]])),
+        Gradient::Zero,
+        Gradient::Zero,
+    ],
+    ..Op::BLANK
+};
+
 struct Conjugate;
 struct TimesConjugate;
+struct OnePlus;
+struct UnlessPinned;
 
 impl Kernel<f64, 1> for Conjugate {
     #[inline(always)]
@@ -53,5 +75,19 @@ impl Kernel<C128, 2> for TimesConjugate {
     #[inline(always)]
     fn eval<L: Lanes>([a, b]: [[L::F64; 2]; 2]) -> [L::F64; 2] {
         complex::times_conjugate(a, b)
+    }
+}
+
+impl Kernel<f64, 1> for OnePlus {
+    #[inline(always)]
+    fn eval<L: Lanes>([x]: [L::F64; 1]) -> L::F64 {
+        x + Float::splat(1.0)
+    }
+}
+
+impl Kernel<f64, 3> for UnlessPinned {
+    #[inline(always)]
+    fn eval<L: Lanes>(operands: [L::F64; 3]) -> L::F64 {
+        unless_pinned(operands)
     }
 }

@@ -93,7 +93,7 @@ fn careful_f32<L: Lanes>(x: L::F32) -> L::F32 {
     let (result, in_doubt) = rounding::narrow_interval::<L>(below, above);
     patch!(result, in_doubt & !result.is_nan(), {
         let exp::Scaled { value, steps, .. } = exp::wide::<L>(x);
-        rounding::narrow_wide::<L>(Wide { hi: steps.scale(value.hi), lo: steps.scale(value.lo) })
+        L::narrow(rounding::to_odd(Wide { hi: steps.scale(value.hi), lo: steps.scale(value.lo) }))
     })
 }
 

@@ -5,11 +5,14 @@
 
 use half::{bf16, f16};
 
-use super::RECIPROCAL_BACKWARD;
-use super::auxiliary::TIMES_CONJUGATE;
+use super::auxiliary::{TIMES_CONJUGATE, UNLESS_PINNED};
+use super::reciprocal::RECIPROCAL_BACKWARD;
 use super::registry::{Bound, Gradient, Op, Role, Takes, plain, routines, split_routine};
-use crate::lanes::{Bits, Float, Kernel, Lanes, patch};
+use crate::lanes::{Float, Kernel, Lanes, patch};
 use crate::math::rounding::{self, Narrow};
+use crate::math::times_log::{
+    ESTIMATE_MARGIN, is_product, product, scaled_product, split_product, unless_pinned, zero_unless,
+};
 use crate::math::wide::Wide;
 use crate::math::{decompose, log, two_to};
 use crate::{C128, DType, Mode};
@@ -73,39 +76,11 @@ pub static XLOGY_BACKWARD_Y: Op = Op {
     ..Op::BLANK
 };
 
-/// [`unless_pinned`] as an op.
-pub static UNLESS_PINNED: Op = Op {
-    name: "masked_fill",
-    accurate: routines!(UnlessPinned, 3: f64),
-    gradients: &[
-        Gradient::Composite(|chain, h, operands| chain.last(&UNLESS_PINNED, &[h, &operands[1], &operands[2]])),
-        Gradient::Zero,
-        Gradient::Zero,
-    ],
-    ..Op::BLANK
-};
-
 struct Accurate;
 struct Fast;
 struct OfSplit;
 struct BackwardX;
 struct BackwardY;
-struct UnlessPinned;
-
-/// The f32 estimate of a 16-bit result is on the right side of every tie that is this many ULP away. The sweep of all
-/// pairs shows it.
-const ESTIMATE_MARGIN: u64 = 4;
-
-/// The lanes where xlogy is the product. In the others it is +0.
-#[inline(always)]
-fn is_product<F: Float>(x: F, y: F) -> F::Mask {
-    x.ne(F::splat(0.0)) | y.is_nan()
-}
-
-#[inline(always)]
-fn zero_unless<F: Float>(mask: F::Mask, value: F) -> F {
-    F::select(mask, value, F::splat(0.0))
-}
 
 /// A 16-bit result near a tie, from f64 lanes. The sweep of all pairs shows that 2^-44 decides every rounding.
 #[inline(always)]
@@ -164,7 +139,7 @@ fn careful_f32<L: Lanes>(x: L::F32, y: L::F32) -> L::F32 {
     let inner = product * Float::splat(1.0 - log::COARSE_ERROR);
     let outer = product * Float::splat(1.0 + log::COARSE_ERROR);
     let (result, in_doubt) = rounding::narrow_interval::<L>(inner, outer);
-    patch!(result, in_doubt, rounding::narrow_wide::<L>(log::precise::<L>(y).times(x)))
+    patch!(result, in_doubt, L::narrow(rounding::to_odd(log::precise::<L>(y).times(x))))
 }
 
 impl Kernel<f64, 2> for Accurate {
@@ -211,62 +186,10 @@ impl Kernel<f64, 2> for Fast {
     }
 }
 
-/// xlogy from `log`, with one rounding. Whether a result overflows must not be left to the error of `log`, so
-/// `at_threshold` computes those that are close.
-#[inline(always)]
-fn product<F: Float>(x: F, y: F, log: Wide<F>, at_threshold: impl FnOnce() -> F) -> F {
-    let (product, is_product) = (log.times_rounded(x), is_product(x, y));
-    let is_rare = is_extreme(product) & is_product;
-    patch!(zero_unless(is_product, product), is_rare, {
-        let shift = if F::IS_F32 { 56 } else { 120 };
-        let (up, down) = (F::splat(two_to(shift)), F::splat(two_to(-shift)));
-        let is_small = is_rare & x.abs().lt(F::splat(1.0)) & log.hi.is_finite();
-        let result = patch!(product, is_rare & !is_small, {
-            let lowered = log.times_rounded(x * down);
-            let threshold = two_to(F::BIAS as i32 + 1 - shift);
-            let distance = (lowered.abs() - F::splat(threshold)).abs();
-            let is_close = distance.lt(F::splat(threshold * two_to(3 - F::FRACTION_BITS as i32)));
-            patch!(F::select(lowered.is_nan(), x * log.hi, lowered * up), is_close, at_threshold())
-        });
-        patch!(result, is_small, rounding::times_power(log.times(x * up), down, up).with_sign_of(product))
-    })
-}
-
-/// Whether the exponent is one of the top 3 or the bottom 29: near overflow, or underflow of a low part.
-#[inline(always)]
-fn is_extreme<F: Float>(value: F) -> F::Mask {
-    let wrapped = value.to_bits() + Bits::splat(3 << F::FRACTION_BITS);
-    (wrapped & Bits::splat(F::SIGN - (32 << F::FRACTION_BITS))).eq(Bits::splat(0))
-}
-
-/// x·log with one rounding, whatever the size of x.
-#[inline(always)]
-fn scaled_product<F: Float>(x: F, log: Wide<F>) -> F {
-    let (mantissa, exponent) = decompose(x);
-    rounding::scale_unless_special(log.times(mantissa), exponent, mantissa * log.hi)
-}
-
 impl Kernel<C128, 2, f64> for OfSplit {
     #[inline(always)]
     fn eval<L: Lanes>([[x, x_lo], [y, y_lo]]: [[L::F64; 2]; 2]) -> L::F64 {
-        let log = log::precise::<L>(y) + Wide::from(y_lo / y);
-        // x = x_hi·(1 + x_lo/x_hi), and the second factor joins the logarithm.
-        let log = log * Wide { hi: Float::splat(1.0), lo: Float::select(x_lo.is_zero(), x_lo, x_lo / x) };
-        let estimate = log::native(y).hi;
-        zero_unless(is_product(x, y), Float::select(estimate.is_finite(), scaled_product(x, log), x * estimate))
-    }
-}
-
-/// `value`, but zero where x = 0 pins xlogy to zero although log y is not finite.
-#[inline(always)]
-fn unless_pinned<F: Float>([value, x, y]: [F; 3]) -> F {
-    F::select(x.is_zero() & y.le(F::splat(0.0)), F::splat(0.0), value)
-}
-
-impl Kernel<f64, 3> for UnlessPinned {
-    #[inline(always)]
-    fn eval<L: Lanes>(operands: [L::F64; 3]) -> L::F64 {
-        unless_pinned(operands)
+        split_product([x, x_lo], y, log::precise::<L>(y) + Wide::from(y_lo / y), log::native(y).hi)
     }
 }
 
