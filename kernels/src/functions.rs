@@ -120,4 +120,15 @@ functions! {
     /// # Ok::<(), ulplab_kernels::Error>(())
     /// ```
     XLOGY(x, y): xlogy, xlogy_out, xlogy_, xlogy_in_place;
+
+    /// x·log(1 + y), accurate for a y near zero too. Otherwise it is as [`xlogy`].
+    ///
+    /// ```
+    /// use ulplab_kernels::{Tensor, xlog1py};
+    ///
+    /// let y = Tensor::from_slice(&[1e-30_f32, -1.0], &[2])?;
+    /// assert_eq!(xlog1py(2.0, &y)?.to_vec::<f32>()?, [2e-30, f32::NEG_INFINITY]);
+    /// # Ok::<(), ulplab_kernels::Error>(())
+    /// ```
+    XLOG1PY(x, y): xlog1py, xlog1py_out, xlog1py_, xlog1py_in_place;
 }

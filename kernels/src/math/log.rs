@@ -42,13 +42,36 @@ fn reduce<F: Float>(y: F, lowest: f64) -> [F; 2] {
     })
 }
 
+#[inline(always)]
+fn quotient<F: Float>(m: F) -> F {
+    (m - F::splat(1.0)) / (m + F::splat(1.0))
+}
+
+/// k and s of 1 + y, with c = 1. Near zero, s comes from y itself, whose low bits the sum has lost.
+#[inline(always)]
+fn reduce_one_plus<F: Float>(y: F) -> [F; 2] {
+    let [k, m] = reduce(y + F::splat(1.0), FRAC_1_SQRT_2);
+    let f = F::select(y.abs().lt(F::splat(0.25)), y, m - F::splat(1.0));
+    [k, f / (f + F::splat(2.0))]
+}
+
+#[inline(always)]
+fn short_series<F: Float>([k, s]: [F; 2]) -> F {
+    let z = s * s;
+    k.mul_add(F::splat(LN_2), s * z.mul_add(polynomial(z, &ATANH_F32), F::splat(2.0)))
+}
+
 /// log y in f32 for a y of 16 bits, with relative error below 4·2^-24.
 #[inline(always)]
 pub fn short<F: Float>(y: F) -> F {
     let [k, m] = reduce(y, FRAC_1_SQRT_2);
-    let s = (m - F::splat(1.0)) / (m + F::splat(1.0));
-    let z = s * s;
-    k.mul_add(F::splat(LN_2), s * z.mul_add(polynomial(z, &ATANH_F32), F::splat(2.0)))
+    short_series([k, quotient(m)])
+}
+
+/// [`short`] of 1 + y.
+#[inline(always)]
+pub fn short_of_one_plus<F: Float>(y: F) -> F {
+    short_series(reduce_one_plus(y)).with_sign_of(y)
 }
 
 /// log y in the lanes' own precision p, with relative error below 2^-p.
@@ -68,14 +91,24 @@ pub fn native<F: Float>(y: F) -> Wide<F> {
     Wide { hi, lo: s.mul_add(z.mul_add(series, -f), k.mul_add(ln2_lo, dropped)) }
 }
 
+#[inline(always)]
+fn coarse_series<F: Float>([k, s]: [F; 2]) -> F {
+    let z = s * s;
+    let series = polynomial_in_pairs(z, z * z, &ATANH_COARSE);
+    s.mul_add(z.mul_add(series, F::splat(2.0)), k * F::splat(LN_2))
+}
+
 /// log y for a positive normal y in f64 lanes, within [`COARSE_ERROR`].
 #[inline(always)]
 pub fn coarse<F: Float>(y: F) -> F {
     let [k, m] = reduce_normal(y, FRAC_1_SQRT_2);
-    let s = (m - F::splat(1.0)) / (m + F::splat(1.0));
-    let z = s * s;
-    let series = polynomial_in_pairs(z, z * z, &ATANH_COARSE);
-    s.mul_add(z.mul_add(series, F::splat(2.0)), k * F::splat(LN_2))
+    coarse_series([k, quotient(m)])
+}
+
+/// [`coarse`] of 1 + y, for any y but a subnormal.
+#[inline(always)]
+pub fn coarse_of_one_plus<F: Float>(y: F) -> F {
+    coarse_series(reduce_one_plus(y)).with_sign_of(y)
 }
 
 /// The reduction to the nearest c = 1 + j/8, which leaves |s| ≤ 1/33.
@@ -83,8 +116,11 @@ struct Tabled<F: Float> {
     k: F,
     /// In the low three bits.
     j: F::Bits,
-    m: F,
     c: F,
+    /// m − c, exactly.
+    f: F,
+    /// m + c, rounded.
+    sum: F,
 }
 
 impl<F: Float> Tabled<F> {
@@ -92,7 +128,18 @@ impl<F: Float> Tabled<F> {
     fn new(y: F) -> Self {
         let ([k, m], below_j) = (reduce(y, 1.0 - 1.0 / 32.0), F::FRACTION_BITS - 3);
         let nearest = m.to_bits() + Bits::splat(1 << (below_j - 1));
-        Self { k, j: nearest.shift_right(below_j), m, c: F::from_bits(nearest & Bits::splat(u64::MAX << below_j)) }
+        let c = F::from_bits(nearest & Bits::splat(u64::MAX << below_j));
+        Self { k, j: nearest.shift_right(below_j), c, f: m - c, sum: m + c }
+    }
+
+    /// The reduction of 1 + y, and what the rounding of that sum has taken from the logarithm.
+    #[inline(always)]
+    fn of_one_plus(y: F) -> (Self, F) {
+        let (sum, is_near_zero) = (Wide::sum(F::splat(1.0), y), y.abs().lt(F::splat(1.0 / 32.0)));
+        let mut tabled = Self::new(sum.hi);
+        tabled.f = F::select(is_near_zero, y, tabled.f);
+        tabled.sum = tabled.c.mul_add(F::splat(2.0), tabled.f);
+        (tabled, F::select(is_near_zero, F::splat(0.0), sum.lo / sum.hi))
     }
 
     /// k·ln 2 + log c. The high part is exact, and is zero around y = 1, so nothing cancels.
@@ -105,8 +152,8 @@ impl<F: Float> Tabled<F> {
     /// log y, with a low part below 2^-11 of the high.
     #[inline(always)]
     fn log(&self, log_c: Wide<F>) -> Wide<F> {
-        let (base, f) = (self.base(log_c), self.m - self.c);
-        let (inverse, half_f) = (F::splat(2.0) / (self.m + self.c), f * F::splat(0.5));
+        let (base, f) = (self.base(log_c), self.f);
+        let (inverse, half_f) = (F::splat(2.0) / self.sum, f * F::splat(0.5));
         let hi = f.mul_add(inverse, base.hi);
         // What hi has taken of 2s, and f − taken·(c + f/2). c has four bits, so the inner step is exact.
         let taken = hi - base.hi;
@@ -131,6 +178,14 @@ pub fn wide<L: Lanes>(y: L::F64) -> Wide<L::F64> {
     tabled.log(log_c::<L>(&tabled))
 }
 
+/// [`wide`] of 1 + y. A zero may have the wrong sign.
+#[inline(always)]
+pub fn wide_of_one_plus<L: Lanes>(y: L::F64) -> Wide<L::F64> {
+    let (tabled, lost) = Tabled::of_one_plus(y);
+    let Wide { hi, lo } = log_c::<L>(&tabled);
+    tabled.log(Wide { hi, lo: lo + lost })
+}
+
 /// Two numbers below and above log y that still enclose it after one more rounding of their
 /// low parts. They are at most 2^-33 apart, and 2^-30 of log y. The test below tries every y.
 #[inline(always)]
@@ -145,8 +200,19 @@ pub fn enclosure<L: Lanes>(y: L::F32) -> [Wide<L::F32>; 2] {
 /// log y for a positive, finite y, with relative error below 2^-88.
 #[inline(always)]
 pub fn precise<L: Lanes>(y: L::F64) -> Wide<L::F64> {
-    let tabled = Tabled::new(y);
-    let s = Wide::from(tabled.m - tabled.c).over(Wide::sum(tabled.m, tabled.c));
+    precise_series::<L>(Tabled::new(y))
+}
+
+/// [`precise`] of 1 + y.
+#[inline(always)]
+pub fn precise_of_one_plus<L: Lanes>(y: L::F64) -> Wide<L::F64> {
+    let (tabled, lost) = Tabled::of_one_plus(y);
+    precise_series::<L>(tabled) + Wide::from(lost)
+}
+
+#[inline(always)]
+fn precise_series<L: Lanes>(tabled: Tabled<L::F64>) -> Wide<L::F64> {
+    let s = Wide::from(tabled.f).over(Wide::ordered_sum(tabled.c + tabled.c, tabled.f));
     let z = s * s;
     let mut series = Wide::splat(0.0, 0.0);
     for term in (0..ATANH_SERIES_HI.len()).rev() {
