@@ -104,7 +104,7 @@ pub fn explain(
     let mut notes = Vec::new();
     let mut read = |text: &str, dtype: DType| -> Result<Number> {
         let reading = numbers::read(text, dtype, overflow)?;
-        let number = Number::new(Format::new(dtype, overflow), &reading.bits[..dtype.size() / dtype.part().size()]);
+        let number = Number::new(Format::new(dtype, overflow), &reading.bits[..dtype.parts()]);
         if !reading.is_exact && number.to_string() != text.trim() {
             notes.push(format!("{dtype} does not hold {}; it becomes {number}", text.trim()));
         }

@@ -163,7 +163,7 @@ pub fn is_number(text: &str) -> bool {
 /// A 0-d tensor of the number, rounded once to `dtype`.
 pub fn tensor(text: &str, dtype: DType, overflow: Overflow) -> Result<Tensor> {
     let parts = read(text, dtype, overflow)?.bits;
-    Ok(bits::to_tensor(parts.into_iter().take(dtype.size() / dtype.part().size()), dtype)?.reshape(&[])?)
+    Ok(bits::to_tensor(parts.into_iter().take(dtype.parts()), dtype)?.reshape(&[])?)
 }
 
 /// The number as Python would read it: a bool, an integer, an f64 or a complex of those.
@@ -198,7 +198,7 @@ pub fn natural_dtype(text: &str, default_float: DType) -> Result<DType> {
 pub fn of_tensor(tensor: &Tensor) -> Result<Vec<Number>> {
     let (dtype, bits) = (tensor.dtype(), bits::of_tensor(tensor)?);
     let format = Format::new(dtype, Overflow::default());
-    Ok(bits.chunks(dtype.size() / dtype.part().size()).map(|parts| Number::new(format, parts)).collect())
+    Ok(bits.chunks(dtype.parts()).map(|parts| Number::new(format, parts)).collect())
 }
 
 #[cfg(test)]

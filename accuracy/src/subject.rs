@@ -1,6 +1,6 @@
 //! What an audit measures: anything that turns operands into results.
 
-use ulplab_kernels::ops::{self, Bound, Entry};
+use ulplab_kernels::ops::{self, ErrorBound, Entry};
 use ulplab_kernels::{Context, DType, Device, MAX_BOUNDED_MATRIX, Operand, Tensor};
 use ulplab_reports::{Limit, Settings};
 
@@ -106,13 +106,13 @@ impl Subject for Ulplab {
 
     fn claim(&self, operand: DType, result: DType) -> Option<Limit> {
         let bound = match self.op {
-            Kernel::Cast(_) => Bound::CorrectlyRounded,
+            Kernel::Cast(_) => ErrorBound::CorrectlyRounded,
             Kernel::Op(Entry::Elementwise(op)) => op.bound(operand, result, self.context.mode()),
-            _ => Bound::Ulp(self.context.matrix_exp_bound(result, MAX_BOUNDED_MATRIX)?),
+            _ => ErrorBound::Ulp(self.context.matrix_exp_bound(result, MAX_BOUNDED_MATRIX)?),
         };
         Some(match bound {
-            Bound::CorrectlyRounded => Limit { max_ulp: 0.5, correctly_rounded: true },
-            Bound::Ulp(max_ulp) => Limit { max_ulp, correctly_rounded: false },
+            ErrorBound::CorrectlyRounded => Limit { max_ulp: 0.5, correctly_rounded: true },
+            ErrorBound::Ulp(max_ulp) => Limit { max_ulp, correctly_rounded: false },
         })
     }
 

@@ -2,9 +2,8 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::LazyLock;
 
-use crate::{DType, Error, Overflow, Result};
+use crate::{DType, Error, Isa, Overflow, Result};
 
 /// The trade between accuracy and speed. [`Op::bound`](crate::ops::Op::bound) gives each one's error.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -15,20 +14,6 @@ pub enum Mode {
     Accurate,
     /// 1 or 2 ULP where that buys speed; the accurate kernel elsewhere.
     Fast,
-}
-
-/// An instruction set. All give the same bits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Isa {
-    /// Portable code, one element at a time.
-    Scalar,
-    /// AVX2 with FMA and F16C.
-    Avx2,
-    /// AVX-512 F, DQ, BW and VL.
-    Avx512,
-    /// Arm's NEON, on aarch64.
-    Neon,
 }
 
 macro_rules! named {
@@ -63,34 +48,6 @@ named!(Mode, "mode": Accurate = "accurate", Fast = "fast");
 named!(Isa, "instruction set": Scalar = "scalar", Avx2 = "avx2", Avx512 = "avx512", Neon = "neon");
 named!(Overflow, "overflow policy": Saturate = "saturate", Nan = "nan");
 
-impl Isa {
-    /// The widest one that this processor has.
-    pub fn best() -> Self {
-        static BEST: LazyLock<Isa> = LazyLock::new(|| {
-            #[cfg(target_arch = "x86_64")]
-            {
-                use std::arch::is_x86_feature_detected as has;
-                if has!("avx2") && has!("fma") && has!("f16c") {
-                    let avx512 = has!("avx512f") && has!("avx512dq") && has!("avx512bw") && has!("avx512vl");
-                    return if avx512 { Isa::Avx512 } else { Isa::Avx2 };
-                }
-            }
-            if cfg!(target_arch = "aarch64") { Isa::Neon } else { Isa::Scalar }
-        });
-        *BEST
-    }
-
-    /// Whether kernels can run with it here.
-    pub fn is_available(self) -> bool {
-        self == Self::Scalar || self == Self::best() || (self, Self::best()) == (Self::Avx2, Self::Avx512)
-    }
-
-    /// Why it cannot be used here, if it cannot.
-    pub fn obstacle(self) -> Option<&'static str> {
-        (!self.is_available()).then_some("this processor lacks it")
-    }
-}
-
 /// Settings for the ops. The free functions and the tensor methods use [`Context::default`].
 ///
 /// ```
@@ -101,7 +58,7 @@ impl Isa {
 /// assert_eq!(fast.apply(&ops::EXP, &[(&x).into()])?.to_vec::<f32>()?[0], 1.0);
 /// # Ok::<(), ulplab_kernels::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Context {
     pub(crate) mode: Mode,
     pub(crate) isa: Isa,
@@ -131,7 +88,7 @@ impl Context {
 
     /// Chooses an instruction set, which must be available.
     pub fn with_isa(self, isa: Isa) -> Result<Self> {
-        isa.obstacle().map_or(Ok(Self { isa, ..self }), |reason| Err(Error::IsaUnavailable { isa, reason }))
+        if isa.is_available() { Ok(Self { isa, ..self }) } else { Err(Error::IsaUnavailable(isa)) }
     }
 
     /// Whether large calls spread over rayon's current pool, as they do by default.
@@ -167,6 +124,11 @@ impl Context {
     /// Whether large calls spread over threads.
     pub fn is_parallel(&self) -> bool {
         self.parallel
+    }
+
+    /// What bool and integers promote to.
+    pub fn default_float(&self) -> DType {
+        self.default_float
     }
 
     /// The chosen overflow policy.

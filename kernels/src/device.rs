@@ -2,12 +2,10 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::time::{Duration, Instant};
 
-use crate::cuda::Runtime;
 use crate::{Error, Result};
 
-/// A place for tensors. An op runs where its operands are, and gives the same bits everywhere.
+/// A place for tensors. An op runs where its operands are, and an elementwise one gives the same bits everywhere.
 ///
 /// On a GPU a call returns once its work is queued. All the work for one GPU is done in order, from any thread.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,32 +19,6 @@ pub enum Device {
     /// The CUDA kernels' source, compiled for and run on the processor: `cuda-host`. It needs a C++ compiler, and is
     /// for tests: it is no GPU, and it is slow.
     CudaHost,
-}
-
-impl Device {
-    /// The name of the GPU, or none for the other devices. The error says what is missing to use the device.
-    pub fn gpu_name(self) -> Result<Option<&'static str>> {
-        if self == Self::Cpu { Ok(None) } else { Ok(Runtime::of(self)?.platform.gpu_name()) }
-    }
-
-    /// Waits for the work that is queued, and gives any error that it met.
-    pub fn synchronize(self) -> Result<()> {
-        if self == Self::Cpu { Ok(()) } else { Runtime::of(self)?.platform.synchronize() }
-    }
-
-    /// How long the device takes for what `work` gives it to do: between two events on a GPU, and elsewhere by the clock.
-    pub fn time<E: From<Error>>(
-        self,
-        work: impl FnOnce() -> std::result::Result<(), E>,
-    ) -> std::result::Result<Duration, E> {
-        if let Self::Cuda(_) = self {
-            let (mut work, mut outcome) = (Some(work), Ok(()));
-            let elapsed = Runtime::of(self)?.platform.time(&mut || outcome = work.take().map_or(Ok(()), |work| work()));
-            return outcome.and(elapsed.map_err(E::from));
-        }
-        let start = Instant::now();
-        work().map(|()| start.elapsed())
-    }
 }
 
 impl fmt::Display for Device {

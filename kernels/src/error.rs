@@ -1,9 +1,9 @@
 //! Everything that can go wrong, and the warnings that come with a result.
 
-use crate::{CudaError, DType, Device, Isa, Scalar};
+use crate::{DType, Device, Isa, Scalar};
 
 /// The result of a call. After an error, no tensor has changed.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call was refused.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -12,8 +12,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error("unknown {what} {name:?}; choose from {known}")]
     Unknown { what: &'static str, name: String, known: String },
-    #[error("{isa} is not available: {reason}; choose {} or auto", Isa::best())]
-    IsaUnavailable { isa: Isa, reason: &'static str },
+    #[error("{0} is not available: this processor lacks it, and has {best}", best = Isa::best())]
+    IsaUnavailable(Isa),
     #[error(transparent)]
     Cuda(#[from] CudaError),
     #[error("the tensors are on different devices, {0} and {1}; move one of them with `to`")]
@@ -46,15 +46,17 @@ pub enum Error {
     Rank { what: &'static str, expected: usize, found: usize },
     #[error("matrix_exp needs square matrices in the last two dimensions, not shape {0:?}")]
     NotSquare(Vec<usize>),
-    #[error("rank {0} is past the limit of {max}", max = crate::MAX_RANK)]
-    RankLimit(usize),
+    #[error("{what} is {found}, past the limit of {limit}")]
+    Limit { what: &'static str, found: usize, limit: usize },
     #[error("the tensor's size overflows: it would have more than {} elements or bytes", isize::MAX)]
     SizeOverflow,
     #[error("out of memory: could not allocate {bytes} bytes")]
+    #[non_exhaustive]
     OutOfMemory { bytes: usize },
     #[error("several elements of the output share one memory location; write to a contiguous copy")]
     ExpandedOutput,
     #[error("cannot draw {dtype} from [{low}, {high}): {reason}")]
+    #[non_exhaustive]
     Bounds { low: Scalar, high: Scalar, dtype: DType, reason: &'static str },
     #[error("noncontiguous and memory_format exclude each other")]
     NoncontiguousWithMemoryFormat,
@@ -62,7 +64,7 @@ pub enum Error {
     TooFewCounts { found: usize, rank: usize },
     #[error("a count of copies cannot be negative, as {0} is")]
     NegativeCount(i64),
-    #[error("the out form does not record gradients, but an argument requires one; detach it")]
+    #[error("a write into a given tensor records no gradient, but an argument requires one; detach it")]
     OutWithGradient,
     #[error("a leaf that requires a gradient, or a view of one, cannot be changed in place; copy or detach it")]
     InPlaceOnLeaf,
@@ -78,8 +80,10 @@ pub enum Error {
         "the derivative of output component {output} by component {component} of input {input} is {analytic:?}, \
          but differences give {numeric:?}"
     )]
+    #[non_exhaustive]
     GradientMismatch { input: usize, component: usize, output: usize, analytic: f64, numeric: f64 },
     #[error("{failures} of {count} {dtype} elements are not close. The worst, at {index:?}, is {worst}")]
+    #[non_exhaustive]
     NotClose { failures: usize, count: usize, dtype: DType, index: Vec<usize>, worst: String },
 }
 
@@ -88,8 +92,50 @@ impl Error {
         Self::Unknown { what, name: name.into(), known: known.collect::<Vec<_>>().join(", ") }
     }
 
+    pub(crate) fn check_limit(what: &'static str, found: usize, limit: usize) -> Result<()> {
+        if found <= limit { Ok(()) } else { Err(Self::Limit { what, found, limit }) }
+    }
+
+    pub(crate) fn check_shape(expected: &[usize], found: &[usize]) -> Result<()> {
+        if expected == found { Ok(()) } else { Err(Self::ShapeMismatch { expected: expected.into(), found: found.into() }) }
+    }
+
+    pub(crate) fn check_dtype(expected: DType, found: DType) -> Result<()> {
+        if expected == found { Ok(()) } else { Err(Self::DTypeMismatch { expected, found }) }
+    }
+
     pub(crate) fn check_length(expected: usize, found: usize, unit: &'static str) -> Result<()> {
         if expected == found { Ok(()) } else { Err(Self::Length { expected, found, unit }) }
+    }
+}
+
+/// Why a device cannot be used, or failed. A lack of memory is [`Error::OutOfMemory`], as on the host.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message documents its variant")]
+pub enum CudaError {
+    #[error("no usable NVIDIA driver: {0}; install one for CUDA 12 or later")]
+    NoDriver(String),
+    #[error("there is no GPU {number}: the driver sees {count}")]
+    #[non_exhaustive]
+    NoDevice { number: u16, count: u32 },
+    #[error(
+        "no usable NVRTC: {0}; pip install nvidia-cuda-nvrtc (for CUDA 12, nvidia-cuda-nvrtc-cu12), and set ULPLAB_NVRTC to its libnvrtc"
+    )]
+    NoNvrtc(String),
+    #[error("no usable C++ compiler: {0}; install one, or name it in CXX")]
+    NoHostCompiler(String),
+    #[error("{compiler} could not compile a kernel:\n{log}")]
+    #[non_exhaustive]
+    Compilation { compiler: String, log: String },
+    #[error("could not {action}: {reason}")]
+    #[non_exhaustive]
+    Failed { action: &'static str, reason: String },
+}
+
+impl CudaError {
+    pub(crate) fn failed(action: &'static str, reason: impl ToString) -> Error {
+        Self::Failed { action, reason: reason.to_string() }.into()
     }
 }
 

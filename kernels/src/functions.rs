@@ -57,7 +57,7 @@ macro_rules! functions {
 
         /// The kernels on plain slices, for data that lives in another library's arrays. Nothing is copied.
         ///
-        /// The element type must be floating, and the lengths equal. [`Context::apply_to_slices`] takes settings.
+        /// The lengths must be equal. [`Context::apply_to_slices`] takes settings.
         ///
         /// ```
         /// let mut values = [1.0_f32, 2.0, 4.0];
@@ -65,19 +65,21 @@ macro_rules! functions {
         /// assert_eq!(values, [1.0, 0.5, 0.25]);
         /// # Ok::<(), ulplab_kernels::Error>(())
         /// ```
+        ///
+        /// ```compile_fail,E0277
+        /// ulplab_kernels::slice::reciprocal_in_place(&mut [1_i32]);
+        /// ```
         pub mod slice {
-            use bytemuck::Pod;
-
-            use crate::{Context, Element, Result, ops};
+            use crate::{Context, FloatElement, Result, ops};
 
             $(
                 #[doc = concat!("[`", stringify!($name), "`](crate::", stringify!($name), ") into `out`.")]
-                pub fn $name<T: Element + Pod>(x: &[T], $($y: &[T],)? out: &mut [T]) -> Result<()> {
+                pub fn $name<T: FloatElement>(x: &[T], $($y: &[T],)? out: &mut [T]) -> Result<()> {
                     Context::default().apply_to_slices(&ops::$op, &[x, $($y)?], out)
                 }
 
                 #[doc = concat!("[`", stringify!($name), "`](crate::", stringify!($name), ") over `x`.")]
-                pub fn $over_slice<T: Element + Pod>(x: &mut [T], $($y: &[T])?) -> Result<()> {
+                pub fn $over_slice<T: FloatElement>(x: &mut [T], $($y: &[T])?) -> Result<()> {
                     Context::default().apply_to_slices_in_place(&ops::$op, x, &[$($y)?])
                 }
             )*

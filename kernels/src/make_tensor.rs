@@ -4,7 +4,7 @@ use bytemuck::bytes_of;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::dtype::with_element;
+use crate::dtype::{Span, with_element};
 use crate::tensor::layout::{Layout, MemoryFormat};
 use crate::tensor::storage::Memory;
 use crate::{C128, Category, DType, Device, Element, Error, FloatFormat, Result, Scalar, Tensor, Warning, cuda};
@@ -49,21 +49,6 @@ pub struct MakeTensor {
     memory_format: Option<MemoryFormat>,
     seed: u64,
     device: Device,
-}
-
-/// The values that may be drawn, both ends included.
-pub enum Span {
-    Integers {
-        first: i128,
-        last: i128,
-    },
-    /// Draws are uniform on `low..high`, then kept to the format's values within it.
-    Floats {
-        low: f64,
-        high: f64,
-        first: f64,
-        last: f64,
-    },
 }
 
 impl MakeTensor {

@@ -224,7 +224,7 @@ impl<'a> Table<'a> {
             }
             let reading = numbers::read(&with_point(field, self.separator), dtype, hints.overflow)
                 .map_err(|error| format!("line {number}: {error}"))?;
-            values.extend(&reading.bits[..dtype.size() / dtype.part().size()]);
+            values.extend(&reading.bits[..dtype.parts()]);
         }
         Ok(())
     }

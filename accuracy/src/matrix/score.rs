@@ -19,7 +19,7 @@ pub struct Scored {
 
 fn parts_of(matrix: &Tensor, count: usize) -> Result<Parts> {
     let (dtype, bits) = (matrix.dtype(), bits::of_tensor(matrix)?);
-    let (format, own) = (Format::new(dtype, Overflow::default()), dtype.size() / dtype.part().size());
+    let (format, own) = (Format::new(dtype, Overflow::default()), dtype.parts());
     let entry = |element: &[u64], part: usize| element.get(part).map_or(Float::new(53), |&bits| format.exact(bits));
     Ok((0..count).map(|part| bits.chunks(own).map(|element| entry(element, part)).collect()).collect())
 }
@@ -27,7 +27,7 @@ fn parts_of(matrix: &Tensor, count: usize) -> Result<Parts> {
 /// `operands` is A, or the incoming gradient and A. All are single matrices of the result's shape.
 pub fn score(operands: &[Tensor], result: &Tensor, overflow: Overflow) -> Result<Scored> {
     let (order, dtype) = (result.shape()[0], result.dtype());
-    let (format, count) = (Format::new(dtype, overflow), dtype.size() / dtype.part().size());
+    let (format, count) = (Format::new(dtype, overflow), dtype.parts());
     let (a, direction) = match operands {
         [gradient, a] => {
             let mut adjoint = parts_of(&a.transpose(0, 1)?, count)?;

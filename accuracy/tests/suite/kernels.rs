@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use ulplab_accuracy::{Audit, Closure, Plan, Subject, Ulplab, numbers, reference};
-use ulplab_kernels::ops::{self, Bound, Op};
+use ulplab_kernels::ops::{self, ErrorBound, Op};
 use ulplab_kernels::{Category, Context, DType, Device, Isa, Mode, Overflow, Scalar, Tensor, make_tensor, xlogy};
 use ulplab_reports::{Record, text};
 
@@ -67,7 +67,7 @@ fn every_op_has_a_reference_and_claims_no_more_than_the_promised_error() {
         let names: Vec<&str> = op.operands().iter().map(|role| role.name).collect();
         assert_eq!(reference::find(op.name()).unwrap().operand_names(), names);
         for &dtype in DType::ALL.iter().filter(|&&dtype| dtype.is_floating() && op.supports(dtype)) {
-            let claim = |mode| if let Bound::Ulp(limit) = op.bound(dtype, dtype, mode) { limit } else { 0.5 };
+            let claim = |mode| if let ErrorBound::Ulp(limit) = op.bound(dtype, dtype, mode) { limit } else { 0.5 };
             let promised = match dtype {
                 _ if op.is_gradient() => 1.0,
                 DType::C128 => 1.0,

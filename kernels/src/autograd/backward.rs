@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use super::graph::{Call, Edge, Function, Node, Rule, record_copy, record_zeroing};
 use crate::engine::{self, check_cast};
-use crate::ops::auxiliary::CONJUGATE;
-use crate::ops::{Gradient, Op};
+use crate::ops::{Chain, Gradient};
 use crate::tensor::layout::Layout;
-use crate::{Context, DType, Device, Error, Operand, Result, Tensor};
+use crate::{Context, DType, Device, Error, Result, Tensor};
 
 /// Whether a backward pass is itself recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Graph {
+#[non_exhaustive]
+pub enum GradMode {
     /// The gradients are plain tensors.
     #[default]
     Discard,
@@ -27,16 +27,16 @@ pub enum Graph {
 /// refused, since it shows elements twice. A [`copy`](Tensor::copy) is a variable of its own.
 ///
 /// ```
-/// use ulplab_kernels::{Graph, Tensor, grad};
+/// use ulplab_kernels::{GradMode, Tensor, grad};
 ///
 /// let x = Tensor::from_slice(&[2.0], &[])?.with_requires_grad()?;
 /// let one = Tensor::from_slice(&[1.0], &[])?;
-/// let slope = grad(&x.reciprocal()?, &[&x], &one, Graph::Create)?.remove(0);
-/// let curvature = grad(&slope, &[&x], &one, Graph::Discard)?.remove(0);
+/// let slope = grad(&x.reciprocal()?, &[&x], &one, GradMode::Create)?.remove(0);
+/// let curvature = grad(&slope, &[&x], &one, GradMode::Discard)?.remove(0);
 /// assert_eq!((slope.to_vec::<f64>()?, curvature.to_vec::<f64>()?), (vec![-0.25], vec![0.25]));
 /// # Ok::<(), ulplab_kernels::Error>(())
 /// ```
-pub fn grad(output: &Tensor, inputs: &[&Tensor], gradient: &Tensor, graph: Graph) -> Result<Vec<Tensor>> {
+pub fn grad(output: &Tensor, inputs: &[&Tensor], gradient: &Tensor, graph: GradMode) -> Result<Vec<Tensor>> {
     if inputs.iter().any(|input| input.layout.is_expanded()) {
         return Err(Error::ExpandedVariable);
     }
@@ -53,7 +53,7 @@ pub fn grad(output: &Tensor, inputs: &[&Tensor], gradient: &Tensor, graph: Graph
 }
 
 pub fn into_leaves(output: &Tensor, gradient: &Tensor) -> Result<()> {
-    let pass = Pass { pending: BTreeMap::new(), graph: Graph::Discard, oldest: 0 };
+    let pass = Pass { pending: BTreeMap::new(), graph: GradMode::Discard, oldest: 0 };
     let found = pass.run(output, gradient, |node| matches!(node.rule, Rule::Leaf { .. }))?;
     // Every pass locks its leaves in the same order, and none changes until all the sums exist.
     let mut updates = Vec::new();
@@ -79,7 +79,7 @@ type Term = (Tensor, Layout);
 struct Pass {
     /// By age. The youngest has all its terms, since only younger nodes add to it.
     pending: BTreeMap<u64, (Arc<Node>, Vec<Term>)>,
-    graph: Graph,
+    graph: GradMode,
     /// Nothing older is wanted.
     oldest: u64,
 }
@@ -93,12 +93,10 @@ impl Pass {
         is_wanted: impl Fn(&Node) -> bool,
     ) -> Result<Vec<(Arc<Node>, Tensor)>> {
         let root = output.history.node().ok_or(Error::NoGradient("the output"))?;
-        if gradient.shape() != output.shape() {
-            return Err(Error::ShapeMismatch { expected: output.shape().to_vec(), found: gradient.shape().to_vec() });
-        }
+        Error::check_shape(output.shape(), gradient.shape())?;
         check_cast(gradient.dtype, output.dtype)?;
         output.check_same_device(gradient)?;
-        let gradient = if self.graph == Graph::Create { gradient.clone() } else { gradient.detach() };
+        let gradient = if self.graph == GradMode::Create { gradient.clone() } else { gradient.detach() };
         self.send(&root, (gradient, output.layout.clone()));
         let mut found = Vec::new();
         while let Some((_, (node, terms))) = self.pending.pop_last() {
@@ -137,7 +135,7 @@ impl Pass {
             return Err(Error::Overwritten { op: call.function.name() });
         }
         let operands: Vec<Tensor> = call.operands.iter().map(Tensor::detach).collect();
-        if self.graph == Graph::Create {
+        if self.graph == GradMode::Create {
             node.edges.iter().for_each(|edge| operands[edge.operand].history.set(edge.source.clone()));
         }
         let wide = node.dtype.widest();
@@ -146,7 +144,7 @@ impl Pass {
         let chain = Chain { context: call.context, wide, last: if is_final { edge.source.dtype } else { wide } };
         let op = match &call.function {
             Function::Elementwise(op) => op,
-            Function::MatrixExp(marks) => return chain.of_matrix_exp(g, &operands, marks, edge.operand).map(Some),
+            Function::MatrixExp(marks) => return through_matrix_exp(&chain, g, &operands, marks, edge.operand).map(Some),
         };
         match op.gradients[edge.operand] {
             Gradient::Kernel(op) => chain.last(op, &[g].into_iter().chain(&operands).collect::<Vec<_>>()).map(Some),
@@ -184,37 +182,10 @@ fn total_on(device: Device, terms: &[Term], node: &Node) -> Result<Tensor> {
     Ok(sum)
 }
 
-/// Runs the ops of one gradient rule, rounding to the gradient's dtype only at the end.
-pub struct Chain {
-    context: Context,
-    wide: DType,
-    last: DType,
-}
-
-impl Chain {
-    /// An intermediate, in f64 or c128.
-    pub fn step(&self, op: &'static Op, operands: &[&Tensor]) -> Result<Tensor> {
-        self.run(op, operands, self.wide)
-    }
-
-    /// The rule's result.
-    pub fn last(&self, op: &'static Op, operands: &[&Tensor]) -> Result<Tensor> {
-        self.run(op, operands, self.last)
-    }
-
-    pub fn conjugate(&self, values: &Tensor) -> Result<Tensor> {
-        if self.wide == DType::F64 { Ok(values.clone()) } else { self.step(&CONJUGATE, &[values]) }
-    }
-
     /// The adjoint of a derivative of exp at A is that derivative at Aᴴ. So the gradient for a direction swaps it for
     /// g, and the gradient for A adds g as one more direction. For a marked operand, all of that is transposed again.
-    fn of_matrix_exp(&self, g: &Tensor, operands: &[Tensor], marks: &[bool], operand: usize) -> Result<Tensor> {
+    fn through_matrix_exp(chain: &Chain, g: &Tensor, operands: &[Tensor], marks: &[bool], operand: usize) -> Result<Tensor> {
         let kept = (0..operands.len()).filter(|&index| index == 0 || index != operand);
         let adjoints = kept.map(|index| (&operands[index], marks[index] == marks[operand]));
-        self.context.matrix_exp_derivative(&adjoints.chain([(g, marks[operand])]).collect::<Vec<_>>(), self.last)
+        chain.context.matrix_exp_derivative(&adjoints.chain([(g, marks[operand])]).collect::<Vec<_>>(), chain.last)
     }
-
-    fn run(&self, op: &'static Op, operands: &[&Tensor], dtype: DType) -> Result<Tensor> {
-        self.context.apply_as(op, &operands.iter().copied().map(Operand::from).collect::<Vec<_>>(), dtype)
-    }
-}

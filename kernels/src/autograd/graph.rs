@@ -4,8 +4,9 @@
 //! node: an edge says where it read. Broadcasting, slicing and in-place ops on views all come down to layouts.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
+use crate::lock::lock;
 use crate::ops::Op;
 use crate::tensor::layout::Layout;
 use crate::tensor::storage::Storage;
@@ -25,11 +26,11 @@ impl History {
     }
 
     pub(super) fn node(&self) -> Option<Arc<Node>> {
-        self.is_recorded().then(|| self.node.lock().unwrap_or_else(PoisonError::into_inner).clone())?
+        self.is_recorded().then(|| lock(&self.node).clone())?
     }
 
     pub(super) fn set(&self, node: Arc<Node>) {
-        *self.node.lock().unwrap_or_else(PoisonError::into_inner) = Some(node);
+        *lock(&self.node) = Some(node);
         self.is_recorded.store(true, Ordering::Release);
     }
 }
@@ -105,7 +106,7 @@ impl Node {
     /// The accumulated gradient, if this is a leaf and `view` is its very layout.
     pub fn gradient_of(&self, view: &Layout) -> Option<MutexGuard<'_, Option<Tensor>>> {
         let Rule::Leaf { layout, gradient } = &self.rule else { return None };
-        (layout == view).then(|| gradient.lock().unwrap_or_else(PoisonError::into_inner))
+        (layout == view).then(|| lock(gradient))
     }
 
     fn take_sources(&mut self) -> impl Iterator<Item = Arc<Self>> {

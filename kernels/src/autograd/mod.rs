@@ -1,17 +1,13 @@
 //! Reverse-mode gradients.
 //!
-//! [`graph`] records what each storage was computed from, [`backward`] walks that record in reverse, and
-//! [`check`] compares the outcome with finite differences.
+//! [`graph`] records what each storage was computed from, and [`backward`] walks that record in reverse.
 
 mod backward;
-mod check;
 mod graph;
 
 use std::sync::Arc;
 
-pub(crate) use backward::Chain;
-pub use backward::{Graph, grad};
-pub use check::{gradcheck, gradgradcheck};
+pub use backward::{GradMode, grad};
 pub(crate) use graph::{History, Recording, record_copy};
 
 use crate::{Error, Result, Tensor};

@@ -7,10 +7,9 @@ use std::time::Duration;
 use cudarc::driver::result::{self, DriverError};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 
-use super::CudaError;
 use super::nvrtc::{cached_cubin, compile_foreign, nvrtc_version};
 use super::runtime::{Function, Grid, Platform};
-use crate::{Error, Result};
+use crate::{CudaError, Error, Result};
 
 /// All that is called here, directly or by cudarc. A driver for CUDA 12.0 has them.
 const SYMBOLS: &str = "cuInit cuGetErrorString cuDeviceGetCount cuDeviceGet cuDeviceGetName cuDeviceGetAttribute \

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::elementwise::start_of;
 use super::runtime::Function;
-use super::{CudaError, Grid, Runtime};
-use crate::{Device, Error, Result, Tensor};
+use super::{Grid, Runtime};
+use crate::{CudaError, Device, Error, Result, Tensor};
 
 /// `__global__ void f(const T* x, [const T* y,] R* out, size_t n)`, launched with at least `n` threads in blocks of 256.
 pub struct ForeignKernel {

@@ -13,25 +13,30 @@
 
 mod allocation;
 mod cache;
+mod division;
 mod driver;
 mod elementwise;
-mod error;
 mod foreign;
 mod host;
 mod nvrtc;
 mod program;
+mod queries;
 mod random;
 mod runtime;
 mod sum;
 mod walk;
 
 pub(crate) use allocation::Allocation;
+#[doc(hidden)]
 pub use allocation::bytes_downloaded;
 pub(crate) use elementwise::{Place, Source, elementwise};
-pub use error::CudaError;
+#[doc(hidden)]
 pub use foreign::ForeignKernel;
-pub use nvrtc::{Compiled, compile, nvrtc_version};
+pub use nvrtc::nvrtc_version;
+#[doc(hidden)]
+pub use nvrtc::{Compiled, compile};
 pub(crate) use program::Program;
+#[doc(hidden)]
 pub use program::sources;
 pub(crate) use random::random;
 pub(crate) use runtime::{Grid, Runtime};

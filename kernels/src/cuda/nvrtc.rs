@@ -8,10 +8,9 @@ use std::sync::LazyLock;
 use cudarc::nvrtc::sys;
 use libloading::Library;
 
-use super::CudaError;
 use super::cache::cached;
 use super::foreign::folder_of;
-use crate::Result;
+use crate::{CudaError, Result};
 
 /// Every operation is rounded as IEEE 754 says, and none is fused unasked.
 const OPTIONS: [&str; 5] =

@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable, bytes_of_mut};
 
 use super::{Allocation, Grid, Program};
-use crate::make_tensor::Span;
+use crate::dtype::Span;
 use crate::{Category, DType, Result};
 
 #[derive(Clone, Copy, Pod, Zeroable)]

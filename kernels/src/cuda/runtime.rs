@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::c_void;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytemuck::Pod;
@@ -11,6 +11,7 @@ use bytemuck::Pod;
 use super::Program;
 use super::driver::Driver;
 use super::host::Host;
+use crate::lock::lock;
 use crate::{Device, Error, Result};
 
 /// Threads in a block, unless a kernel says otherwise.
@@ -67,10 +68,6 @@ pub struct Runtime {
     pub platform: Box<dyn Platform>,
     /// A lock for each, so that threads can compile different kernels at once.
     functions: Mutex<HashMap<Program, Arc<Mutex<Option<Function>>>>>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Runtime {

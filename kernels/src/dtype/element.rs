@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use bytemuck::{CheckedBitPattern, NoUninit};
+use bytemuck::{CheckedBitPattern, NoUninit, Pod};
 use half::{bf16, f16};
 use num_complex::Complex;
 
@@ -64,7 +64,7 @@ impl<T: Element> From<T> for Scalar {
 }
 
 /// The Rust type of a [`DType`].
-pub trait Element: NoUninit + CheckedBitPattern + PartialEq + fmt::Debug + Send + Sync + Sealed {
+pub trait Element: Copy + PartialEq + fmt::Debug + Send + Sync + Sealed + 'static {
     /// Its dtype.
     const DTYPE: DType;
 
@@ -75,7 +75,14 @@ pub trait Element: NoUninit + CheckedBitPattern + PartialEq + fmt::Debug + Send 
     fn from_scalar(value: Scalar) -> Self;
 }
 
-pub trait Sealed {}
+pub trait Sealed: NoUninit + CheckedBitPattern {}
+
+/// The Rust type of a real or complex floating [`DType`].
+pub trait FloatElement: Element + SealedFloat {}
+
+pub trait SealedFloat: Pod {}
+
+impl<T: Element + SealedFloat> FloatElement for T {}
 
 macro_rules! element {
     ($element:ty, $dtype:ident, |$this:ident| $to_scalar:expr, |$value:ident| $from_scalar:expr) => {
@@ -112,9 +119,13 @@ macro_rules! primitives {
 primitives!(u8: U8 as UInt, u16: U16 as UInt, u32: U32 as UInt, u64: U64 as UInt);
 primitives!(i8: I8 as Int, i16: I16 as Int, i32: I32 as Int, i64: I64 as Int);
 primitives!(f32: F32 as Float, f64: F64 as Float);
+impl SealedFloat for f32 {}
+impl SealedFloat for f64 {}
 
 macro_rules! small_floats {
     ($($element:ident: $dtype:ident),*) => {$(
+        impl SealedFloat for $element {}
+
         element!($element, $dtype, |this| Scalar::Float(this.to_f64()), |value| {
             let format = const { DType::$dtype.float_format().unwrap() };
             Self::from_bits(format.encode(value.to_odd(), Overflow::Saturate) as _)
@@ -125,6 +136,8 @@ small_floats!(F8E4M3Fn: F8E4M3Fn, F8E5M2: F8E5M2, F8E4M3Fnuz: F8E4M3Fnuz, F8E5M2
 
 macro_rules! complexes {
     ($($element:ident: $part:ident),*) => {$(
+        impl SealedFloat for $element {}
+
         element!($element, $element, |this| Scalar::Complex(C128::new(this.re.into(), this.im.into())), |value| {
             let imaginary = if let Scalar::Complex(value) = value { value.im } else { 0.0 };
             Self::new($part::from_scalar(value), $part::from_scalar(Scalar::Float(imaginary)))

@@ -5,6 +5,7 @@ use crate::math::two_to;
 
 /// What a value too large for `f8e4m3fn` becomes. The format has no infinity, and libraries disagree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Overflow {
     /// ±448, as in PyTorch.
     #[default]

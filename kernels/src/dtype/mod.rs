@@ -1,22 +1,23 @@
-//! Element types, and the rules for converting and promoting them.
+//! Element types, and the rules for promoting them.
 
-mod cast;
+mod digits;
 mod element;
 mod format;
 mod fp8;
-pub(crate) mod integers;
 mod promotion;
+mod span;
 
 use std::fmt;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
-pub(crate) use cast::cast;
+pub(crate) use digits::digits;
 pub(crate) use element::with_element;
-pub use element::{C32, C64, C128, Element, Scalar};
+pub use element::{C32, C64, C128, Element, FloatElement, Scalar};
 pub use format::{FloatFormat, Overflow};
 pub use fp8::{F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
 pub(crate) use promotion::{Rank, common_dtype};
+pub(crate) use span::Span;
 
 use crate::Error;
 
@@ -104,6 +105,11 @@ impl DType {
             Self::C128 => Self::F64,
             real => real,
         }
+    }
+
+    /// How many of those an element has: two if it is complex, and otherwise one.
+    pub const fn parts(self) -> usize {
+        self.size() / self.part().size()
     }
 
     /// c128 for a complex dtype, and f64 for any other.

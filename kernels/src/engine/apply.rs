@@ -1,19 +1,17 @@
-//! Runs any op of the registry as a function, into an output, in place or on slices.
+//! Runs any op of the registry as a function, into an output or in place.
 
 use std::sync::Arc;
-
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::blocks::{Input, Output, for_each_block};
 use super::evaluate::Evaluator;
 use super::operand::Held;
-use super::{Operand, PerOperand, common_device};
+use super::{Operand, PerOperand, cast, common_device};
 use crate::autograd::{Recording, record_copy};
-use crate::dtype::{cast, common_dtype};
+use crate::dtype::common_dtype;
 use crate::ops::Op;
 use crate::tensor::layout::{Dims, Layout, broadcast_shapes};
 use crate::tensor::storage::Memory;
-use crate::{Context, DType, Device, Element, Error, Result, Tensor, Warning, cuda};
+use crate::{Context, DType, Device, Error, Result, Tensor, Warning, cuda};
 
 /// An op and the dtype of its result, or none for a cast.
 type Work = Option<(&'static Op, DType)>;
@@ -23,9 +21,7 @@ impl Context {
     pub fn result_dtype(&self, op: &Op, operands: &[Operand]) -> Result<DType> {
         check_arity(op, operands.len())?;
         let dtype = common_dtype(operands.iter().map(Operand::dtype_and_rank), self.default_float)?;
-        if !op.supports(dtype) {
-            return Err(Error::UnsupportedDType { what: op.name, dtype });
-        }
+        check_support(op, dtype)?;
         Ok(if dtype.is_floating() { dtype } else { self.default_float })
     }
 
@@ -70,29 +66,11 @@ impl Context {
         let dtype = self.result_dtype(op, &operands)?;
         check_cast(dtype, receiver.dtype)?;
         common_device(&operands, Some(receiver))?;
-        let shape = broadcast(&operands)?;
-        if receiver.layout.shape != shape {
-            return Err(Error::ShapeMismatch { expected: receiver.shape().to_vec(), found: shape.to_vec() });
-        }
+        Error::check_shape(receiver.shape(), &broadcast(&operands)?)?;
         let recording = Recording::start(self, op, &operands, Some(receiver))?;
         self.write(Some((op, dtype)), &operands, receiver)?;
         recording.into_iter().for_each(|recording| recording.finish(receiver));
         Ok(())
-    }
-
-    /// Computes `op` on slices of one floating dtype and equal length, with no copy.
-    pub fn apply_to_slices<T: Element + Pod>(&self, op: &Op, inputs: &[&[T]], output: &mut [T]) -> Result<()> {
-        self.slices(op, inputs.iter().copied().map(Some).collect(), output)
-    }
-
-    /// As [`apply_to_slices`](Self::apply_to_slices), with `receiver` as the first operand and the output.
-    pub fn apply_to_slices_in_place<T: Element + Pod>(
-        &self,
-        op: &Op,
-        receiver: &mut [T],
-        others: &[&[T]],
-    ) -> Result<()> {
-        self.slices(op, [None].into_iter().chain(others.iter().copied().map(Some)).collect(), receiver)
     }
 
     /// [`Tensor::to_dtype`] under these settings.
@@ -167,22 +145,13 @@ impl Context {
         }
         Ok(())
     }
-
-    fn slices<T: Element + Pod>(&self, op: &Op, inputs: PerOperand<Option<&[T]>>, output: &mut [T]) -> Result<()> {
-        let dtype = T::DTYPE;
-        check_arity(op, inputs.len())?;
-        check_cast(if dtype.is_floating() { dtype } else { self.default_float }, dtype)?;
-        inputs.iter().flatten().try_for_each(|input| Error::check_length(output.len(), input.len(), "elements"))?;
-        let layout = &Layout::contiguous(&[output.len()])?;
-        let inputs: PerOperand<Input> =
-            inputs.iter().map(|input| Input { memory: input.map(cast_slice), layout, dtype }).collect();
-        let output = Output { memory: cast_slice_mut(output), layout, dtype };
-        Evaluator::new(self, op, &inputs, dtype, dtype)?.fill(output);
-        Ok(())
-    }
 }
 
-fn check_arity(op: &Op, found: usize) -> Result<()> {
+pub fn check_support(op: &Op, dtype: DType) -> Result<()> {
+    if op.supports(dtype) { Ok(()) } else { Err(Error::UnsupportedDType { what: op.name, dtype }) }
+}
+
+pub fn check_arity(op: &Op, found: usize) -> Result<()> {
     let expected = op.operands.len();
     if found == expected { Ok(()) } else { Err(Error::Arity { op: op.name, expected, found }) }
 }

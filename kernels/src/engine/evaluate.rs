@@ -5,7 +5,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::PerOperand;
 use super::blocks::{BlockFn, Input, Output, for_each_block};
 use super::scratch::{BLOCK_BYTES, Scratch};
-use crate::dtype::{cast, integers};
+use super::{cast, integers};
 use crate::lanes::translate;
 use crate::ops::{Op, Routine};
 use crate::{Context, DType, Error, Result};

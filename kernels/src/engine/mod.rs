@@ -6,15 +6,19 @@
 
 mod apply;
 mod blocks;
+mod cast;
 mod dense;
 mod evaluate;
+mod integers;
 mod operand;
 mod panels;
 mod path;
 mod scratch;
+mod slices;
 mod sum;
 
 pub use apply::check_cast;
+pub use cast::cast;
 pub use operand::{Operand, common_device};
 pub use path::Path;
 pub use sum::sum;

@@ -12,6 +12,7 @@ use crate::{C128, DType, Device, Element, Error, Result, Scalar, Tensor, cuda};
 
 /// A tensor or a scalar. References to tensors and plain numbers convert into it.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Operand<'a> {
     /// A tensor.
     Tensor(&'a Tensor),

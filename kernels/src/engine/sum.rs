@@ -5,7 +5,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::path::Path;
 use super::scratch::{BLOCK_BYTES, Scratch};
-use crate::dtype::cast;
+use super::cast;
 use crate::math::wide::Wide;
 use crate::tensor::layout::Layout;
 use crate::{Context, DType, Device, Error, Result, Tensor, cuda};

@@ -11,7 +11,7 @@ use super::scalar::OneLane;
 use super::{Bits, Float, Lanes, Processor};
 #[cfg(target_arch = "x86_64")]
 use super::{avx2::Avx2, avx512::Avx512};
-use crate::Isa;
+use super::Isa;
 
 const MAX_WIDTH: usize = 32;
 
@@ -95,9 +95,9 @@ pub fn run<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
     type Body<In, const N: usize, Out> = unsafe fn([&[In]; N], &mut [Out]);
     let (width, body): (usize, Body<In, N, Out>) = match isa {
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx512 if isa.is_available() => (width::<Avx512>(K::WANTED_LANES), with_avx512::<K, In, N, Out>),
+        Isa::Avx512 if isa.is_available() => (width::<Avx512>(K::WANTED_LANES), with_avx512::body::<K, In, N, Out>),
         #[cfg(target_arch = "x86_64")]
-        Isa::Avx2 if isa.is_available() => (width::<Avx2>(K::WANTED_LANES), with_avx2::<K, In, N, Out>),
+        Isa::Avx2 if isa.is_available() => (width::<Avx2>(K::WANTED_LANES), with_avx2::body::<K, In, N, Out>),
         #[cfg(target_arch = "aarch64")]
         Isa::Neon => (width::<Neon>(K::WANTED_LANES), single_or_paired::<Neon, K, In, N, Out>),
         _ => (OneLane::WIDTH, whole_vectors::<OneLane, K, In, N, Out>),
@@ -120,17 +120,22 @@ pub fn run<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
     }
 }
 
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma,f16c")]
-fn with_avx2<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(inputs: [&[In]; N], output: &mut [Out]) {
-    single_or_paired::<Avx2, K, In, N, Out>(inputs, output);
-}
+/// Each gets a module, since that is the unit that the compiler works on in parallel.
+macro_rules! with_features {
+    ($module:ident: $lanes:ty, $features:literal) => {
+        #[cfg(target_arch = "x86_64")]
+        mod $module {
+            use super::*;
 
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx512f,avx512dq,avx512bw,avx512vl")]
-fn with_avx512<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(inputs: [&[In]; N], output: &mut [Out]) {
-    single_or_paired::<Avx512, K, In, N, Out>(inputs, output);
+            #[target_feature(enable = $features)]
+            pub fn body<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(inputs: [&[In]; N], output: &mut [Out]) {
+                single_or_paired::<$lanes, K, In, N, Out>(inputs, output);
+            }
+        }
+    };
 }
+with_features!(with_avx2: Avx2, "avx2,fma,f16c");
+with_features!(with_avx512: Avx512, "avx512f,avx512dq,avx512bw,avx512vl");
 
 const fn width<L: Processor>(wanted: usize) -> usize {
     if L::WIDTH < wanted { 2 * L::WIDTH } else { L::WIDTH }

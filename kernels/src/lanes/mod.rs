@@ -10,6 +10,7 @@ mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 mod driver;
+mod isa;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod pair;
@@ -27,6 +28,7 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 use half::{bf16, f16};
 
 pub use driver::{Kernel, Stored, run};
+pub use isa::Isa;
 pub use register::{Register, Task, register_bytes, run_task, vectorised};
 pub use scalar::OneLane;
 pub use stream::stream;

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::Float;
 use super::pair::Pair;
-use crate::Isa;
+use super::Isa;
 
 /// A vector whose slices are also slices of its lanes.
 pub trait Register: Float + Pod {

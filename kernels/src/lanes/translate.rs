@@ -1,6 +1,6 @@
 //! Looks up each byte in a table of 256.
 
-use crate::Isa;
+use super::Isa;
 
 /// `target[i] = table[source[i]]`.
 pub fn translate(isa: Isa, table: &[u8; 256], source: &[u8], target: &mut [u8]) {

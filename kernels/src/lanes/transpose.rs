@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, bytes_of, pod_read_unaligned};
 
-use crate::Isa;
+use super::Isa;
 
 /// The bytes of a cache line.
 pub const LINE: usize = 64;

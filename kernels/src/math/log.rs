@@ -226,8 +226,7 @@ mod tests {
     use rayon::prelude::*;
 
     use super::*;
-    use crate::Isa;
-    use crate::lanes::{Kernel, run};
+    use crate::lanes::{Isa, Kernel, run};
 
     /// One end of the enclosure, moved inwards by a rounding of its low part, and by what underflow in a product
     /// and the comparison's own errors can add.

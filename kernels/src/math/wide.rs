@@ -1,6 +1,6 @@
 //! Unevaluated sums of two floats ("double-double"), after Dekker and Knuth.
 
-use std::ops::{Add, Mul, Neg};
+use std::ops::{Add, Mul};
 
 use crate::lanes::Float;
 
@@ -76,15 +76,6 @@ impl<F: Float> From<F> for Wide<F> {
     #[inline(always)]
     fn from(hi: F) -> Self {
         Self { hi, lo: F::splat(0.0) }
-    }
-}
-
-impl<F: Float> Neg for Wide<F> {
-    type Output = Self;
-
-    #[inline(always)]
-    fn neg(self) -> Self {
-        Self { hi: -self.hi, lo: -self.lo }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reads the matrices of any strides and dtype a few at a time, and spreads them over threads.
 
 use std::ops::Range;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use rayon::prelude::*;
@@ -12,8 +12,8 @@ use super::embedding::Embedding;
 use super::method::{self, Goal};
 use super::problem::Problem;
 use super::product::{Route, Shape};
-use crate::dtype::cast;
-use crate::engine::Path;
+use crate::lock::lock;
+use crate::engine::{Path, cast};
 use crate::lanes::{Register, Task, register_bytes, run_task};
 use crate::tensor::layout::Dims;
 use crate::tensor::storage::{Buffer, Memory};
@@ -104,7 +104,7 @@ impl Batch {
             let bytes = groups.and_then(|groups| groups.checked_add(matrix_bytes)).ok_or(Error::SizeOverflow)?;
             Ok(Worker { memory: Buffer::zeroed(bytes)?, matrix_bytes })
         };
-        (0..if self.count == 0 { 0 } else { self.threads() }).map(worker).collect()
+        (0..self.threads()).map(worker).collect()
     }
 
     /// Writes the results in row-major order.
@@ -112,7 +112,7 @@ impl Batch {
         let bytes = self.group * self.embedding.order.pow(2) * self.result.size();
         // Handed out one by one, since a hard matrix takes many times longer than an easy one.
         let groups = Mutex::new(target.chunks_mut(bytes.max(1)).enumerate());
-        let next = || groups.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let next = || lock(&groups).next();
         let work = |worker: &mut Worker| {
             while let Some((index, target)) = next() {
                 let start = index * bytes / self.result.size();

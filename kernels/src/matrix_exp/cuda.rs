@@ -126,12 +126,7 @@ pub fn launch(
     start: usize,
 ) -> Result<()> {
     let Problem { embedding, goal, is_in_f32, count } = problem;
-    if *count == 0 {
-        return Ok(());
-    }
-    if operands.len() > MAX_SOURCES {
-        return Err(Error::SizeOverflow);
-    }
+    Error::check_limit("the order of a derivative on a device", operands.len() - 1, MAX_SOURCES - 1)?;
     let rows = embedding.size().next_multiple_of(4);
     let variant = Variant { is_in_f32: *is_in_f32, rows: if rows <= MAX_FIXED_ROWS { rows } else { 0 } };
     let limit = if let Goal::Within(limit) = *goal { limit } else { 0.0 };

@@ -90,12 +90,8 @@ impl Context {
     /// of e^A in the direction G. `gradient` is G, with the shape and dtype of `a`.
     pub fn matrix_exp_backward(&self, gradient: &Tensor, a: &Tensor) -> Result<Tensor> {
         order_of(a)?;
-        if gradient.shape() != a.shape() {
-            return Err(Error::ShapeMismatch { expected: a.shape().to_vec(), found: gradient.shape().to_vec() });
-        }
-        if gradient.dtype != a.dtype {
-            return Err(Error::DTypeMismatch { expected: a.dtype, found: gradient.dtype });
-        }
+        Error::check_shape(a.shape(), gradient.shape())?;
+        Error::check_dtype(a.dtype, gradient.dtype)?;
         a.check_same_device(gradient)?;
         self.matrix_exp_derivative(&[(a, true), (gradient, false)], a.dtype)
     }
@@ -133,6 +129,7 @@ impl Context {
     ) -> Result<()> {
         let problem = Problem::new(self, operands, dtype);
         match target {
+            _ if problem.count == 0 => Ok(()),
             Memory::Host(buffer) => {
                 let batch = Batch::new(*self, problem, operands, dtype);
                 batch.workers().map(|mut workers| batch.fill(&mut workers, &mut buffer.bytes_mut()[bytes]))

@@ -1,7 +1,9 @@
 //! Small ops from which the gradients of gradients are built. They run in f64 or c128, and are not public.
 
-use super::registry::{Gradient, Op, routine};
-use crate::C128;
+use super::registry::{Gradient, Op};
+use super::routine::{routine};
+use super::Chain;
+use crate::{C128, DType, Result, Tensor};
 use crate::lanes::{Float, Kernel, Lanes};
 use crate::math::complex;
 use crate::math::times_log::unless_pinned;
@@ -89,5 +91,11 @@ impl Kernel<f64, 3> for UnlessPinned {
     #[inline(always)]
     fn eval<L: Lanes>(operands: [L::F64; 3]) -> L::F64 {
         unless_pinned(operands)
+    }
+}
+
+impl Chain {
+    pub fn conjugate(&self, values: &Tensor) -> Result<Tensor> {
+        if self.wide == DType::F64 { Ok(values.clone()) } else { self.step(&CONJUGATE, &[values]) }
     }
 }

@@ -6,7 +6,8 @@
 use half::{bf16, f16};
 
 use super::auxiliary::{CONJUGATE, TIMES_CONJUGATE};
-use super::registry::{Bound, Gradient, Op, Role, Takes, complex_kernels, plain, routines};
+use super::registry::{ErrorBound, Gradient, Op, Role, Takes};
+use super::routine::{complex_kernels, plain, routines};
 use crate::lanes::{Float, Kernel, Lanes, patch};
 use crate::math::rounding::{self, Narrow};
 use crate::math::wide::Wide;
@@ -20,11 +21,11 @@ pub static EXP: Op = Op {
     operands: &[Role::X],
     takes: Takes::Everything,
     bound: |dtype, mode| match (dtype, mode) {
-        (DType::F32 | DType::F64, Mode::Fast) => Bound::Ulp(1.0),
-        (DType::F64, _) => Bound::Ulp(0.51),
-        (DType::C32 | DType::C64, _) => Bound::Ulp(0.501),
-        (DType::C128, _) => Bound::Ulp(0.6),
-        _ => Bound::CorrectlyRounded,
+        (DType::F32 | DType::F64, Mode::Fast) => ErrorBound::Ulp(1.0),
+        (DType::F64, _) => ErrorBound::Ulp(0.51),
+        (DType::C32 | DType::C64, _) => ErrorBound::Ulp(0.501),
+        (DType::C128, _) => ErrorBound::Ulp(0.6),
+        _ => ErrorBound::CorrectlyRounded,
     },
     accurate: routines!(Accurate, 1: f16, bf16, f32, f64, C32, C64, C128),
     fast: routines!(Fast, 1: f32, f64),

@@ -5,7 +5,8 @@
 use half::{bf16, f16};
 
 use super::auxiliary::{CONJUGATE, TIMES_CONJUGATE};
-use super::registry::{Bound, Gradient, Op, Role, Takes, complex_kernels, plain, routines, split_routine};
+use super::registry::{ErrorBound, Gradient, Op, Role, Takes};
+use super::routine::{complex_kernels, plain, routines, split_routine};
 use crate::lanes::{Float, Kernel, Lanes};
 use crate::math::rounding::{self, Narrow};
 use crate::math::wide::Wide;
@@ -18,7 +19,7 @@ pub static RECIPROCAL: Op = Op {
     formula: "1/x",
     operands: &[Role::X],
     takes: Takes::Everything,
-    bound: |dtype, _| if dtype.category() == Category::Complex { Bound::Ulp(0.501) } else { Bound::CorrectlyRounded },
+    bound: |dtype, _| if dtype.category() == Category::Complex { ErrorBound::Ulp(0.501) } else { ErrorBound::CorrectlyRounded },
     accurate: routines!(Divide, 1: f16, bf16, f32, f64, C32, C64, C128),
     split_operands: Some(split_routine::<OfSplit, 1>()),
     plain: plain!(|x| 1.0 / x),

@@ -7,7 +7,8 @@ use half::{bf16, f16};
 
 use super::auxiliary::{ONE_PLUS, TIMES_CONJUGATE, UNLESS_PINNED};
 use super::reciprocal::RECIPROCAL_BACKWARD;
-use super::registry::{Bound, Gradient, Op, Role, Takes, plain, routines, split_routine};
+use super::registry::{ErrorBound, Gradient, Op, Role, Takes};
+use super::routine::{plain, routines, split_routine};
 use crate::lanes::{Float, Kernel, Lanes, patch};
 use crate::math::rounding::{self, Narrow};
 use crate::math::times_log::{
@@ -23,7 +24,7 @@ pub static XLOG1PY: Op = Op {
     formula: "x·log(1 + y)",
     operands: &[Role::X, Y],
     takes: Takes::Reals,
-    bound: |dtype, _| if dtype == DType::F64 { Bound::Ulp(0.51) } else { Bound::CorrectlyRounded },
+    bound: |dtype, _| if dtype == DType::F64 { ErrorBound::Ulp(0.51) } else { ErrorBound::CorrectlyRounded },
     accurate: routines!(Accurate, 2: f16, bf16, f32, f64),
     split_operands: Some(split_routine::<OfSplit, 2>()),
     plain: plain!(|x, y| if x == 0.0 && !y.is_nan() { 0.0 } else { x * y.ln_1p() }),

@@ -7,7 +7,8 @@ use half::{bf16, f16};
 
 use super::auxiliary::{TIMES_CONJUGATE, UNLESS_PINNED};
 use super::reciprocal::RECIPROCAL_BACKWARD;
-use super::registry::{Bound, Gradient, Op, Role, Takes, plain, routines, split_routine};
+use super::registry::{ErrorBound, Gradient, Op, Role, Takes};
+use super::routine::{plain, routines, split_routine};
 use crate::lanes::{Float, Kernel, Lanes, patch};
 use crate::math::rounding::{self, Narrow};
 use crate::math::times_log::{
@@ -24,9 +25,9 @@ pub static XLOGY: Op = Op {
     operands: &[Role::X, Y],
     takes: Takes::Reals,
     bound: |dtype, mode| match (dtype, mode) {
-        (DType::F32 | DType::F64, Mode::Fast) => Bound::Ulp(2.0),
-        (DType::F64, _) => Bound::Ulp(0.51),
-        _ => Bound::CorrectlyRounded,
+        (DType::F32 | DType::F64, Mode::Fast) => ErrorBound::Ulp(2.0),
+        (DType::F64, _) => ErrorBound::Ulp(0.51),
+        _ => ErrorBound::CorrectlyRounded,
     },
     accurate: routines!(Accurate, 2: f16, bf16, f32, f64),
     fast: routines!(Fast, 2: f32, f64),

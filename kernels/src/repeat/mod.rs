@@ -67,9 +67,7 @@ impl Context {
 
     /// [`repeat`] into `out`, which has the dtype of `x`. It is resized as in [`apply_out`](Self::apply_out).
     pub fn repeat_out(&self, x: &Tensor, reps: &[i64], out: &mut Tensor) -> Result<Option<Warning>> {
-        if x.dtype != out.dtype {
-            return Err(Error::DTypeMismatch { expected: x.dtype, found: out.dtype });
-        }
+        Error::check_dtype(x.dtype, out.dtype)?;
         if x.requires_grad() || out.requires_grad() {
             return Err(Error::OutWithGradient);
         }

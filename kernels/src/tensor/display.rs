@@ -1,39 +1,19 @@
-//! Prints scalars, and tensors as nested lists.
+//! Prints tensors as nested lists.
 
 use std::fmt;
 
 use bytemuck::checked;
 
 use super::Tensor;
-use crate::dtype::with_element;
-use crate::{DType, Device, Element, Result, Scalar};
+use crate::dtype::{digits, with_element};
+use crate::{Device, Element, Result};
 
 /// Past this many elements, only the ends of each dimension are printed.
 const SUMMARY_THRESHOLD: usize = 1000;
+/// The same for `{:#}`. An expanded tensor may have more elements than any text could hold.
+const FULL_THRESHOLD: usize = 1 << 24;
 const EDGE_ITEMS: usize = 3;
 const LINE_WIDTH: usize = 100;
-
-/// Digits that read back as the same value of `dtype`. Below f32 they are those of the equal f64.
-fn digits(value: Scalar, dtype: DType) -> String {
-    let real =
-        |value: f64| if dtype.part() == DType::F32 { format!("{:?}", value as f32) } else { format!("{value:?}") };
-    match value {
-        Scalar::Bool(value) => value.to_string(),
-        Scalar::Int(value) => value.to_string(),
-        Scalar::UInt(value) => value.to_string(),
-        Scalar::Float(value) => real(value),
-        Scalar::Complex(value) => {
-            let sign = if value.im.is_sign_negative() && !value.im.is_nan() { '-' } else { '+' };
-            format!("{}{sign}{}i", real(value.re), real(value.im.abs()))
-        }
-    }
-}
-
-impl fmt::Display for Scalar {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&digits(*self, self.dtype()))
-    }
-}
 
 enum Item {
     Text(String),
@@ -97,13 +77,13 @@ impl Tensor {
     }
 }
 
-/// The values, abridged past 1000 elements unless the format is `{:#}`. They are copied from a device.
+/// The values, abridged past 1000 elements, or with `{:#}` past 2^24. They are copied from a device.
 impl fmt::Display for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.numel() == 0 {
             return f.write_str("[]");
         }
-        let summarise = self.numel() > SUMMARY_THRESHOLD && !f.alternate();
+        let summarise = self.numel() > if f.alternate() { FULL_THRESHOLD } else { SUMMARY_THRESHOLD };
         let on_host = match self.on_host() {
             Ok(on_host) => on_host,
             Err(error) => return write!(f, "<{error}>"),

@@ -11,6 +11,7 @@ pub type Dims = SmallVec<[usize; 6]>;
 
 /// The order of a dense tensor's dimensions in memory.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum MemoryFormat {
     /// Row-major.
     #[default]
@@ -45,9 +46,7 @@ pub struct Layout {
 
 /// Refuses a shape whose rank or element count is past the limits.
 pub fn check_shape(shape: &[usize]) -> Result<()> {
-    if shape.len() > MAX_RANK {
-        return Err(Error::RankLimit(shape.len()));
-    }
+    Error::check_limit("the rank", shape.len(), MAX_RANK)?;
     // Empty dimensions count as one, since the other strides must still be representable.
     let count = shape.iter().try_fold(1_isize, |count, &size| count.checked_mul(size.max(1).try_into().ok()?));
     count.map(drop).ok_or(Error::SizeOverflow)
@@ -166,10 +165,11 @@ impl Layout {
 
     /// The same elements in row-major order under a shape of equal count, if strides can express that.
     pub fn reshaped(&self, shape: &[usize]) -> Option<Self> {
-        let mut layout = Self { offset: self.offset, ..Self::contiguous(shape).ok()? };
+        let mut layout = Self::contiguous(shape).ok()?;
         if self.count() == 0 {
             return Some(layout);
         }
+        layout.offset = self.offset;
         let mut old = self.dims().rev().filter(|&(size, _)| size > 1);
         // What is left of the current run of evenly spaced elements.
         let (mut left, mut stride) = (1, 1);

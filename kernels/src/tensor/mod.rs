@@ -170,9 +170,7 @@ impl Tensor {
 
     /// The elements in row-major order. `T` must be the tensor's dtype. This and the next two copy from a device.
     pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
-        if T::DTYPE != self.dtype {
-            return Err(Error::DTypeMismatch { expected: T::DTYPE, found: self.dtype });
-        }
+        Error::check_dtype(T::DTYPE, self.dtype)?;
         self.collect(|element: T| element)
     }
 

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytemuck::allocation::try_zeroed_vec;
 
+use crate::lock::lock;
 use crate::cuda::Allocation;
 use crate::lanes::LINE;
 use crate::{Device, Error, Result};
@@ -131,7 +132,7 @@ impl Storage {
     }
 
     pub fn snapshot(&self) -> Arc<Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        lock(&self.memory).clone()
     }
 
     /// How often it has been written to.
@@ -141,7 +142,7 @@ impl Storage {
 
     /// `write` must change nothing if it fails.
     pub fn write(&self, write: impl FnOnce(&mut Memory) -> Result<()>) -> Result<()> {
-        let mut memory = self.memory.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut memory = lock(&self.memory);
         loop {
             if let Some(own) = Arc::get_mut(&mut memory) {
                 return write(own).map(|()| _ = self.writes.fetch_add(1, Ordering::Relaxed));

@@ -3,7 +3,8 @@
 use std::f64::consts::LN_2;
 
 use ulplab_kernels::DType::{BF16, C64, C128, F16, F32, F64, I64};
-use ulplab_kernels::{Error, Graph, Result, Tensor, exp_out, grad, gradcheck, gradgradcheck, xlogy};
+use ulplab_kernels::testing::{gradcheck, gradgradcheck};
+use ulplab_kernels::{Error, GradMode, Result, Tensor, exp_out, grad, xlogy};
 
 use crate::support::*;
 
@@ -85,7 +86,7 @@ fn gradients_accumulate_until_they_are_taken() {
     let result = x.reciprocal().unwrap();
     assert!(x.grad().is_none() && result.requires_grad() && !result.detach().requires_grad());
     result.backward().and(result.backward()).unwrap();
-    grad(&result, &[&x], &vector(&[1.0], F32), Graph::Discard).unwrap();
+    grad(&result, &[&x], &vector(&[1.0], F32), GradMode::Discard).unwrap();
     assert_eq!(reals(&x.take_grad().unwrap()), [-0.5]);
     assert!(x.grad().is_none() && result.grad().is_none());
 }
@@ -127,6 +128,7 @@ fn the_checks_catch_a_wrong_derivative() {
     assert_eq!(gradcheck(flat_at_one, &[leaf(&[1.0], F64)]), Ok(()));
     assert!(matches!(gradgradcheck(flat_at_one, &[leaf(&[1.0], F64)]), Err(Error::GradientMismatch { .. })));
     assert!(matches!(gradcheck(|x| x[0].exp(), &[leaf(&[1.0], F32)]), Err(Error::UnsupportedDType { .. })));
+    assert!(matches!(gradcheck(|x| x[0].exp(), &[leaf(&[1.0; 10_000], F64)]), Err(Error::Limit { .. })));
     assert!(matches!(gradcheck(|x| x[0].exp(), &[x[0].detach()]), Err(Error::NoGradient(_))));
 }
 
@@ -139,7 +141,7 @@ fn misuse_is_refused() {
     assert_eq!(reals(&x), [1.0, 2.0]);
     let (expanded, ones) = (x.expand(&[3, 2]).unwrap(), full(&[3, 2], 1, F32).unwrap());
     assert_eq!(
-        grad(&expanded.exp().unwrap(), &[&expanded], &ones, Graph::Discard).unwrap_err(),
+        grad(&expanded.exp().unwrap(), &[&expanded], &ones, GradMode::Discard).unwrap_err(),
         Error::ExpandedVariable
     );
     assert_eq!(x.exp().unwrap().backward(), Err(Error::GradientNeeded));

@@ -2,8 +2,9 @@
 
 use ulplab_kernels::DType::{BF16, C64, C128, F16, F32, F64};
 use ulplab_kernels::testing::{Tolerance, assert_ulp, assert_within};
+use ulplab_kernels::testing::{gradcheck, gradgradcheck};
 use ulplab_kernels::{
-    Context, DType, Error, Graph, Isa, Mode, Tensor, Warning, grad, gradcheck, gradgradcheck, matrix_exp,
+    Context, DType, Error, GradMode, Isa, Mode, Tensor, Warning, grad, matrix_exp,
     matrix_exp_out,
 };
 
@@ -78,6 +79,7 @@ fn misuse_is_refused() {
     assert_eq!(matrix_exp_out(&out.with_requires_grad().unwrap(), &mut out), Err(Error::OutWithGradient));
     let endless = out.expand(&[1 << 28, 1 << 28]).unwrap();
     assert!(matches!(matrix_exp_out(&endless, &mut out), Err(Error::OutOfMemory { .. } | Error::SizeOverflow)));
+    assert_eq!(matrix_exp(&zeros(&[0, 1 << 31, 1 << 31], F32).unwrap()).unwrap().numel(), 0);
     assert_eq!(reals(&out), [7.0]);
     let resized = matrix_exp_out(&square(&[1.0; 4], F32), &mut out);
     assert_eq!(resized, Ok(Some(Warning::Resized { from: vec![1, 1], to: vec![2, 2] })));
@@ -183,7 +185,7 @@ fn derivatives_match_differences_to_the_third_order() {
         let draw = |seed| make_tensor(shape, dtype).low(-1).high(1).noncontiguous(true).requires_grad(true).seed(seed);
         let inputs = [draw(1).build().unwrap(), draw(2).build().unwrap()];
         let plain = |x: &[Tensor]| x[0].transpose(-1, -2)?.matrix_exp();
-        let slope = |x: &[Tensor]| Ok(grad(&x[0].matrix_exp()?, &[&x[0]], &x[1], Graph::Create)?.remove(0));
+        let slope = |x: &[Tensor]| Ok(grad(&x[0].matrix_exp()?, &[&x[0]], &x[1], GradMode::Create)?.remove(0));
         assert_eq!((gradcheck(plain, &inputs[..1]), gradgradcheck(plain, &inputs[..1])), (Ok(()), Ok(())), "{dtype}");
         assert_eq!(gradgradcheck(slope, &inputs), Ok(()), "{dtype}");
     }

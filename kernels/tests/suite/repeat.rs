@@ -2,7 +2,8 @@
 
 use proptest::prelude::*;
 use ulplab_kernels::DType::{BF16, F16, F32, F64, U8};
-use ulplab_kernels::{Context, Error, Tensor, Warning, gradcheck, gradgradcheck, repeat, tile};
+use ulplab_kernels::testing::{gradcheck, gradgradcheck};
+use ulplab_kernels::{Context, Error, Tensor, Warning, repeat, tile};
 
 use crate::support::*;
 
@@ -62,7 +63,7 @@ fn counts_that_are_zero_negative_too_few_or_too_large() {
     assert_eq!((x.repeat(&[0, 2]).unwrap().shape(), x.tile(&[0, 2]).unwrap().shape()), (&[0, 4][..], &[0, 4][..]));
     assert_eq!(x.repeat(&[2]).unwrap_err(), Error::TooFewCounts { found: 1, rank: 2 });
     assert_eq!(x.tile(&[-3]).unwrap_err(), Error::NegativeCount(-3));
-    assert_eq!(x.tile(&[1; 65]).unwrap_err(), Error::RankLimit(65));
+    assert_eq!(x.tile(&[1; 65]).unwrap_err(), Error::Limit { what: "the rank", found: 65, limit: 64 });
     for count in [1 << 62, 1 << 60, i64::MAX] {
         assert_eq!(zeros(&[4], F32).unwrap().repeat(&[count]).unwrap_err(), Error::SizeOverflow);
     }

@@ -48,11 +48,13 @@ fn every_form_of_a_name_is_the_same_op() {
 }
 
 #[test]
-fn slices_must_be_floating_and_of_one_length() {
+fn slices_must_have_one_length_and_a_dtype_of_the_op() {
     let mut out = [7.0_f32; 2];
     assert!(matches!(slice::exp(&[1.0], &mut out), Err(Error::Length { expected: 2, found: 1, .. })));
     assert_eq!(out, [7.0; 2]);
-    assert_eq!(slice::exp_in_place(&mut [1_i32]), Err(Error::OutputCast { result: F32, output: I32 }));
+    let (z, mut complex) = ([ulplab_kernels::C128::ONE], [ulplab_kernels::C128::ZERO]);
+    let outcome = Context::default().apply_to_slices(&ops::EXP_BACKWARD, &[&z, &z], &mut complex);
+    assert_eq!(outcome, Err(Error::UnsupportedDType { what: "exp_backward", dtype: C128 }));
     assert_eq!(slice::exp_in_place::<ulplab_kernels::C64>(&mut []), Ok(()));
 }
 

@@ -3,10 +3,11 @@
 use bytemuck::{bytes_of, cast_slice, cast_slice_mut, checked};
 use half::{bf16, f16};
 
-use super::{Category, DType, Element, Overflow, integers, with_element};
+use super::integers;
+use crate::dtype::with_element;
 use crate::lanes::{self, Float, Kernel, Lanes};
 use crate::math::rounding::Real;
-use crate::{Context, Isa};
+use crate::{Category, Context, DType, Element, Isa, Overflow};
 
 pub fn cast(context: &Context, from: DType, source: &[u8], to: DType, target: &mut [u8]) {
     if from == to {

@@ -2,8 +2,7 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::DType;
-use crate::Isa;
+use crate::{DType, Isa};
 use crate::lanes::vectorised;
 
 /// Evaluates `$body` with `$integer` naming the type of an integer dtype or of bool's bytes, and else `$otherwise`.

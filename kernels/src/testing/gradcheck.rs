@@ -2,19 +2,21 @@
 
 use bytemuck::{cast_slice, pod_collect_to_vec};
 
-use super::{Graph, grad};
-use crate::{DType, Error, Result, Tensor, make_tensor};
+use crate::{DType, Error, GradMode, Result, Tensor, grad, make_tensor};
 
+/// The Jacobian is held whole.
+const MAX_DERIVATIVES: usize = 1 << 26;
 const STEP: f64 = 1e-6;
 const ABSOLUTE_TOLERANCE: f64 = 1e-5;
 const RELATIVE_TOLERANCE: f64 = 1e-3;
 
 /// Checks every first derivative of `function` at `inputs`, for the inputs that require a gradient.
 ///
-/// Those, and the result, must be f64 or c128. The cost grows with the square of their size.
+/// Those, and the result, must be f64 or c128. There may be up to 2^26 derivatives.
 ///
 /// ```
-/// use ulplab_kernels::{DType, gradcheck, make_tensor, xlogy};
+/// use ulplab_kernels::testing::gradcheck;
+/// use ulplab_kernels::{DType, make_tensor, xlogy};
 ///
 /// let x = make_tensor(&[2, 3], DType::F64).requires_grad(true).build()?;
 /// let y = make_tensor(&[3], DType::F64).low(1).requires_grad(true).build()?;
@@ -26,11 +28,13 @@ pub fn gradcheck(function: impl Fn(&[Tensor]) -> Result<Tensor>, inputs: &[Tenso
     let output = function(&inputs)?;
     check_precision(&output)?;
     let variables: Vec<&Tensor> = inputs.iter().filter(|input| input.requires_grad()).collect();
-    let outputs = components(&output)?.len();
+    let count = |tensor: &Tensor| tensor.numel().saturating_mul(tensor.dtype.parts());
+    let (outputs, width) = (count(&output), variables.iter().copied().map(count).fold(0, usize::saturating_add));
+    Error::check_limit("the number of derivatives", outputs.saturating_mul(width), MAX_DERIVATIVES)?;
     let row = |component: usize| {
         let unit = (0..outputs).map(|other| f64::from(other == component)).collect::<Vec<_>>();
         let unit = Tensor::from_bytes(cast_slice(&unit), output.shape(), output.dtype)?.to(output.device())?;
-        gradients(&output, &variables, &unit, Graph::Discard)?.iter().map(components).collect()
+        gradients(&output, &variables, &unit, GradMode::Discard)?.iter().map(components).collect()
     };
     let jacobian: Vec<Vec<Vec<f64>>> = (0..outputs).map(row).collect::<Result<_>>()?;
 
@@ -70,7 +74,7 @@ pub fn gradgradcheck(function: impl Fn(&[Tensor]) -> Result<Tensor>, inputs: &[T
     (0..inputs.len()).filter(|&input| inputs[input].requires_grad()).try_for_each(|input| {
         let gradient = |arguments: &[Tensor]| {
             let (inputs, incoming) = arguments.split_at(inputs.len());
-            Ok(gradients(&function(inputs)?, &[&inputs[input]], &incoming[0], Graph::Create)?.remove(0))
+            Ok(gradients(&function(inputs)?, &[&inputs[input]], &incoming[0], GradMode::Create)?.remove(0))
         };
         gradcheck(gradient, &arguments)
     })
@@ -93,7 +97,7 @@ fn check_precision(tensor: &Tensor) -> Result<()> {
 }
 
 /// [`grad`], with zeros for an output that was not recorded.
-fn gradients(output: &Tensor, inputs: &[&Tensor], incoming: &Tensor, graph: Graph) -> Result<Vec<Tensor>> {
+fn gradients(output: &Tensor, inputs: &[&Tensor], incoming: &Tensor, graph: GradMode) -> Result<Vec<Tensor>> {
     if output.requires_grad() {
         return grad(output, inputs, incoming, graph);
     }

@@ -1,15 +1,4 @@
-//! Assertions for tests of numerical code. A failure shows the worst element.
-//!
-//! ```
-//! use ulplab_kernels::testing::{assert_close, assert_ulp};
-//! use ulplab_kernels::{DType, make_tensor};
-//!
-//! let x = make_tensor(&[1000], DType::BF16).build()?;
-//! let in_f64 = x.to_dtype(DType::F64)?.exp()?;
-//! assert_ulp(&x.exp()?, &in_f64, 0.5);
-//! assert_close(&x.exp()?, &in_f64.to_dtype(DType::BF16)?);
-//! # Ok::<(), ulplab_kernels::Error>(())
-//! ```
+//! Compares two tensors, and describes the worst element.
 
 use crate::{C128, DType, Element, Error, Result, Scalar, Tensor};
 
@@ -90,9 +79,7 @@ fn ulps(actual: f64, expected: f64, dtype: DType) -> f64 {
 
 /// Compares two tensors of one shape. [`Error::NotClose`] describes the worst element.
 pub fn compare(actual: &Tensor, expected: &Tensor, tolerance: Tolerance) -> Result<()> {
-    if actual.shape() != expected.shape() {
-        return Err(Error::ShapeMismatch { expected: expected.shape().to_vec(), found: actual.shape().to_vec() });
-    }
+    Error::check_shape(expected.shape(), actual.shape())?;
     if matches!(tolerance, Tolerance::Close { .. }) && actual.dtype != expected.dtype {
         return Err(Error::DTypeMismatch { expected: expected.dtype, found: actual.dtype });
     }
