@@ -26,6 +26,7 @@ from command import DTYPES, RefusedError, build, ulplab
 Operand = Tensor | bool | int | float | complex
 NAMES = {dtype: name for name, dtype in DTYPES.items()}
 FP8 = [dtype for name, dtype in DTYPES.items() if name.startswith("f8")]
+BINARY = ["xlogy", "xlog1py"]
 SPECIAL = [0.0, -0.0, 1.0, -1.0, 2.0, 0.5, math.inf, -math.inf, math.nan]
 
 
@@ -88,7 +89,10 @@ def theirs(case: Case) -> dict[str, Tensor]:
     operands: list[Any] = [x.to(case.cast or x.dtype).detach() if isinstance(x, Tensor) else x for x in case.operands]
     leaves = {f"grad{index}": x for index, x in enumerate(operands) if isinstance(x, Tensor)}
     leaves = {name: x.requires_grad_() for name, x in leaves.items() if case.gradient is not None}
-    result = getattr(torch, case.op)(*operands) if case.reps is None else getattr(operands[0], case.op)(case.reps)
+    if case.reps is None:
+        result = getattr(torch if hasattr(torch, case.op) else torch.special, case.op)(*operands)
+    else:
+        result = getattr(operands[0], case.op)(case.reps)
     gradients = torch.autograd.grad(result, list(leaves.values()), case.gradient) if leaves else ()
     return {"result": result.detach(), **dict(zip(leaves, gradients, strict=True))}
 
@@ -201,13 +205,13 @@ def casts() -> Iterator[Case]:
 def special_values() -> Iterator[Case]:
     for dtype in (torch.float16, torch.bfloat16, torch.float32, torch.float64):
         x = torch.tensor(SPECIAL, dtype=dtype)
-        yield from (Case("exp", [x]), Case("reciprocal", [x]), Case("xlogy", [x[:, None], x]))
-        for value in SPECIAL:
-            yield from (Case("xlogy", [x, value]), Case("xlogy", [value, x]))
+        yield from (Case("exp", [x]), Case("reciprocal", [x]), *(Case(op, [x[:, None], x]) for op in BINARY))
+        for op, value in itertools.product(BINARY, SPECIAL):
+            yield from (Case(op, [x, value]), Case(op, [value, x]))
     for op, dtype in itertools.product(["exp", "reciprocal"], [torch.complex64, torch.complex128]):
         yield Case(op, [torch.tensor([complex(re, im) for re in SPECIAL for im in SPECIAL], dtype=dtype)])
-    x, y = torch.cartesian_prod(*[torch.tensor([0.0, -1.0, 1.0, 2.0], dtype=torch.float64)] * 2).T
-    yield Case("xlogy", [x, y], gradient=torch.full_like(x, 3.0))
+    x, y = torch.cartesian_prod(*[torch.tensor([0.0, -2.0, -1.0, 1.0, 2.0], dtype=torch.float64)] * 2).T
+    yield from (Case(op, [x, y], gradient=torch.full_like(x, 3.0)) for op in BINARY)
 
 
 def random_shapes() -> Iterator[Case]:
@@ -218,9 +222,9 @@ def random_shapes() -> Iterator[Case]:
         return x.permute(list(range(x.ndim))[::-1]) if random.random() < 0.3 else x
 
     for _ in range(600):
-        op = random.choice(["exp", "reciprocal", "xlogy", "xlogy", "tile", "repeat"])
-        dtype = torch.float64 if op == "xlogy" else random.choice([torch.float64, torch.complex128])
-        case = Case(op, [draw(dtype) for _ in range(2 if op == "xlogy" else 1)])
+        op = random.choice(["exp", "reciprocal", *BINARY, "tile", "repeat"])
+        dtype = torch.float64 if op in BINARY else random.choice([torch.float64, torch.complex128])
+        case = Case(op, [draw(dtype) for _ in range(2 if op in BINARY else 1)])
         if op in ("tile", "repeat"):
             case.reps = random.choices([0, 1, 2, 3], weights=[1, 6, 6, 3], k=random.randint(1, 4))
         try:

@@ -1,14 +1,19 @@
-// Plain loops, which the compiler turns into calls of glibc's vector functions. xlogy has no special cases here.
+// Plain loops, which the compiler turns into calls of glibc's vector functions. xlogy and xlog1py have no special cases here.
 #include <math.h>
 #include <stddef.h>
 
-#define LOOPS(NAME, T, EXP, LOG)                                                            \
-    void exp_##NAME(const T *restrict x, T *restrict out, size_t n) {                       \
-        for (size_t i = 0; i < n; i++) out[i] = EXP(x[i]);                                  \
-    }                                                                                       \
-    void xlogy_##NAME(const T *restrict x, const T *restrict y, T *restrict out, size_t n) { \
-        for (size_t i = 0; i < n; i++) out[i] = x[i] * LOG(y[i]);                           \
+#define UNARY(NAME, T, F)                                       \
+    void NAME(const T *restrict x, T *restrict out, size_t n) { \
+        for (size_t i = 0; i < n; i++) out[i] = F(x[i]);        \
+    }
+#define TIMES(NAME, T, F)                                                            \
+    void NAME(const T *restrict x, const T *restrict y, T *restrict out, size_t n) { \
+        for (size_t i = 0; i < n; i++) out[i] = x[i] * F(y[i]);                      \
     }
 
-LOOPS(f32, float, expf, logf)
-LOOPS(f64, double, exp, log)
+UNARY(exp_f32, float, expf)
+UNARY(exp_f64, double, exp)
+TIMES(xlogy_f32, float, logf)
+TIMES(xlogy_f64, double, log)
+TIMES(xlog1py_f32, float, log1pf)
+TIMES(xlog1py_f64, double, log1p)

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from command import build, ulplab
-from peers import PEERS, compile_libmvec, environment, error, fastest, race, subjects
+from peers import BINARY, PEERS, compile_libmvec, environment, error, fastest, race, subjects, torch_subject
 
-OPS = ["exp", "reciprocal", "xlogy"]
+OPS = ["exp", "reciprocal", *BINARY]
 REALS = ["f16", "bf16", "f32", "f64"]
 FP8 = ["f8e4m3fn", "f8e5m2", "f8e4m3fnuz", "f8e5m2fnuz"]
 MATRICES = [
@@ -30,12 +30,8 @@ Table = Iterator[Sequence[object]]
 
 
 def ours(op: str, dtype: str) -> dict[str, str]:
-    has_fast = op != "reciprocal" and dtype in ("f32", "f64")
+    has_fast = op in ("exp", "xlogy") and dtype in ("f32", "f64")
     return {"accurate": "ulplab"} | ({"fast": "ulplab:fast"} if has_fast else {})
-
-
-def torch_subject(op: str) -> str:
-    return f"torch:torch.{op}"
 
 
 @dataclass
@@ -106,7 +102,7 @@ class Tables:
         kinds = ["contiguous", "transposed", "stepped", "broadcast", "scalar"]
         yield ["Kernel", *kinds[1:]]
         for op, dtype in self.cases():
-            cells = self.variations(op, "--layout", kinds if op == "xlogy" else kinds[:-1], "--dtype", dtype)
+            cells = self.variations(op, "--layout", kinds if op in BINARY else kinds[:-1], "--dtype", dtype)
             yield [f"{op} {dtype}", *[*cells, ""][:4]]
 
     def integers(self) -> Table:
@@ -125,7 +121,7 @@ class Tables:
 
     def fp8(self) -> Table:
         yield ["Op", *FP8]
-        for op in (op for op in self.ops if op != "xlogy"):
+        for op in (op for op in self.ops if op not in BINARY):
             times = race(op, ["ulplab", "copy"], "--dtype", ",".join(FP8), rounds=self.rounds)
             yield [op, *(f"{own}: {own.over(copy)}" for own, copy in zip(times[::2], times[1::2], strict=True))]
 

@@ -13,6 +13,11 @@ from typing import Any
 from command import ROOT, ulplab
 
 PEERS = ["PyTorch", "NumPy", "JAX", "libmvec"]
+BINARY = ["xlogy", "xlog1py"]
+
+
+def torch_subject(op: str) -> str:
+    return f"torch:torch.special.{op}" if op in BINARY else f"torch:torch.{op}"
 
 
 def compile_libmvec(folder: Path) -> Path:
@@ -26,11 +31,11 @@ def compile_libmvec(folder: Path) -> Path:
 
 def subjects(op: str, dtype: str, libmvec: Path) -> dict[str, str]:
     """Those of PEERS that have the op in this dtype. SciPy stands in for NumPy where that has none."""
-    if op == "xlogy":
-        found = {"PyTorch": "torch:torch.xlogy", "JAX": "jax:jax.scipy.special.xlogy"}
-        found |= {"NumPy": "numpy:scipy.special.xlogy"} if dtype in ("f32", "f64") else {}
+    if op in BINARY:
+        found = {"PyTorch": torch_subject(op), "JAX": f"jax:jax.scipy.special.{op}"}
+        found |= {"NumPy": f"numpy:scipy.special.{op}"} if dtype in ("f32", "f64") else {}
     else:
-        found = {"PyTorch": f"torch:torch.{op}", "NumPy": f"numpy:numpy.{op}", "JAX": f"jax:jax.numpy.{op}"}
+        found = {"PyTorch": torch_subject(op), "NumPy": f"numpy:numpy.{op}", "JAX": f"jax:jax.numpy.{op}"}
     if op != "reciprocal" and dtype in ("f32", "f64"):
         found["libmvec"] = f"c-array:{libmvec}:{op}_{dtype}"
     return found

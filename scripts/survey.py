@@ -8,14 +8,15 @@ from typing import Any
 from command import ROOT, build, ulplab
 
 LIBRARIES = ["ulplab", "PyTorch", "NumPy", "JAX", "glibc"]
-OURS = ["exp", "reciprocal", "xlogy"]
+OURS = ["exp", "reciprocal", "xlogy", "xlog1py"]
 OTHERS = ["expm1", "log", "log1p", "sin", "tanh", "erf", "lgamma", "sigmoid", "gelu", "pow"]
 ROWS = [(op, dtype) for op in OURS for dtype in ["f16", "bf16", "f32", "f64"]] + [(op, "f32") for op in OTHERS]
 
 # Each library's name for a function, where that is not the usual one. None if it lacks the function.
-TORCH: dict[str, str | None] = {"gelu": "torch.nn.functional.gelu"}
+TORCH: dict[str, str | None] = {"gelu": "torch.nn.functional.gelu", "xlog1py": "torch.special.xlog1py"}
 NUMPY = {
     "xlogy": "scipy.special.xlogy",
+    "xlog1py": "scipy.special.xlog1py",
     "erf": "scipy.special.erf",
     "lgamma": "scipy.special.gammaln",
     "sigmoid": "scipy.special.expit",
@@ -23,13 +24,14 @@ NUMPY = {
 }
 JAX = {
     "xlogy": "jax.scipy.special.xlogy",
+    "xlog1py": "jax.scipy.special.xlog1py",
     "erf": "jax.lax.erf",
     "lgamma": "jax.lax.lgamma",
     "sigmoid": "jax.nn.sigmoid",
     # Its default is the tanh form.
     "gelu": None,
 }
-NOT_IN_C = {"reciprocal", "xlogy", "sigmoid", "gelu"}
+NOT_IN_C = {"reciprocal", "xlogy", "xlog1py", "sigmoid", "gelu"}
 
 MARKS = {
     "truncation": "T",
