@@ -13,7 +13,9 @@ fn main() {
     // A packaged crate may be built inside someone else's repository.
     if git(&["rev-parse", "--show-prefix"]).as_deref() == Some("cli/") {
         commit = git(&["describe", "--always", "--dirty", "--abbrev=12", "--exclude=*"]);
-        let sources = ["../kernels/src", "../accuracy/src", "../bench/src", "src"].map(String::from);
+        let sources =
+            ["../kernels/src", "../accuracy/src", "../bench/src", "../reports/src", "../reports/templates", "src"]
+                .map(String::from);
         for path in git(&["rev-parse", "--git-path", "logs/HEAD"]).into_iter().chain(sources) {
             println!("cargo::rerun-if-changed={path}");
         }

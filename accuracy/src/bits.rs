@@ -31,3 +31,8 @@ pub fn of_tensor(tensor: &Tensor) -> Result<Vec<u64>> {
         _ => unpack(&bytes, u64::from_ne_bytes),
     })
 }
+
+/// The bits of each real component of the operands: one for a real operand, two for a complex one.
+pub type Point = [u64; 4];
+/// The bits of a result's real and imaginary part. The second is zero for a real result.
+pub type Parts = [u64; 2];

@@ -18,9 +18,11 @@ pub struct Closure<'a> {
 /// A function of one or two numbers of one type. `Signature` only tells those cases apart, and is always inferred.
 pub trait ScalarFunction<Signature>: Sync {
     /// The dtypes of the operands and of the result.
+    #[doc(hidden)]
     const DTYPES: (DType, DType);
 
     /// The function of each element.
+    #[doc(hidden)]
     fn map(&self, operands: &[Tensor]) -> ulplab_kernels::Result<Tensor>;
 }
 
@@ -71,7 +73,7 @@ impl Subject for Closure<'_> {
                 format!("it panicked: {}", message.unwrap_or_default())
             }
         };
-        Err(Error::Subject { subject: self.name(), reason })
+        Err(Error::subject(self.name(), reason))
     }
 }
 

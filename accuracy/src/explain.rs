@@ -7,10 +7,11 @@ use serde::Serialize;
 use ulplab_kernels::{DType, Overflow, Tensor};
 use ulplab_reports::{Fault, ulp_text};
 
+use crate::bits::Point;
 use crate::format::Format;
 use crate::metric::{Class, Score, Target};
 use crate::numbers::Number;
-use crate::oracle::{Oracle, Point};
+use crate::oracle::Oracle;
 use crate::reference::{self, Exact};
 use crate::{Error, Result, Subject, bits, numbers};
 

@@ -6,9 +6,9 @@ use rug::Float;
 use serde::{Serialize, Serializer};
 use ulplab_kernels::{C128, Category, DType, Overflow, Scalar, Tensor};
 
+use crate::bits::Parts;
 use crate::format::Format;
 use crate::metric::{Class, Target};
-use crate::oracle::Parts;
 use crate::reference::Exact;
 use crate::{Error, Result, bits};
 
@@ -16,6 +16,9 @@ const FORMS: &str = "write a decimal (-1.5e3, inf, nan), a hex float (0x1.8p3) o
 
 /// Enough to order a typed number among the values of any dtype.
 const PRECISION: u32 = 128;
+
+/// Room for a complex number with every digit of two subnormals.
+const MAX_LENGTH: usize = 4096;
 
 /// A number that was read into a dtype.
 pub(crate) struct Reading {
@@ -48,7 +51,7 @@ impl fmt::Display for Number {
 }
 
 impl Serialize for Number {
-    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let [bits] = self.parts[..] else {
             return serializer.collect_seq(self.parts.iter().map(|&bits| Self::new(self.format, &[bits])));
         };
@@ -94,7 +97,7 @@ fn real(text: &str) -> Option<Exact> {
 
 /// The real and the imaginary text of `a+bi` or `bi`.
 fn complex_parts(text: &str) -> Option<(&str, &str)> {
-    let text = text.strip_suffix(['i', 'j'])?;
+    let text = text.strip_suffix(['i', 'j']).filter(|text| text.len() < MAX_LENGTH)?;
     let is_part = |text: &str| real(text).is_some() || bit_pattern(text.trim_start_matches('+')).is_some();
     let splits = text.match_indices(['+', '-']).map(|(index, _)| text.split_at(index));
     let (re, im) =
@@ -103,7 +106,7 @@ fn complex_parts(text: &str) -> Option<(&str, &str)> {
 }
 
 /// The exact value of a real number, or of a bit pattern in `format`.
-pub(crate) fn exact(text: &str, format: Format) -> std::result::Result<Exact, String> {
+pub(crate) fn exact(text: &str, format: Format) -> Result<Exact, String> {
     let text = tidy(text);
     match bit_pattern(&text) {
         Some(_) => Ok(Exact::of(PRECISION, format.exact(part(&text, format)?.0))),
@@ -111,7 +114,7 @@ pub(crate) fn exact(text: &str, format: Format) -> std::result::Result<Exact, St
     }
 }
 
-fn part(text: &str, format: Format) -> std::result::Result<(u64, bool), String> {
+fn part(text: &str, format: Format) -> Result<(u64, bool), String> {
     if let Some(digits) = bit_pattern(text) {
         let bits = u64::from_str_radix(digits, 16).ok().filter(|&bits| bits <= format.last());
         return Ok((bits.ok_or(format!("its bit patterns end at {}", format.hex(format.last())))?, true));
@@ -133,6 +136,9 @@ fn part(text: &str, format: Format) -> std::result::Result<(u64, bool), String> 
 pub(crate) fn read(text: &str, dtype: DType, overflow: Overflow) -> Result<Reading> {
     let (tidied, format) = (tidy(text), Format::new(dtype, overflow));
     let refuse = |reason: String| Error::text(text.trim(), format!("a number of dtype {dtype}"), reason);
+    if tidied.len() > MAX_LENGTH {
+        return Err(refuse(format!("it has more than {MAX_LENGTH} characters")));
+    }
     let (re, im) = match complex_parts(&tidied) {
         Some(_) if dtype.category() != Category::Complex => return Err(refuse("it is complex".into())),
         Some(parts) => parts,

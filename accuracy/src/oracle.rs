@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use ulplab_kernels::{Category, DType, Overflow};
 use ulplab_reports::{Case, Fault, Record};
 
+use crate::bits::{Parts, Point};
 use crate::format::{Format, two_to};
 use crate::metric::{Class, Score, Target};
 use crate::reference::{self, Exact, Reference, Screen};
@@ -14,11 +15,6 @@ const FIRST_PRECISION: u32 = 120;
 const MAX_PRECISION: u32 = 1 << 14;
 /// The last bits of an inexact value, which a rounding may not depend on.
 const DOUBTFUL_BITS: i32 = 8;
-
-/// The bits of each real component of the operands: one for a real operand, two for a complex one.
-pub type Point = [u64; 4];
-/// The bits of a result's real and imaginary part. The second is zero for a real result.
-pub type Parts = [u64; 2];
 
 /// An input and a subject's result. They sort by their bits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -229,6 +225,7 @@ impl Oracle {
             result: numbers::decimal(self.output, got),
             rounded: numbers::decimal(self.output, &rounded),
             error_ulp,
+            ..Case::default()
         })
     }
 }

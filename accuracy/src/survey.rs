@@ -101,13 +101,15 @@ pub fn repeat(record: &Record, subject: &dyn Subject, progress: Progress) -> Res
 }
 
 /// The audits, op by op, with the dtypes that most people use first. `context` gives all but the mode.
-pub fn audits(context: Context, device: Device, depth: Depth) -> Vec<Planned> {
+/// Without one, fast mode is audited too wherever it is another kernel.
+pub fn audits(context: Context, mode: Option<Mode>, device: Device, depth: Depth) -> Vec<Planned> {
     let mut dtypes = DType::ALL.to_vec();
     dtypes.sort_by_key(|dtype| (!dtype.is_floating(), dtype.is_floating() && dtype.size() == 1));
     let mut audits = Vec::new();
     for op in ops::entries().filter(|op| !matches!(op, Entry::Tile | Entry::Repeat)) {
         for &dtype in dtypes.iter().filter(|&&dtype| op.supports(dtype)) {
-            let modes = Mode::ALL.iter().filter(|&&mode| mode == Mode::Accurate || op.has_fast_kernel(dtype));
+            let is_usual = |mode| mode == Mode::Accurate || op.has_fast_kernel(dtype);
+            let modes = Mode::ALL.iter().filter(|&&each| mode.map_or(is_usual(each), |named| named == each));
             audits.extend(modes.map(|&mode| Planned { op, dtype, context: context.with_mode(mode), device, depth }));
         }
     }

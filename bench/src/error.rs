@@ -14,8 +14,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     #[error(transparent)]
     Kernel(#[from] ulplab_kernels::Error),
-    #[error("cannot time {0} elements; choose from 1 to 2^{limit}", limit = crate::MAX_SIZE.ilog2())]
-    Size(u64),
+    #[error("cannot time {size} elements; choose from 1 to 2^{}", limit.ilog2())]
+    Size { size: u64, limit: u64 },
     #[error("the size of {op} has the form {form}")]
     Extent { op: &'static str, form: &'static str },
     #[error("{0} has one operand, so it has no scalar layout")]
@@ -25,7 +25,7 @@ pub enum Error {
     #[error("{0} has no infinity")]
     NoInfinity(DType),
     #[error("{size} elements make only one row, which cannot be {layout}; choose a size that is not prime")]
-    OneRow { size: u64, layout: crate::Layout },
+    OneRow { size: u64, layout: String },
     #[error("std has no plain loop for {op} in {dtype}; it has contiguous ones in f16, bf16, f32 and f64, on the CPU")]
     NoPlainLoop { op: &'static str, dtype: DType },
     #[error("transfers are to and from a device; choose one with --backend")]

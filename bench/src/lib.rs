@@ -4,6 +4,8 @@
 //! that a busy machine slows them alike. [`suite`] lists what `cargo bench` and the report measure.
 //! [`perf`] tracks and compares the criterion benchmarks of any project.
 //!
+//! This crate is the inside of the `ulplab` program, and has no stable API. Use `ulplab time` and `ulplab perf`.
+//!
 //! ```
 //! use ulplab_bench::{Effort, Layout, Subject, Workload, time};
 //! use ulplab_kernels::{Context, DType};
@@ -13,6 +15,7 @@
 //! println!("{:.1}× a plain loop", timings[1].ns_per_call / timings[0].ns_per_call);
 //! # Ok::<(), ulplab_bench::Error>(())
 //! ```
+#![doc(hidden)]
 
 mod error;
 pub mod perf;
@@ -26,4 +29,4 @@ pub use error::{Error, Result};
 pub use subject::{Call, Subject};
 pub use timing::{Effort, Timed, Timer, race, time};
 pub use values::Values;
-pub use workload::{Layout, MAX_SIZE, Workload};
+pub use workload::{Layout, Workload};

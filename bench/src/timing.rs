@@ -95,7 +95,7 @@ pub fn race<S: Timed>(entrants: &[(&Workload, &S)], effort: Effort, seed: u64) -
             ns_quartiles: [lower, upper],
             rounds: effort.rounds,
             ns_by_round: runner.ns_per_call,
-            environment: None,
+            ..Timing::default()
         })
     };
     entrants.iter().zip(runners).map(timing).collect()

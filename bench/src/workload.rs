@@ -87,7 +87,7 @@ impl Workload {
     /// from these ranges.
     pub fn of_function(name: &'static str, typical: &[Range<f64>], dtype: DType, size: u64) -> Result<Self> {
         if !(1..=MAX_SIZE).contains(&size) {
-            return Err(Error::Size(size));
+            return Err(Error::Size { size, limit: MAX_SIZE });
         }
         let (arity, result) = (typical.len().clamp(1, 3), if dtype.is_floating() { dtype } else { DType::F32 });
         let typical =
@@ -135,7 +135,7 @@ impl Workload {
             return Err(Error::NoScalarOperand(name));
         }
         if matches!(layout, Layout::Transposed | Layout::Broadcast) && workload.shape()[0] == 1 {
-            return Err(Error::OneRow { size, layout });
+            return Err(Error::OneRow { size, layout: layout.to_string() });
         }
         Ok(workload)
     }
@@ -152,11 +152,6 @@ impl Workload {
             return Err(Error::OnlyOrdinary);
         }
         Ok(Self { values, ..self })
-    }
-
-    /// How its operands lie in memory.
-    pub fn layout(&self) -> Layout {
-        self.layout
     }
 
     /// Where its tensors are.

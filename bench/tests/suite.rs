@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use ulplab_bench::suite::{Extent, contests};
-use ulplab_bench::{Effort, Error, Layout, MAX_SIZE, Subject, Workload, time};
+use ulplab_bench::{Effort, Error, Layout, Subject, Workload, time};
 use ulplab_kernels::{Context, DType, Device, ops};
 
 fn ids() -> Vec<String> {
@@ -109,8 +109,8 @@ fn the_plain_loops_compute_their_ops() {
 #[test]
 fn work_that_cannot_be_timed_is_refused() {
     let exp = |dtype, layout, size| Workload::new("exp", dtype, layout, size);
-    for size in [0, MAX_SIZE + 1] {
-        assert!(matches!(exp(DType::F32, Layout::Contiguous, size), Err(Error::Size(_))));
+    for size in [0, (1 << 28) + 1] {
+        assert!(matches!(exp(DType::F32, Layout::Contiguous, size), Err(Error::Size { .. })));
     }
     assert!(matches!(exp(DType::F32, Layout::Scalar, 1), Err(Error::NoScalarOperand("exp"))));
     let complex = exp(DType::C64, Layout::Contiguous, 1).unwrap();

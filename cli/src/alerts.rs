@@ -1,15 +1,15 @@
 //! Where a gate's verdict goes.
 
-use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 use ulplab_reports::PendingFile;
 use ulplab_reports::verdict::Verdict;
 
-use crate::commands::Outcome;
 use crate::options::Common;
+use crate::outcome::Outcome;
+use crate::paths::must_differ;
 use crate::terminal;
 
 #[derive(Args)]
@@ -28,28 +28,25 @@ pub struct Alerts {
 
 impl Alerts {
     /// Refuses alerts that would be written over one of these files.
-    pub fn must_spare<'a>(&self, inputs: impl Iterator<Item = &'a PathBuf>) -> Result<()> {
-        let place = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
-        for input in inputs {
-            let is_replaced = self.markdown.iter().chain(&self.junit).any(|alert| place(alert) == place(input));
-            ensure!(!is_replaced, "an alert would replace {}; name another file for it", input.display());
-        }
-        Ok(())
+    pub fn must_spare(&self, inputs: &[&PathBuf]) -> Result<()> {
+        self.markdown.iter().try_for_each(|path| must_differ("--markdown", path, inputs))?;
+        self.junit.iter().try_for_each(|path| must_differ("--junit", path, inputs))
     }
 
     /// Checks that the files can be written, then runs the gate and delivers its verdict.
     pub fn deliver(&self, common: &Common, gate: impl FnOnce() -> Result<Verdict>) -> Result<Outcome> {
+        self.markdown.iter().try_for_each(|path| must_differ("--markdown", path, &self.junit))?;
         let [markdown, junit] = [&self.markdown, &self.junit].map(|path| path.as_deref().map(PendingFile::create));
         let (markdown, junit, verdict) = (markdown.transpose()?, junit.transpose()?, gate()?);
+        markdown.map_or(Ok(()), |file| file.finish(verdict.to_markdown().as_bytes()))?;
+        junit.map_or(Ok(()), |file| file.finish(verdict.to_junit()?.as_bytes()))?;
         let annotations = if self.annotations { verdict.to_annotations() } else { String::new() };
         if common.json {
             terminal::print_json(&verdict)?;
-            write!(std::io::stderr(), "{annotations}")?;
+            terminal::remark(annotations);
         } else {
             terminal::print(verdict.to_text() + &annotations)?;
         }
-        markdown.map_or(Ok(()), |file| file.finish(verdict.to_markdown().as_bytes()))?;
-        junit.map_or(Ok(()), |file| file.finish(verdict.to_junit()?.as_bytes()))?;
         Ok(if verdict.passed { Outcome::Done } else { Outcome::LimitFailed })
     }
 }

@@ -4,19 +4,21 @@ mod alerts;
 mod commands;
 mod operands;
 mod options;
+mod outcome;
+mod paths;
 mod selection;
 mod subjects;
 mod terminal;
 
 use std::ffi::OsString;
-use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use ulplab_accuracy::numbers;
 
-use commands::{Command, Outcome};
+use commands::Command;
 use options::Common;
+use outcome::{INTERRUPTED, Outcome};
 
 /// Tells a rounding from a bug: an accuracy and speed lab for low-precision kernels.
 #[derive(Parser)]
@@ -28,10 +30,14 @@ struct Arguments {
     common: Common,
 }
 
-const AFTER_HELP: &str =
-    "Exit status: 0 done, and any limit held; 1 a limit or a gate failed; 2 bad usage or bad input; 130 interrupted.";
-/// What a shell gives for Ctrl-C.
-const INTERRUPTED: u8 = 130;
+const AFTER_HELP: &str = "Examples:
+  ulplab explain exp 8.875 --dtype bf16 --got 7136              is this result right?
+  ulplab audit exp --input x.npy --result y.npy --max-ulp 1     are all of these?
+  ulplab audit exp --dtype f32 --subject c:./mine.so:my_exp     how wrong is my kernel, and why?
+  ulplab tolerances --op exp --dtype bf16                       which rtol and atol?
+  ulplab report                                                 everything about our kernels
+
+Exit status: 0 done, and any limit held; 1 a limit or a gate failed; 2 bad usage or bad input; 130 interrupted.";
 
 /// Clap would take `-inf` or `-1e-3` for a flag. The space stops that, and numbers are trimmed when read.
 fn shield_negative_number(argument: OsString) -> OsString {
@@ -43,12 +49,11 @@ fn shield_negative_number(argument: OsString) -> OsString {
 
 fn main() -> ExitCode {
     let Arguments { command, common } = Arguments::parse_from(std::env::args_os().map(shield_negative_number));
-    match command.run(&common) {
+    match command.run(&common, Arguments::command) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::LimitFailed) => ExitCode::FAILURE,
         Err(error) => {
-            // With stderr gone too, the status is all that is left to say.
-            let _ = writeln!(std::io::stderr(), "error: {error:#}");
+            terminal::remark(format_args!("error: {error:#}\n"));
             let is_interrupted = matches!(error.downcast_ref(), Some(ulplab_accuracy::Error::Interrupted { .. }));
             ExitCode::from(if is_interrupted { INTERRUPTED } else { 2 })
         }

@@ -14,15 +14,15 @@ pub struct Common {
     /// Print JSON for programs
     #[arg(long, global = true)]
     pub json: bool,
-    /// Where kernels run: cpu, cuda, cuda:N, or cuda-host (the CUDA source, on the processor)
-    #[arg(long, global = true, default_value_t)]
-    pub backend: Device,
+    /// Where kernels run: cpu, cuda, cuda:N, or cuda-host (the CUDA source, on the processor) [default: cpu]
+    #[arg(long, global = true)]
+    backend: Option<Device>,
     /// The instruction set: auto, scalar, avx2, avx512 or neon
     #[arg(long, global = true, default_value = "auto", value_parser = parse_isa)]
     isa: Isa,
-    /// accurate, or fast where that buys speed
-    #[arg(long, global = true, default_value_t)]
-    mode: Mode,
+    /// accurate, or fast where that buys speed [default: accurate; report, tolerances and check take both]
+    #[arg(long, global = true)]
+    pub mode: Option<Mode>,
     /// What an overflow gives in f8e4m3fn: saturate (PyTorch) or nan (ml_dtypes, JAX)
     #[arg(long, global = true, default_value_t, value_name = "POLICY")]
     pub overflow: Overflow,
@@ -50,10 +50,9 @@ pub fn cache_folder(purpose: &str) -> PathBuf {
 impl Common {
     /// With the settings of a record. A back end that was named replaces the record's.
     pub fn repeating(&self, Record { settings, .. }: &Record) -> Result<Self> {
-        let backend = settings.backend.as_deref().filter(|_| self.backend == Device::Cpu);
         Ok(Self {
-            backend: backend.map_or(Ok(self.backend), str::parse)?,
-            mode: settings.mode.as_deref().map_or(Ok(Mode::default()), str::parse)?,
+            backend: self.backend.or(settings.backend.as_deref().map(str::parse).transpose()?),
+            mode: settings.mode.as_deref().map(str::parse).transpose()?,
             overflow: settings.overflow.as_deref().map_or(Ok(Overflow::default()), str::parse)?,
             ..self.clone()
         })
@@ -63,13 +62,18 @@ impl Common {
         Ok(rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from)).build_global()?)
     }
 
+    pub fn backend(&self) -> Device {
+        self.backend.unwrap_or_default()
+    }
+
+    /// The back end, opened.
     pub fn device(&self) -> Result<Device> {
-        let opened = self.backend.gpu_name().map(|_| self.backend);
-        opened.with_context(|| format!("the back end {} is not available", self.backend))
+        let backend = self.backend();
+        backend.gpu_name().map(|_| backend).with_context(|| format!("the back end {backend} is not available"))
     }
 
     pub fn context(&self) -> Result<Context> {
-        Ok(Context::default().with_isa(self.isa)?.with_mode(self.mode).with_overflow(self.overflow))
+        Ok(Context::default().with_isa(self.isa)?.with_mode(self.mode.unwrap_or_default()).with_overflow(self.overflow))
     }
 
     /// An empty results file for this run.

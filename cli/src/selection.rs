@@ -4,8 +4,8 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use ulplab_accuracy::survey::{self, Depth, Planned};
 use ulplab_accuracy::{Subject, reference};
-use ulplab_kernels::DType;
 use ulplab_kernels::ops::{self, Entry};
+use ulplab_kernels::{DType, Mode};
 use ulplab_reports::Record;
 
 use crate::options::Common;
@@ -44,9 +44,11 @@ impl Selection {
             && (self.dtype.is_empty() || self.dtype.iter().any(|chosen| chosen.name() == dtype))
     }
 
-    pub fn has_record(&self, record: &Record) -> bool {
+    pub fn has_record(&self, record: &Record, common: &Common) -> bool {
         let is_named = |subject: &String| is_named(record, subject);
-        self.has(&record.op, &record.dtype) && (self.subject.is_empty() || self.subject.iter().any(is_named))
+        self.has(&record.op, &record.dtype)
+            && has_mode(record, common.mode)
+            && (self.subject.is_empty() || self.subject.iter().any(is_named))
     }
 
     /// An op, dtype or subject that was named, and that none of these records has.
@@ -70,7 +72,7 @@ impl Selection {
 
     /// Those of our own kernels.
     pub fn planned(&self, common: &Common, depth: Depth) -> Result<Vec<Planned>> {
-        let mut audits = survey::audits(common.context()?, common.device()?, depth);
+        let mut audits = survey::audits(common.context()?, common.mode, common.device()?, depth);
         audits.retain(|audit| self.has(audit.op(), audit.dtype().name()));
         Ok(audits)
     }
@@ -119,8 +121,16 @@ pub fn audit_planned(audits: &[Planned], common: &Common) -> Result<Vec<Record>>
     terminal::audit_each(audits, true, name, |audit, progress| Ok(audit.run(common.seed, progress)?))
 }
 
-/// `ulplab` stands for both modes, and `ulplab:fast` for one.
+/// Only our own kernels have modes.
+fn has_mode(record: &Record, mode: Option<Mode>) -> bool {
+    let own = record.settings.mode.as_deref().unwrap_or(Mode::default().name());
+    !record.is_ours() || mode.is_none_or(|mode| mode.name() == own)
+}
+
+/// `ulplab` stands for both modes, and `ulplab:fast` for one. Every instruction set has the same results.
 fn is_named(record: &Record, subject: &str) -> bool {
-    let mode = subject.strip_prefix("ulplab:").filter(|_| record.is_ours());
-    subject == record.subject || mode.is_some() && mode == record.settings.mode.as_deref()
+    match subject.strip_prefix("ulplab:") {
+        Some(settings) => record.is_ours() && has_mode(record, settings.split(':').find_map(|word| word.parse().ok())),
+        None => subject == record.subject,
+    }
 }

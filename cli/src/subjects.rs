@@ -49,7 +49,7 @@ impl Outside {
         }
         let mut options = Options::default();
         (options.python, options.worker, options.device) =
-            (self.python.clone(), std::env::current_exe()?, common.backend);
+            (self.python.clone(), std::env::current_exe()?, common.backend());
         (options.result, options.timeout, options.threads) = (result, self.timeout, threads);
         Ok(Chosen::External(Box::new(External::start(text, &options)?)))
     }

@@ -19,6 +19,11 @@ pub fn print(text: impl Display) -> Result<()> {
     }
 }
 
+/// To stderr. If that is gone, there is nowhere to say so.
+pub fn remark(text: impl Display) {
+    let _ = write!(io::stderr(), "{text}");
+}
+
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value)? + "\n")
 }

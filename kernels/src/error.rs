@@ -97,7 +97,11 @@ impl Error {
     }
 
     pub(crate) fn check_shape(expected: &[usize], found: &[usize]) -> Result<()> {
-        if expected == found { Ok(()) } else { Err(Self::ShapeMismatch { expected: expected.into(), found: found.into() }) }
+        if expected == found {
+            Ok(())
+        } else {
+            Err(Self::ShapeMismatch { expected: expected.into(), found: found.into() })
+        }
     }
 
     pub(crate) fn check_dtype(expected: DType, found: DType) -> Result<()> {

@@ -38,7 +38,8 @@ pub use autograd::{GradMode, grad};
 pub use context::{Context, Mode};
 pub use device::Device;
 pub use dtype::{
-    C32, C64, C128, Category, DType, Element, F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, FloatElement, FloatFormat, Overflow, Scalar,
+    C32, C64, C128, Category, DType, Element, F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, FloatElement, FloatFormat,
+    Overflow, Scalar,
 };
 pub use engine::Operand;
 pub use error::{CudaError, Error, Result, Warning};

@@ -35,6 +35,7 @@ impl Record {
     }
 
     /// The command that has the subject compute this case again, where it can.
+    #[doc(hidden)]
     pub fn reproduce_command(&self, case: &Case) -> String {
         match self.can_be_rerun() && !self.is_ours() {
             true => self.explaining(case, Some(["--subject", &self.subject])),

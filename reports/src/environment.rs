@@ -28,6 +28,9 @@ pub struct Environment {
     pub seed: u64,
     /// When the run began, in UTC.
     pub date: String,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: (),
 }
 
 impl Environment {

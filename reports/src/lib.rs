@@ -4,6 +4,7 @@
 
 mod baseline;
 mod chart;
+mod closeness;
 mod commands;
 mod environment;
 mod error;

@@ -17,14 +17,6 @@ pub struct MatrixTables {
     pub worst: Vec<Vec<String>>,
 }
 
-/// Faults first, then the largest errors. Each comes with its place in the record.
-pub fn worst_first(record: &Record) -> Vec<(usize, &MatrixCase)> {
-    let badness = |case: &MatrixCase| if case.fault.is_some() { f64::INFINITY } else { case.error.unwrap_or(-1.0) };
-    let mut cases: Vec<_> = record.matrices.iter().enumerate().collect();
-    cases.sort_by(|a, b| badness(b.1).total_cmp(&badness(a.1)));
-    cases
-}
-
 fn outcome(case: &MatrixCase) -> String {
     match (case.fault, case.error) {
         (Some(fault), _) => fault.describe().into(),
@@ -35,7 +27,7 @@ fn outcome(case: &MatrixCase) -> String {
 
 impl MatrixTables {
     pub fn new(record: &Record) -> Option<Self> {
-        let cases = worst_first(record);
+        let cases = record.worst_first();
         let sizes = distinct(record.matrices.iter().map(|case| case.size));
         let square = |size: u64| format!("{size}×{size}");
         let family_row = |family: &String| {

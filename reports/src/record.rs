@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Environment;
-use crate::tolerances::Closeness;
+use crate::closeness::Closeness;
+
+/// What the name of a subject in C, CUDA or Python begins with.
+const OUTSIDE: [&str; 6] = ["c", "c-array", "cuda", "torch", "numpy", "jax"];
 
 /// One subject's accuracy on one op and dtype. The counts of complex results are of their parts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -102,10 +105,14 @@ pub struct Record {
     pub matrices: Vec<MatrixCase>,
     /// Which share of the inputs it has, if not all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[doc(hidden)]
     pub shard: Option<ShardState>,
     /// Where it was made, if that is not the file's environment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub environment: Option<Environment>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: (),
 }
 
 impl Record {
@@ -118,11 +125,17 @@ impl Record {
     }
 
     /// Whether the record says enough to run the subject again, as it does not of a closure or a file.
+    #[doc(hidden)]
     pub fn can_be_rerun(&self) -> bool {
-        self.is_ours() || self.subject.contains(':') && !self.subject.contains("::") && self.inputs != "given"
+        let is_outside = self.subject.split_once(':').is_some_and(|(kind, rest)| {
+            // A closure's name is a path, such as `cuda::exp`.
+            OUTSIDE.contains(&kind.to_ascii_lowercase().as_str()) && !rest.starts_with(':')
+        });
+        self.is_ours() || is_outside && self.inputs != "given"
     }
 
     /// The seed of its inputs, given that of its file.
+    #[doc(hidden)]
     pub fn seed(&self, file_seed: u64) -> u64 {
         self.environment.as_ref().map_or(file_seed, |environment| environment.seed)
     }
@@ -142,9 +155,17 @@ impl Record {
         })
     }
 
+    /// The matrices with faults first, then the largest errors. Each comes with its place in the record.
+    pub(crate) fn worst_first(&self) -> Vec<(usize, &MatrixCase)> {
+        let badness = |case: &MatrixCase| if case.fault.is_some() { f64::INFINITY } else { case.error.unwrap_or(-1.0) };
+        let mut cases: Vec<_> = self.matrices.iter().enumerate().collect();
+        cases.sort_by(|a, b| badness(b.1).total_cmp(&badness(a.1)));
+        cases
+    }
+
     /// A matrix with a fault, or else the one with the largest error.
     pub fn worst_matrix(&self) -> Option<&MatrixCase> {
-        crate::matrices::worst_first(self).first().map(|&(_, case)| case)
+        self.worst_first().first().map(|&(_, case)| case)
     }
 
     /// The operands' dtypes as `--dtype` takes them.
@@ -181,6 +202,7 @@ pub struct HotRange {
 
 /// One share of an audit.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[doc(hidden)]
 pub struct ShardState {
     /// From 1 to `of`.
     pub index: u64,
@@ -204,6 +226,9 @@ pub struct MatrixCase {
     /// What is wrong, if only one of them is finite.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<Fault>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: (),
 }
 
 /// Where and how a subject was run.
@@ -224,15 +249,20 @@ pub struct Settings {
     /// `saturate` or `nan`, for results in `f8e4m3fn`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub overflow: Option<String>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: (),
 }
 
 impl Settings {
     /// A run on this back end, and this GPU if it has one.
+    #[doc(hidden)]
     pub fn on(backend: impl ToString, gpu: Option<&str>) -> Self {
         Self { backend: Some(backend.to_string()), gpu: gpu.map(String::from), ..Self::default() }
     }
 
     /// With the choices of one of ulplab's kernels. The instruction set counts only on `cpu`.
+    #[doc(hidden)]
     #[must_use]
     pub fn with_kernel(self, isa: &str, mode: &str) -> Self {
         let is_on_cpu = self.backend.as_deref() == Some("cpu");
@@ -280,6 +310,9 @@ pub struct Case {
     /// The error, unless the result has a fault.
     #[serde(default)]
     pub error_ulp: Option<f64>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: (),
 }
 
 /// A wrong result that no distance in ULP describes.
@@ -335,7 +368,7 @@ pub struct FaultCount {
 }
 
 /// A diagnosis. A correct subject has none.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
     /// `truncation`, `bias`, `flush_to_zero`, `early_overflow`, `wrong_special`, `narrow_intermediate`,
     /// `position_dependent` or `nondeterministic`.
@@ -346,6 +379,9 @@ pub struct Finding {
     /// An input that shows it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub example: Option<Case>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: (),
 }
 
 /// The errors above `above` and up to `up_to`. The first bin includes zero.

@@ -2,7 +2,8 @@
 //!
 //! A later release may add fields, so unknown ones are ignored and new ones must have defaults.
 
-use std::fs;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -12,6 +13,9 @@ use crate::{Environment, Error, Record, Result, Timing};
 
 /// The version of the file format that this release writes.
 pub const FORMAT: u32 = 1;
+
+/// The most that a results file or a history may hold, since they are read whole.
+const MAX_BYTES: u64 = 256 << 20;
 
 /// Audits and timings, and where they were made.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,17 +30,22 @@ pub struct Results {
     /// One entry per op, dtype, size and subject.
     #[serde(default)]
     pub timings: Vec<Timing>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: (),
 }
 
 impl Results {
     /// No results yet.
     pub fn new(environment: Environment) -> Self {
-        Self { format: FORMAT, environment, results: Vec::new(), timings: Vec::new() }
+        Self { format: FORMAT, environment, results: Vec::new(), timings: Vec::new(), non_exhaustive: () }
     }
 
     /// Reads a file of this or an earlier format.
-    pub fn read(path: &Path) -> Result<Self> {
-        let bytes = fs::read(path).map_err(|source| Error::Read { path: path.into(), source })?;
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let bytes = File::open(path).and_then(|file| contents(&file));
+        let bytes = bytes.map_err(|source| Error::Read { path: path.into(), source })?;
         // Windows shells redirect output as UTF-16, or with a byte order mark.
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         parse_versioned(&text, path, FORMAT)
@@ -60,6 +69,7 @@ impl Results {
     }
 
     /// Its records, each with an environment of its own, and so with its seed.
+    #[doc(hidden)]
     pub fn seeded_records(&self) -> impl Iterator<Item = Record> {
         self.results.iter().cloned().map(|mut record| {
             record.environment.get_or_insert_with(|| self.environment.clone());
@@ -68,6 +78,7 @@ impl Results {
     }
 
     /// Reads several files into one.
+    #[doc(hidden)]
     pub fn read_all(first: &Path, rest: &[PathBuf]) -> Result<Self> {
         let mut results = Self::read(first)?;
         rest.iter().try_for_each(|path| Self::read(path).map(|more| results.append(more)))?;
@@ -78,6 +89,15 @@ impl Results {
     pub fn passed(&self) -> bool {
         self.results.iter().all(|record| record.passed != Some(false))
     }
+}
+
+pub(crate) fn contents(file: &File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    // A pipe does not know its length.
+    if file.metadata()?.len() > MAX_BYTES || file.take(MAX_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_BYTES {
+        return Err(io::Error::other(format!("it is past the limit of {} MiB", MAX_BYTES >> 20)));
+    }
+    Ok(bytes)
 }
 
 /// Reads the version first, so that a newer file is refused for that and not for its shape.

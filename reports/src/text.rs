@@ -5,12 +5,19 @@ use crate::overview::{Overview, is_same_work};
 use crate::summary::{Summary, subject_label};
 use crate::{Record, Results, Timing};
 
+/// A longer entry pushes the rest of its own row aside, and not of every row.
+const MAX_WIDTH: usize = 200;
+
 /// Columns padded to their widest entry.
+#[doc(hidden)]
 pub fn table(rows: &[Vec<String>]) -> String {
     let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|text| text.chars().count()).max();
-    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let widths: Vec<usize> = (0..).map_while(width).map(|width| width.min(MAX_WIDTH)).collect();
     let line = |row: &Vec<String>| {
-        let padded: String = row.iter().zip(&widths).map(|(text, width)| format!("{text:width$}  ")).collect();
+        let pad = |(text, width): (&String, &usize)| {
+            text.clone() + &" ".repeat(width.saturating_sub(text.chars().count()) + 2)
+        };
+        let padded: String = row.iter().zip(&widths).map(pad).collect();
         format!("{}\n", padded.trim_end())
     };
     rows.iter().map(line).collect()
@@ -20,7 +27,7 @@ pub(crate) fn strings<const N: usize>(texts: [&str; N]) -> Vec<String> {
     texts.map(String::from).into()
 }
 
-/// One audit in full.
+/// One audit in full. `seed` is that of its results file, or of its audit.
 pub fn record(record: &Record, seed: u64) -> String {
     let summary = Summary::new(record, seed);
     let mut text = format!("{} in {} by {}\n", summary.op, summary.dtype, summary.run);
@@ -86,6 +93,7 @@ pub fn timings(timings: &[Timing]) -> String {
 }
 
 /// Timings that were all taken in turns, each relative to the first.
+#[doc(hidden)]
 pub fn race(timings: &[Timing]) -> String {
     timings_beside(timings, |_, _| true)
 }

@@ -43,6 +43,9 @@ pub struct Timing {
     /// Where it was made, if that is not the file's environment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub environment: Option<Environment>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: (),
 }
 
 /// A batch of random square matrices.

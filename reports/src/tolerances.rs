@@ -1,37 +1,16 @@
 //! Tolerances for tests, as a table, or as Python or Rust to paste. docs/tolerances.md gives the rule.
 
 use minijinja::context;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
+pub use crate::closeness::{Closeness, Tolerance};
 use crate::notation::{grouped, printable, three_digits};
 use crate::overview::distinct;
 use crate::summary::subject_label;
 use crate::{Result, Settings, template, text};
 
-/// Allows |got − reference| ≤ atol + rtol·|reference|.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tolerance {
-    /// The relative part.
-    pub rtol: f64,
-    /// The absolute part.
-    pub atol: f64,
-}
-
-/// How far the results of an audit that are not correctly rounded lie from their references.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Closeness {
-    /// Covers them against the exact values.
-    pub exact: Tolerance,
-    /// Covers them against the correctly rounded ones.
-    pub rounded: Tolerance,
-    /// The largest error in ULP among those that `rtol` covers. The smaller results are left to `atol`.
-    pub max_ulp: f64,
-    /// How many no tolerance covers, because they or their references are not finite.
-    pub uncovered: u64,
-}
-
 /// The tolerances of several audits.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Tolerances {
     /// The version of this JSON.
     pub format: u32,
@@ -39,10 +18,13 @@ pub struct Tolerances {
     pub rule: Vec<String>,
     /// One for each audit.
     pub tolerances: Vec<Derived>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: (),
 }
 
 /// The tolerances of one subject on one op and dtype.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Derived {
     /// The reference function.
     pub op: String,
@@ -71,10 +53,11 @@ pub struct Derived {
     pub rounded: Tried,
     /// PyTorch's default, which is against a rounded value too.
     pub pytorch: Tried,
-    /// How many times smaller than PyTorch's each rtol is, for `exact` and `rounded`. None if it is zero or normwise.
-    pub tighter: [Option<f64>; 2],
     /// How many results fail any tolerance.
     pub uncovered: u64,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: (),
 }
 
 /// A tolerance, and how it fares against planted faults. A fault that changes no result is in neither list.
@@ -83,10 +66,15 @@ pub struct Tried {
     /// The tolerance.
     #[serde(flatten)]
     pub tolerance: Tolerance,
+    /// How many times smaller than PyTorch's its rtol is. None if it is zero or normwise, and for PyTorch's own.
+    pub tighter: Option<f64>,
     /// The faults that fail it.
     pub catches: Vec<&'static str>,
     /// Those that pass.
     pub misses: Vec<&'static str>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub non_exhaustive: (),
 }
 
 /// In a form that Python and Rust both read as a float.
@@ -146,10 +134,10 @@ impl Tolerances {
         ];
         for row in &self.tolerances {
             let mut cells = vec![printable(&row.op), printable(&row.dtype), row.variant(), figure(row.max_ulp)];
-            for (tried, tighter) in [&row.exact, &row.rounded].into_iter().zip(row.tighter) {
+            for tried in [&row.exact, &row.rounded] {
                 let otherwise = if row.normwise { "–" } else { "equality" };
                 cells.extend(tried.cells());
-                cells.push(tighter.map_or(otherwise.into(), |factor| match factor {
+                cells.push(tried.tighter.map_or(otherwise.into(), |factor| match factor {
                     0.0 => "–".into(),
                     1e-3..1e4 => format!("{}×", three_digits(factor)),
                     _ => format!("{factor:.1e}×"),

@@ -14,7 +14,7 @@ const FORMAT_1: &str = include_str!("format-1.json");
 fn read(bytes: impl AsRef<[u8]>) -> Result<Results, Error> {
     let folder = tempdir().unwrap();
     fs::write(folder.path().join("results.json"), bytes).unwrap();
-    Results::read(&folder.path().join("results.json"))
+    Results::read(folder.path().join("results.json"))
 }
 
 /// The sample with `change` applied to each value and its key.

@@ -49,7 +49,7 @@ impl<'a> Checkpoints<'a> {
             state.setup.seed,
             state.shard
         ]);
-        self.folder.join(format!("{:.16x}.json", Sha256::digest(request.to_string())))
+        self.folder.join(format!("{:.16x}.state", Sha256::digest(request.to_string())))
     }
 
     /// The saved state of this audit, or else the fresh one.

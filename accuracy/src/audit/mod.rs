@@ -3,6 +3,7 @@
 mod checkpoint;
 mod distances;
 mod histogram;
+mod merge;
 mod outputs;
 mod places;
 mod profile;
@@ -14,11 +15,12 @@ mod tally;
 mod work;
 
 pub use checkpoint::Checkpoints;
-pub(crate) use outputs::{WrongResults, digest, parse_list};
+pub use merge::merge;
+pub(crate) use merge::refuse_shard;
+pub(crate) use outputs::{WrongResults, parse_list};
 use profile::Ruler;
 use scorer::Scorer;
-pub(crate) use shard::refuse_shard;
-pub use shard::{Shard, merge};
+pub use shard::Shard;
 use state::{Setup, State};
 use ulplab_kernels::{DType, Overflow, Tensor};
 use ulplab_reports::{Limit, Record, Settings};
@@ -30,7 +32,7 @@ use crate::files::{Array, Blocks};
 use crate::oracle::Oracle;
 use crate::plan::{Batch, Domain, Inputs, Plan};
 use crate::reference::{self, Reference};
-use crate::{Result, Subject, bits};
+use crate::{Error, Result, Subject, bits};
 
 /// Told how many inputs are done, and how many there are.
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
@@ -147,6 +149,7 @@ impl<'a> Audit<'a> {
     }
 
     /// Lets [`run`](Self::run) be stopped and continued.
+    #[doc(hidden)]
     pub fn checkpoints(self, checkpoints: Checkpoints<'a>) -> Self {
         Self { checkpoints: Some(checkpoints), ..self }
     }
@@ -160,7 +163,7 @@ impl<'a> Audit<'a> {
             }
             chosen => chosen.unwrap_or(dtype),
         };
-        let oracle = &Oracle::new(self.reference, &dtypes, result, self.overflow)?.allowing_flush(self.allow_flush);
+        let oracle = &self.oracle(&dtypes, result)?;
         let domain = Domain::new(oracle, &self.ranges)?;
         let inputs = Inputs::new(self.plan, &domain, oracle, self.seed)?;
         let caller = Caller { subject, oracle, dtype, result };
@@ -195,10 +198,10 @@ impl<'a> Audit<'a> {
     }
 
     /// [`score`](Self::score) for arrays that may be in files. It reads them a block at a time.
+    #[doc(hidden)]
     pub fn score_arrays(&self, operands: Vec<Array>, result: Array) -> Result<Record> {
         let (dtypes, result_dtype): (Vec<DType>, _) = (operands.iter().map(Array::dtype).collect(), result.dtype());
-        let oracle =
-            &Oracle::new(self.reference, &dtypes, result_dtype, self.overflow)?.allowing_flush(self.allow_flush);
+        let oracle = &self.oracle(&dtypes, result_dtype)?;
         let (domain, blocks) = (Domain::new(oracle, &[])?, Blocks::new(operands, result)?);
         let differ = dtypes.iter().any(|&dtype| dtype != dtypes[0]);
         let operand_dtypes = dtypes.iter().filter(|_| differ).map(DType::to_string).collect();
@@ -217,6 +220,19 @@ impl<'a> Audit<'a> {
         let ruler = Ruler::new(oracle, &domain);
         self.work(oracle, &ruler, blocks.elements(), blocks.count()).finish(&mut state, batch, |_, error| error)?;
         state.record(oracle, &domain)
+    }
+
+    fn oracle(&self, operands: &[DType], result: DType) -> Result<Oracle> {
+        Error::check_limit(self.limit)?;
+        // A record names its reference, and whatever reads it later looks that name up.
+        let name = self.reference.name;
+        match reference::find(name) {
+            Ok(known) if !std::ptr::eq(known, self.reference) => {
+                Err(Error::Custom { name, reason: "has the name of a built-in one; choose another" })
+            }
+            Err(_) if self.shard.is_some() => Err(Error::Custom { name, reason: "cannot be audited in shards" }),
+            _ => Ok(Oracle::new(self.reference, operands, result, self.overflow)?.allowing_flush(self.allow_flush)),
+        }
     }
 
     fn work<'w>(&'w self, oracle: &'w Oracle, ruler: &'w Ruler, inputs: u64, batches: u64) -> Work<'w> {

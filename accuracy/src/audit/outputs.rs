@@ -6,10 +6,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use ulplab_reports::Record;
 
-use crate::oracle::{Oracle, Parts, Point, Sample};
+use crate::bits::{Parts, Point};
+use crate::hash::{digest, hash};
+use crate::oracle::{Oracle, Sample};
 use crate::plan::Batch;
 
 /// So many wrong results are listed in a dtype of up to 16 bits: all that a function of one operand can have.
@@ -28,22 +29,6 @@ pub struct Outputs {
     wrong_count: u64,
     /// All of them, if they are few enough to list.
     wrong: Vec<Sample>,
-}
-
-/// Chains the finaliser of SplitMix64 (Steele, Lea and Flood, 2014). Stored baselines depend on it.
-fn hash(words: impl IntoIterator<Item = u64>) -> u64 {
-    words.into_iter().fold(0, |state, word| {
-        let mixed = (state ^ word).wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (mixed ^ mixed >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    })
-}
-
-/// Sixteen hex digits that stand for all of these.
-pub fn digest(words: impl IntoIterator<Item = u64>) -> String {
-    let hasher = words.into_iter().fold(Sha256::new(), |hasher, word| hasher.chain_update(word.to_le_bytes()));
-    format!("{:.16x}", hasher.finalize())
 }
 
 fn most_listed(oracle: &Oracle) -> u64 {

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use ulplab_reports::HotRange;
 
+use crate::bits::Point;
 use crate::format::two_to;
-use crate::oracle::{Oracle, Point};
+use crate::oracle::Oracle;
 
 /// What a range may leave out at each end.
 const LEFT_OUT: f64 = 0.05;

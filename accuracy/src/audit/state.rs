@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use ulplab_reports::{Finding, Record, ShardState};
 
-use super::Shard;
 use super::profile::Ruler;
+use super::shard::Shard;
 use super::tally::Tally;
 use crate::oracle::Oracle;
 use crate::plan::Domain;
@@ -58,9 +59,11 @@ impl State {
         Self { setup, shard, turns: 0, tally: Tally::default(), probed }
     }
 
-    /// As text of its own, since its sums are too wide for most readers of JSON.
+    /// As text of its own, since its sums are too wide for most readers of JSON. A changed digit would go unseen, so a
+    /// digest comes first.
     pub fn to_text(&self) -> String {
-        serde_json::to_string(self).expect("a state holds only strings, finite numbers and lists")
+        let json = serde_json::to_string(self).expect("a state holds only strings, finite numbers and lists");
+        format!("{:x} {json}", Sha256::digest(&json))
     }
 
     pub fn record(&self, oracle: &Oracle, domain: &Domain) -> Result<Record> {
@@ -74,7 +77,8 @@ impl State {
     }
 
     pub fn from_text(text: &str, unreadable: impl Fn(String) -> Error) -> Result<Self> {
-        serde_json::from_str(text)
-            .map_err(|error| unreadable(format!("it is damaged, or from another version of ulplab: {error}")))
+        let intact = text.split_once(' ').filter(|(digest, json)| *digest == format!("{:x}", Sha256::digest(json)));
+        let state = intact.and_then(|(_, json)| serde_json::from_str(json).ok());
+        state.ok_or_else(|| unreadable("it is damaged, or from another version of ulplab".into()))
     }
 }

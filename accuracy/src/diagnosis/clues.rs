@@ -6,6 +6,7 @@ use ulplab_reports::{Finding, grouped};
 use super::{ENOUGH, finding};
 use crate::Result;
 use crate::format::Format;
+use crate::hash::hash;
 use crate::metric::{Class, Target};
 use crate::oracle::{Oracle, Sample};
 
@@ -38,16 +39,6 @@ fn steps_up(got: u64, target: &Target, format: Format) -> i64 {
         .clamp(-(MOST_STEPS as i128), MOST_STEPS.into()) as i64
 }
 
-/// SplitMix64's mixing.
-fn hash(sample: &Sample) -> u64 {
-    sample.point.iter().fold(0, |hash, &bits| {
-        let mixed = (hash ^ bits).wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (mixed ^ mixed >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    })
-}
-
 impl Clues {
     /// Counts telling results that are correctly rounded.
     pub fn add_right(&mut self, outward: u64, inward: u64) {
@@ -71,7 +62,7 @@ impl Clues {
             self.misrounded[side] += 1;
             self.cut += u64::from(side == 0 && outward == -1);
             self.steps[usize::from(target.negative)][usize::from(outward < 0)] += outward.unsigned_abs();
-            self.offer((hash(&sample), sample, part));
+            self.offer((hash(sample.point), sample, part));
         }
     }
 

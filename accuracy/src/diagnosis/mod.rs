@@ -17,7 +17,7 @@ use crate::oracle::Oracle;
 const ENOUGH: usize = 16;
 
 fn finding(kind: &str, detail: String, example: Case) -> Finding {
-    Finding { kind: kind.into(), detail, example: Some(example) }
+    Finding { kind: kind.into(), detail, example: Some(example), ..Finding::default() }
 }
 
 pub fn findings(clues: &Clues, faults: &[FaultCount], oracle: &Oracle) -> Result<Vec<Finding>> {

@@ -5,9 +5,10 @@ use ulplab_reports::Finding;
 
 use super::{Clues, ENOUGH};
 use crate::Result;
+use crate::bits::Point;
 use crate::format::Format;
 use crate::metric::Target;
-use crate::oracle::{Oracle, Point, Sample};
+use crate::oracle::{Oracle, Sample};
 use crate::reference::Exact;
 
 pub const KIND: &str = "narrow_intermediate";

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable, bytes_of, bytes_of_mut, cast_slice, cast_slice_mut
 use libloading::Library;
 use ulplab_kernels::{C64, C128, DType};
 
-use super::native::{Failure, GUARD, Prepared};
+use super::prepared::{Failure, GUARD, Prepared};
 
 #[derive(Clone, Copy)]
 pub struct Symbol(unsafe extern "C" fn());

@@ -3,6 +3,7 @@
 mod c;
 mod native;
 mod pool;
+mod prepared;
 mod protocol;
 mod worker;
 
@@ -11,9 +12,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
+#[doc(hidden)]
 pub use native::serve;
 use pool::Pool;
-use protocol::{Kind, Request, Target};
+use protocol::{Kind, Request, Target, VERSION};
 use sha2::{Digest, Sha256};
 use ulplab_kernels::{DType, Device, Tensor};
 use ulplab_reports::Settings;
@@ -31,7 +33,7 @@ const MAX_INTERPRETERS: usize = 8;
 pub struct Options {
     /// The interpreter of Python subjects.
     pub python: OsString,
-    /// A program that calls [`serve`] when its first argument is `worker`, as `ulplab` does. It runs C and CUDA subjects.
+    /// The `ulplab` program of this version, which runs C and CUDA subjects.
     pub worker: PathBuf,
     /// Where PyTorch, JAX and CUDA subjects run. For the last, the CPU stands for the first GPU.
     pub device: Device,
@@ -68,8 +70,15 @@ pub struct External {
 
 impl External {
     /// Whether the text begins as one of the forms of [`start`](Self::start).
+    #[doc(hidden)]
     pub fn is_named_by(text: &str) -> bool {
         text.split_once(':').is_some_and(|(prefix, _)| Kind::of(prefix).is_some())
+    }
+
+    /// Whether it names a function in C or CUDA, which takes one dtype only.
+    #[doc(hidden)]
+    pub fn is_compiled(text: &str) -> bool {
+        text.split_once(':').and_then(|(prefix, _)| Kind::of(prefix)).is_some_and(|kind| !kind.is_python())
     }
 
     /// Starts `c:LIBRARY:SYMBOL`, `c-array:LIBRARY:SYMBOL` or `cuda:FILE.cu:KERNEL`, or `torch:`, `numpy:` or `jax:`
@@ -87,7 +96,7 @@ impl External {
             command.args(first_argument).arg(&configuration);
             command
         };
-        let failed = |reason| Error::Subject { subject: text.into(), reason };
+        let failed = |reason| Error::subject(text, reason);
         let (pool, greeting) =
             Pool::start(Box::new(command), if is_on_gpu { 1 } else { most }, options.timeout).map_err(failed)?;
         let digest = target
@@ -111,12 +120,14 @@ impl External {
     }
 
     /// The threads that one call is given.
+    #[doc(hidden)]
     pub fn threads(&self) -> usize {
         self.threads
     }
 
     /// Hands over operands, and gives a function that times so many calls on them. The output is allocated beforehand if
     /// the subject allows that, and no transfer is timed.
+    #[doc(hidden)]
     pub fn timer(&self, operands: &[Tensor]) -> Result<impl FnMut(u32) -> Result<Duration> + use<'_>> {
         let mut lease = self.pool.lease().map_err(|reason| self.failed(reason))?;
         let mut request = Request::of(operands);
@@ -136,7 +147,7 @@ impl External {
     }
 
     fn failed(&self, reason: String) -> Error {
-        Error::Subject { subject: self.name.clone(), reason }
+        Error::subject(&self.name, reason)
     }
 }
 
@@ -158,7 +169,15 @@ fn target(text: &str, options: &Options) -> Option<Target> {
     let file = file
         .map(|file| if !file.contains('/') && Path::new(file).is_file() { format!("./{file}") } else { file.into() });
     let result = options.result.map(|dtype| dtype.to_string());
-    Some(Target { kind, file, name: name.into(), device: device.to_string(), result, threads: options.threads })
+    Some(Target {
+        kind,
+        file,
+        name: name.into(),
+        device: device.to_string(),
+        result,
+        threads: options.threads,
+        version: VERSION.into(),
+    })
 }
 
 impl Subject for External {

@@ -11,21 +11,11 @@ use ulplab_kernels::cuda::ForeignKernel;
 use ulplab_kernels::{DType, Device, Tensor};
 
 use super::c::Symbol;
-use super::protocol::{self, Kind, Reply, Request, Target};
+use super::prepared::{Failure, GUARD, Prepared};
+use super::protocol::{self, Kind, Reply, Request, Target, VERSION};
 
-/// Bytes after each array. Those of the output must come back untouched.
-pub const GUARD: usize = 1024;
 /// What an output holds before a call. A result may equal one of these by chance, but not both.
 const FILLINGS: [u8; 2] = [0xa5, 0x5a];
-
-pub type Failure = Box<dyn std::error::Error>;
-
-/// Operands that are ready for any number of calls.
-pub trait Prepared {
-    /// Fills the output and its guard with this byte, and makes one call. Gives the output with its guard.
-    fn call(&mut self, filling: u8) -> Result<Vec<u8>, Failure>;
-    fn time(&mut self, calls: u32) -> Result<Duration, Failure>;
-}
 
 struct Server {
     target: Target,
@@ -70,6 +60,9 @@ pub fn serve(configuration: &str) -> io::Result<()> {
 
 impl Server {
     fn new(target: Target) -> Result<(Self, Option<String>), Failure> {
+        if target.version != VERSION {
+            return Err(format!("the worker is ulplab {VERSION}, and the audit needs {}", target.version).into());
+        }
         let device: Device = target.device.parse()?;
         let file = target.file.as_deref().unwrap_or_default();
         let symbol = (target.kind != Kind::Cuda).then(|| Symbol::find(file, &target.name)).transpose()?;

@@ -11,6 +11,9 @@ use ulplab_kernels::Tensor;
 
 const MAX_HEADER: usize = 1 << 20;
 
+/// The messages may change with any release.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Kind {
@@ -35,6 +38,7 @@ impl Kind {
 /// A worker's one argument.
 #[derive(Serialize, Deserialize)]
 pub struct Target {
+    pub version: String,
     pub kind: Kind,
     pub file: Option<String>,
     pub name: String,

@@ -48,7 +48,7 @@ impl Stored {
         dtype: DType,
         shape: Vec<usize>,
         order: Order,
-    ) -> std::result::Result<Self, Refusal> {
+    ) -> Result<Self, Refusal> {
         let mismatch = |reason: String| format!("its data does not match its header: {reason}");
         let view = Tensor::zeros(&[], dtype)?.expand(&shape).map_err(|error| mismatch(error.to_string()))?;
         let (claimed, held) =
@@ -63,7 +63,7 @@ impl Stored {
         Ok(Self { file, start: bytes.start, dtype, shape, order })
     }
 
-    fn block(&self, ranges: &[Range<usize>]) -> std::result::Result<Tensor, Refusal> {
+    fn block(&self, ranges: &[Range<usize>]) -> Result<Tensor, Refusal> {
         // Innermost first.
         let mut dims: Vec<(Range<usize>, usize)> = ranges.iter().cloned().zip(self.shape.iter().copied()).collect();
         if !self.order.is_column_major {

@@ -8,19 +8,22 @@ mod npz;
 mod safetensors;
 mod text;
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 
+#[doc(hidden)]
 pub use array::Array;
 use array::{Order, Stored};
 pub(crate) use blocks::Blocks;
+#[doc(hidden)]
 pub use destination::Destination;
 use ulplab_kernels::{DType, Overflow, Tensor};
 
 use crate::{Error, Result};
 
 /// The endings that [`open`] knows, for messages.
+#[doc(hidden)]
 pub const ENDINGS: &str = ".npy, .npz, .safetensors, .bin, .csv or .txt";
 const NAMES_SHOWN: usize = 12;
 
@@ -54,6 +57,7 @@ impl Kind {
 /// What a caller knows of a file beforehand.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub struct Hints<'a> {
     /// The dtype of text, of raw bytes, and of elements that were saved as integers of the same width, 16 bits at most.
     /// Other files keep their own.
@@ -72,12 +76,12 @@ impl<'a> Hints<'a> {
         Self { dtype, overflow, names, needs_name: false }
     }
 
-    fn needed_dtype(&self) -> std::result::Result<DType, Refusal> {
+    fn needed_dtype(&self) -> Result<DType, Refusal> {
         Ok(self.dtype.ok_or("it does not say what its dtype is; name that, as in --dtype f32")?)
     }
 
     /// The place among `names` of the one that was picked, or else of the only one that fits.
-    fn choose(&self, names: &[&str], picked: Option<&str>, noun: &str) -> std::result::Result<usize, Refusal> {
+    fn choose(&self, names: &[&str], picked: Option<&str>, noun: &str) -> Result<usize, Refusal> {
         let only = |fits: &dyn Fn(&str) -> bool| match (0..names.len())
             .filter(|&index| fits(names[index]))
             .collect::<Vec<_>>()[..]
@@ -104,14 +108,16 @@ impl<'a> Hints<'a> {
 }
 
 /// Opens `FILE`, or `FILE:NAME` for one of several tensors or columns. Of a binary file it reads only the header.
+#[doc(hidden)]
 pub fn open(source: &str, hints: Hints) -> Result<Array> {
     let (path, name) = path_and_name(source);
-    let open = || -> std::result::Result<Array, Refusal> {
+    let open = || -> Result<Array, Refusal> {
         let kind = Kind::of(path.as_ref()).ok_or_else(|| format!("its name must end in {ENDINGS}"))?;
-        let file = File::open(path)?;
-        if !file.metadata()?.is_file() {
+        // Opening a named pipe would wait for a writer.
+        if !fs::metadata(path)?.is_file() {
             return Err("it is not a regular file".into());
         }
+        let file = File::open(path)?;
         let stored = match (kind, name) {
             (Kind::Npy | Kind::Raw, Some(name)) => {
                 return Err(format!("it holds one tensor with no name; leave out :{name}").into());
@@ -127,14 +133,21 @@ pub fn open(source: &str, hints: Hints) -> Result<Array> {
     open().map_err(|reason| Error::File { action: "read", path: path.into(), reason: reason.to_string() })
 }
 
-/// All of what [`open`] finds, given no hint but a dtype.
+/// Reads `FILE`, or `FILE:NAME` for one of several tensors or columns. `dtype` is for a file that does not know its own.
 pub fn read(source: &str, dtype: Option<DType>) -> Result<Tensor> {
     open(source, Hints { dtype, ..Hints::default() })?.to_tensor()
 }
 
 /// Whether the text has the form that [`open`] takes. The file need not exist.
+#[doc(hidden)]
 pub fn is_source(text: &str) -> bool {
-    Kind::of(path_and_name(text).0.as_ref()).is_some()
+    Kind::of(path_of(text).as_ref()).is_some()
+}
+
+/// The file of `FILE` or `FILE:NAME`.
+#[doc(hidden)]
+pub fn path_of(source: &str) -> &str {
+    path_and_name(source).0
 }
 
 fn path_and_name(source: &str) -> (&str, Option<&str>) {
@@ -145,7 +158,7 @@ fn path_and_name(source: &str) -> (&str, Option<&str>) {
 }
 
 /// Little-endian elements, and nothing else.
-fn open_raw(file: File, dtype: DType) -> std::result::Result<Stored, Refusal> {
+fn open_raw(file: File, dtype: DType) -> Result<Stored, Refusal> {
     let (length, mut start) = (usize::try_from(file.metadata()?.len())?, Vec::new());
     (&file).take(6).read_to_end(&mut start)?;
     if start == npy::MAGIC || start.starts_with(b"PK\x03\x04") {
@@ -174,7 +187,7 @@ fn reorder(bytes: &mut [u8], dtype: DType, is_big_endian: bool) {
     }
 }
 
-fn little_endian_bytes(tensor: &Tensor) -> std::result::Result<Vec<u8>, Refusal> {
+fn little_endian_bytes(tensor: &Tensor) -> Result<Vec<u8>, Refusal> {
     let mut bytes = tensor.to_bytes()?;
     reorder(&mut bytes, tensor.dtype(), false);
     Ok(bytes)

@@ -22,7 +22,7 @@ pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<Stored, Re
     let stored = npy::open_of_length(unpacked.try_clone()?, length, hints.dtype)?;
     unpacked.seek(io::SeekFrom::End(0))?;
     io::copy(&mut (&mut member).take(length), &mut unpacked)
-        .map_err(|error| format!("could not unpack it: {error}"))?;
+        .map_err(|error| format!("could not unpack it into {}: {error}", std::env::temp_dir().display()))?;
     if unpacked.stream_position()? != length {
         return Err("it is damaged: an array is not as long as the archive says".into());
     }

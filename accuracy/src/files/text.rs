@@ -7,10 +7,14 @@ use rayon::prelude::*;
 use ulplab_kernels::DType;
 
 use super::{Array, Hints, Refusal};
+use crate::error::excerpt;
 use crate::{bits, numbers};
 
 /// Text is read whole.
 const MAX_BYTES: u64 = 256 << 20;
+/// Of lines, and of values read. Short ones take many times their size in memory.
+const MAX_COUNT: usize = 1 << 25;
+const MAX_LINE_BYTES: usize = 16 << 20;
 /// The first that a line has is the file's. Without any, it is white space.
 const SEPARATORS: [u8; 4] = [b';', b'\t', b'|', b','];
 
@@ -29,15 +33,19 @@ struct Table<'a> {
 
 pub fn read(file: File, is_hex: bool, picked: Option<&str>, hints: Hints) -> Result<Array, Refusal> {
     if file.metadata()?.len() > MAX_BYTES {
-        return Err(format!("it is past the limit of {} MiB for text; save it as .npy or .bin", MAX_BYTES >> 20).into());
+        return Err(past_limit(&format!("{} MiB", MAX_BYTES >> 20)));
     }
     let (dtype, mut bytes) = (hints.needed_dtype()?, Vec::new());
     (&file).read_to_end(&mut bytes)?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     let text = text.replace("\r\n", "\n");
     let text = if is_hex { with_prefixes(&text) } else { text };
+    drop(bytes);
     let table = Table::new(&text)?;
     let columns = table.columns(picked, hints)?;
+    if table.rows.len() * columns.len() > MAX_COUNT {
+        return Err(past_limit(&format!("2^{} values", MAX_COUNT.ilog2())));
+    }
     let values = |rows: &[Line]| {
         let (mut splitter, mut values) = (Splitter::new(table.separator), Vec::new());
         rows.iter()
@@ -53,6 +61,25 @@ pub fn read(file: File, is_hex: bool, picked: Option<&str>, hints: Hints) -> Res
     } else {
         tensor.reshape(&[table.rows.len(), columns.len()])?.into()
     })
+}
+
+fn past_limit(limit: &str) -> Refusal {
+    format!("it is past the limit of {limit} for text; save it as .npy or .bin").into()
+}
+
+/// The lines that are not blank.
+fn lines(text: &str) -> Result<Vec<Line<'_>>, Refusal> {
+    let is_blank = |line: &str| line.bytes().all(|byte| byte.is_ascii_whitespace() || SEPARATORS.contains(&byte));
+    let lines = (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| !is_blank(line));
+    for (count, (_, line)) in lines.clone().enumerate() {
+        if count == MAX_COUNT {
+            return Err(past_limit(&format!("2^{} lines", MAX_COUNT.ilog2())));
+        }
+        if line.len() > MAX_LINE_BYTES {
+            return Err(past_limit(&format!("{} MiB in one line", MAX_LINE_BYTES >> 20)));
+        }
+    }
+    Ok(lines.collect())
 }
 
 /// Puts `0x` before each word of hex digits, unless it is a single letter, which may name a column.
@@ -122,8 +149,7 @@ fn may_be_grouped(field: &str) -> bool {
 
 impl<'a> Table<'a> {
     fn new(text: &'a str) -> Result<Self, Refusal> {
-        let is_blank = |line: &str| line.bytes().all(|byte| byte.is_ascii_whitespace() || SEPARATORS.contains(&byte));
-        let lines: Vec<Line> = (1..).zip(text.split(['\n', '\r'])).filter(|(_, line)| !is_blank(line)).collect();
+        let mut lines = lines(text)?;
         let &(last_number, last) = lines.iter().rfind(|(_, line)| !is_comment(line)).ok_or("it holds no numbers")?;
         let separator = separator_of(last);
         let mut splitter = Splitter::new(separator);
@@ -136,8 +162,9 @@ impl<'a> Table<'a> {
         for (index, &(number, line)) in lines.iter().enumerate() {
             let fields = splitter.fields(if is_comment(line) { line.trim_start_matches(['#', ' ']) } else { line });
             if !is_comment(line) && fields.len() == width && fields.iter().any(is_number) && !is_numbering(&fields) {
-                let rows = lines[index..].iter().copied().filter(|(_, line)| !is_comment(line)).collect();
-                return Self { separator, header, width, rows }.unambiguous();
+                lines.drain(..index);
+                lines.retain(|(_, line)| !is_comment(line));
+                return Self { separator, header, width, rows: lines }.unambiguous();
             }
             if is_numbering(&fields) && fields.len() == width {
                 header = Some(fields);
@@ -151,7 +178,7 @@ impl<'a> Table<'a> {
             {
                 let count = Splitter::new(separator_of(line)).fields(line).len();
                 let reason = if count == width {
-                    format!("{:?} is not a number", line.trim())
+                    format!("{:?} is not a number", excerpt(line.trim()))
                 } else {
                     format!("it has {count} value(s), and line {last_number} has {width}")
                 };
@@ -159,7 +186,7 @@ impl<'a> Table<'a> {
             }
             header = if fields.len() == width { Some(fields) } else { header.filter(|_| is_comment(line)) };
         }
-        Err(format!("line {last_number}: {:?} is not a number", last.trim()).into())
+        Err(format!("line {last_number}: {:?} is not a number", excerpt(last.trim())).into())
     }
 
     fn unambiguous(self) -> Result<Self, Refusal> {
@@ -178,7 +205,7 @@ impl<'a> Table<'a> {
         {
             return Err(format!(
                 "{:?} may be two numbers, or one with a decimal comma; add a header, or write decimal points",
-                self.rows[self.rows.len() - 1].1.trim()
+                excerpt(self.rows[self.rows.len() - 1].1.trim())
             )
             .into());
         }

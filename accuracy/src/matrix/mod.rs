@@ -11,14 +11,14 @@ use ulplab_kernels::ops::{self, Entry};
 use ulplab_kernels::{Category, DType, MAX_BOUNDED_MATRIX, Overflow, Tensor, make_tensor};
 use ulplab_reports::{Limit, MatrixCase, Record, Settings};
 
-use crate::audit::digest;
 use crate::format::Format;
+use crate::hash::digest;
 use crate::plan::generator;
 use crate::{Error, Progress, Result, Subject, bits};
 use families::Family;
 
 /// The largest matrix that can be audited. MPFR takes minutes for one of this size.
-pub const MAX_MATRIX: usize = 256;
+const MAX_MATRIX: usize = 256;
 
 /// One measurement of `matrix_exp` or `matrix_exp_backward`.
 ///
@@ -95,7 +95,7 @@ impl<'a> MatrixAudit<'a> {
     }
 
     /// The error in u to pass under, in place of the subject's own claim.
-    pub fn max_error(self, max_ulp: f64) -> Self {
+    pub fn max_ulp(self, max_ulp: f64) -> Self {
         Self { limit: Some(Limit { max_ulp, correctly_rounded: false }), ..self }
     }
 
@@ -186,6 +186,7 @@ impl<'a> MatrixAudit<'a> {
     }
 
     fn measure(&self, items: &[Item], claim: Option<Limit>) -> Result<Record> {
+        Error::check_limit(self.limit.or(claim))?;
         let first = items.first().ok_or_else(|| Error::NoInputs("there is no such matrix".into()))?;
         let done = AtomicU64::new(0);
         let case = |item: &Item| {
@@ -197,13 +198,14 @@ impl<'a> MatrixAudit<'a> {
                 norm: scored.norm,
                 error: scored.error.unwrap_or_default(),
                 fault: scored.error.err(),
+                ..MatrixCase::default()
             })
         };
         let matrices: Vec<MatrixCase> = items.par_iter().with_max_len(1).map(case).collect::<Result<_>>()?;
         let max_ulp = matrices.iter().filter_map(|case| case.error).fold(0.0, f64::max);
         let special_mismatches = matrices.iter().filter(|case| case.fault.is_some()).count() as u64;
         let (bound, dtype, result) = (self.limit.or(claim), first.operands[0].dtype(), first.result.dtype());
-        Ok(Record {
+        let record = Record {
             op: self.op.name().into(),
             dtype: dtype.to_string(),
             result_dtype: (result != dtype).then(|| result.to_string()),
@@ -217,10 +219,10 @@ impl<'a> MatrixAudit<'a> {
             digest: Some(digest_of(items.iter().map(|item| &item.result))?),
             inputs_digest: Some(digest_of(items.iter().flat_map(|item| &item.operands))?),
             bound,
-            passed: bound.map(|bound| max_ulp <= bound.max_ulp && special_mismatches == 0),
             matrices,
             ..Record::default()
-        })
+        };
+        Ok(Record { passed: record.holds_bound(), ..record })
     }
 }
 
@@ -234,7 +236,7 @@ fn digest_of<'a>(tensors: impl Iterator<Item = &'a Tensor>) -> Result<String> {
 }
 
 fn check_size(size: usize) -> Result<()> {
-    if (1..=MAX_MATRIX).contains(&size) { Ok(()) } else { Err(Error::MatrixSize(size)) }
+    if (1..=MAX_MATRIX).contains(&size) { Ok(()) } else { Err(Error::MatrixSize { size, limit: MAX_MATRIX }) }
 }
 
 /// Tiny, ordinary or huge: up to the square root of the dtype's largest value.

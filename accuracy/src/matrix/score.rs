@@ -14,7 +14,7 @@ pub struct Scored {
     /// The 1-norm of A.
     pub norm: f64,
     /// None if the result is rightly not finite.
-    pub error: std::result::Result<Option<f64>, Fault>,
+    pub error: Result<Option<f64>, Fault>,
 }
 
 fn parts_of(matrix: &Tensor, count: usize) -> Result<Parts> {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::oracle::Point;
+use crate::bits::Point;
 
 /// The bits of each real component of the operands, all of one length.
 #[derive(Clone, Default)]

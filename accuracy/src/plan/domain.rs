@@ -6,8 +6,9 @@ use rand::Rng;
 use rand_chacha::ChaCha8Rng;
 
 use super::Batch;
+use crate::bits::Point;
 use crate::format::Format;
-use crate::oracle::{Oracle, Point};
+use crate::oracle::Oracle;
 use crate::throughput::vectorised;
 use crate::{Error, Result, numbers};
 

@@ -6,9 +6,10 @@ use rayon::prelude::*;
 
 use super::domain::{Axis, Domain};
 use crate::Result;
+use crate::bits::Point;
 use crate::format::{Format, two_to};
 use crate::metric::Class;
-use crate::oracle::{Oracle, Point};
+use crate::oracle::Oracle;
 
 /// How many values are tried on each side of a threshold.
 const REACH: u64 = 4;

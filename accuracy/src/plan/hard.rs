@@ -5,8 +5,9 @@ use rug::Float;
 
 use super::domain::Domain;
 use super::generator;
+use crate::bits::Point;
 use crate::metric::Target;
-use crate::oracle::{Oracle, Point};
+use crate::oracle::Oracle;
 use crate::reference::{Construction, Exact};
 
 const CONSTRUCTIONS: u64 = 4096;

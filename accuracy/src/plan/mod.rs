@@ -14,7 +14,8 @@ use rand_chacha::ChaCha8Rng;
 pub(crate) use batch::Batch;
 pub(crate) use domain::Domain;
 
-use crate::oracle::{Oracle, Point};
+use crate::bits::Point;
+use crate::oracle::Oracle;
 use crate::{Error, Result};
 
 /// The most inputs in one audit: sixteen times all of f32.
@@ -106,7 +107,9 @@ impl<'a> Inputs<'a> {
                 (Source::Spaced, samples.min(size as u64)),
                 (Source::Random, samples),
             ],
-            Plan::All if size > MAX_POINTS as f64 => return Err(Error::TooManyInputs { count: size }),
+            Plan::All if size > MAX_POINTS as f64 => {
+                return Err(Error::TooManyInputs { count: size, limit: MAX_POINTS });
+            }
             Plan::Auto | Plan::All => vec![(Source::All, size as u64)],
             Plan::Spaced(count) if count as f64 >= size => vec![(Source::All, size as u64)],
             Plan::Spaced(count) => vec![(Source::Spaced, count)],
@@ -117,7 +120,7 @@ impl<'a> Inputs<'a> {
         let inputs = Self { domain, sources, seed };
         match inputs.count() {
             0 => Err(Error::NoInputs(format!("the plan {plan} has no input here"))),
-            count if count > MAX_POINTS => Err(Error::TooManyInputs { count: count as f64 }),
+            count if count > MAX_POINTS => Err(Error::TooManyInputs { count: count as f64, limit: MAX_POINTS }),
             _ => Ok(inputs),
         }
     }

@@ -122,6 +122,7 @@ impl Reference {
     }
 
     /// Ordinary values of each operand, on which to time the function.
+    #[doc(hidden)]
     pub fn typical(&self) -> Vec<Range<f64>> {
         self.operands.iter().map(|operand| operand.typical[0]..operand.typical[1]).collect()
     }

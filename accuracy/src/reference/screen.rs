@@ -63,8 +63,9 @@ mod tests {
     use ulplab_kernels::{DType, Overflow};
 
     use super::*;
+    use crate::bits::Point;
     use crate::metric::{Class, Target};
-    use crate::oracle::{Oracle, Point};
+    use crate::oracle::Oracle;
     use crate::plan::{Domain, Inputs, Plan};
     use crate::reference::{self, Reference};
 

@@ -48,7 +48,7 @@ pub fn tolerances(results: &Results, margin: f64) -> Result<Tolerances> {
         "Every figure is rounded up to three digits.",
     ];
     let tolerances = results.results.par_iter().map(|record| derive(record, margin)).collect::<Result<_>>()?;
-    Ok(Tolerances { format: FORMAT, rule: rule.map(String::from).into(), tolerances })
+    Ok(Tolerances { format: FORMAT, rule: rule.map(String::from).into(), tolerances, ..Tolerances::default() })
 }
 
 /// A little more than `value`·2^`exponent`, in three digits.
@@ -123,6 +123,10 @@ fn derive(record: &Record, margin: f64) -> Result<Derived> {
         Some(trial) => trial.of(tolerance, is_exact),
         None => Tried { tolerance, ..Tried::default() },
     };
+    let own = |tolerance: Tolerance, is_exact| Tried {
+        tighter: (tolerance.rtol > 0.0 && !normwise).then(|| pytorch.rtol / tolerance.rtol),
+        ..tried(tolerance, is_exact)
+    };
     let faults = record.special_mismatches.saturating_add(record.flushed);
     Ok(Derived {
         op: record.op.clone(),
@@ -135,11 +139,11 @@ fn derive(record: &Record, margin: f64) -> Result<Derived> {
         margin,
         max_ulp: if basis == "claimed" { max_ulp } else { three_digits_up(Float::with_val(53, max_ulp)) },
         normwise,
-        exact: tried(exact, true),
-        rounded: tried(rounded, false),
+        exact: own(exact, true),
+        rounded: own(rounded, false),
         pytorch: tried(pytorch, false),
-        tighter: [exact, rounded].map(|own| (own.rtol > 0.0 && !normwise).then(|| pytorch.rtol / own.rtol)),
         uncovered: record.closeness.map_or(faults, |wrong| wrong.uncovered),
+        ..Derived::default()
     })
 }
 

@@ -25,7 +25,7 @@ fn npy(header: &str, data: &[u8], bits_as: Option<DType>) -> Result<Tensor> {
 }
 
 /// Puts a `.npy` file into a compressed archive beside it.
-fn archived(path: &str) -> String {
+pub fn archived(path: &str) -> String {
     let archive = path.replace(".npy", ".npz");
     let mut writer = zip::ZipWriter::new(fs::File::create(&archive).unwrap());
     writer.start_file("x.npy", zip::write::SimpleFileOptions::default()).unwrap();

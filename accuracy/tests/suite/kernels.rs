@@ -4,7 +4,7 @@ use std::sync::Mutex;
 
 use ulplab_accuracy::{Audit, Closure, Plan, Subject, Ulplab, numbers, reference};
 use ulplab_kernels::ops::{self, ErrorBound, Op};
-use ulplab_kernels::{Category, Context, DType, Device, Isa, Mode, Overflow, Scalar, Tensor, make_tensor, xlogy};
+use ulplab_kernels::{Category, Context, DType, Device, Isa, Mode, Overflow, Scalar, Tensor, make_tensor};
 use ulplab_reports::{Record, text};
 
 #[track_caller]
@@ -84,7 +84,7 @@ fn every_op_has_a_reference_and_claims_no_more_than_the_promised_error() {
 #[test]
 fn the_other_overflow_policy_is_audited_too() {
     let context = Context::default().with_overflow(Overflow::Nan);
-    for op in ["exp", "reciprocal", "xlogy"] {
+    for op in ["exp", "reciprocal", "xlogy", "xlog1py"] {
         let (audit, ours) = (Audit::new(op).unwrap(), Ulplab::new(op, context).unwrap());
         assert_passes(&audit.clone().overflow(Overflow::Nan).run(&ours, DType::F8E4M3Fn).unwrap());
         assert!(audit.run(&ours, DType::F8E4M3Fn).unwrap().special_mismatches > 0);
@@ -94,7 +94,9 @@ fn the_other_overflow_policy_is_audited_too() {
 #[test]
 fn integers_promoted_to_f64_meet_the_bound_beyond_2_to_the_53() {
     let context = Context::default().with_default_float(DType::F64).unwrap();
-    for (op, dtype) in ["exp", "reciprocal", "xlogy"].into_iter().flat_map(|op| [(op, DType::I64), (op, DType::U64)]) {
+    for (op, dtype) in
+        ["exp", "reciprocal", "xlogy", "xlog1py"].into_iter().flat_map(|op| [(op, DType::I64), (op, DType::U64)])
+    {
         for plan in [Plan::Edges, Plan::Random(20_000)] {
             assert_passes(&Audit::new(op).unwrap().plan(plan).run(&Ulplab::new(op, context).unwrap(), dtype).unwrap());
         }
@@ -112,13 +114,14 @@ fn reals() -> impl Iterator<Item = DType> + Clone {
 
 #[test]
 fn operands_of_two_dtypes_are_rounded_only_once() {
-    for (a, b) in reals().flat_map(|a| reals().map(move |b| (a, b))) {
+    let pairs = reals().flat_map(|a| reals().map(move |b| (a, b)));
+    for (op, (a, b)) in pairs.flat_map(|pair| [(&ops::XLOGY, pair), (&ops::XLOG1PY, pair)]) {
         let (x, y) = (any_bits(500, a, 1), any_bits(500, b, 2));
         let zero_dimensional = |tensor: &Tensor| tensor.slice(0, 7..8, 1).unwrap().reshape(&[]).unwrap();
         for operands in [[x.clone(), y.clone()], [zero_dimensional(&x), y.clone()], [x, zero_dimensional(&y)]] {
-            let Ok(result) = xlogy(&operands[0], &operands[1]) else { continue };
+            let Ok(result) = Context::default().apply(op, &operands.each_ref().map(Into::into)) else { continue };
             let limit = if result.dtype() == DType::F64 { 0.51 } else { 0.501 };
-            assert_passes(&Audit::new("xlogy").unwrap().max_ulp(limit).score(&operands, &result).unwrap());
+            assert_passes(&Audit::new(op.name()).unwrap().max_ulp(limit).score(&operands, &result).unwrap());
         }
     }
 }
@@ -157,6 +160,19 @@ fn every_cast_to_a_float_equals_the_lab_s_own_rounding() {
                 assert_eq!(bits(&cast), expected.collect::<Vec<_>>(), "{from} to {to}, {overflow}");
             }
         }
+    }
+}
+
+/// With so few bits, x·y is often a tie, and only the −y²/2 of the logarithm decides it.
+#[test]
+fn xlog1py_of_a_tiny_y_rounds_a_tie_by_its_second_term() {
+    for (dtype, precision) in [(DType::F16, 11), (DType::BF16, 8), (DType::F32, 24)] {
+        let odd = (0..64).map(|step| (1_i64 << (precision - 1)) + 2 * step + 1).collect::<Vec<_>>();
+        let x = Tensor::from_slice(&odd, &[64, 1]).unwrap().to_dtype(dtype).unwrap();
+        let y: Vec<f64> = (3..150).flat_map(|power| [3.0, -3.0].map(|y| y / 2_f64.powi(power))).collect();
+        let y = Tensor::from_slice(&y, &[y.len()]).unwrap().to_dtype(dtype).unwrap();
+        let record = Audit::new("xlog1py").unwrap().score(&[x.clone(), y.clone()], &x.xlog1py(&y).unwrap()).unwrap();
+        assert!(record.is_flawless(), "{}", text::record(&record, 0));
     }
 }
 

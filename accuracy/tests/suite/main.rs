@@ -3,6 +3,7 @@
 mod diagnosis;
 mod explain;
 mod files;
+mod fuzz;
 mod kernels;
 mod matrices;
 mod plans;

@@ -27,7 +27,7 @@ fn square(values: &[f64], dtype: DType) -> Tensor {
 
 fn score(operands: &[Tensor], result: &Tensor) -> Record {
     let bound = Context::default().matrix_exp_bound(result.dtype(), 2).unwrap();
-    MatrixAudit::new(OPS[operands.len() - 1]).unwrap().max_error(bound).score(operands, result).unwrap()
+    MatrixAudit::new(OPS[operands.len() - 1]).unwrap().max_ulp(bound).score(operands, result).unwrap()
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn the_cuda_source_gives_the_cpu_s_bits_on_every_family() {
             assert_eq!(format!("{result:#}"), format!("{expected:#}"), "{operands:?}");
             Ok(result)
         });
-        assert_passes(&audit(op, &[], sizes).max_error(4.0).run(&both, dtype).unwrap());
+        assert_passes(&audit(op, &[], sizes).max_ulp(4.0).run(&both, dtype).unwrap());
     }
 }
 

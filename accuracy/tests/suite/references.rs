@@ -160,3 +160,16 @@ fn a_signalling_nan_may_give_nan_where_a_quiet_one_may_not() {
         assert_eq!(cases.map(|(exponent, result)| faults(exponent, result, screen)), [0, 0, 0, 1]);
     }
 }
+
+#[test]
+fn a_limit_or_a_custom_reference_that_no_file_could_carry_is_refused() {
+    let (ours, sine) =
+        (ulplab_accuracy::Ulplab::new("exp", Default::default()).unwrap(), |[x]: [rug::Float; 1]| x.sin());
+    for (audit, cause) in [
+        (Audit::new("exp").unwrap().max_ulp(f64::INFINITY), "a finite number"),
+        (Audit::against(reference::Reference::custom("exp", sine)), "name of a built-in"),
+        (Audit::against(reference::Reference::custom("sine", sine)).shard("1/2".parse().unwrap()), "in shards"),
+    ] {
+        assert!(audit.run(&ours, DType::BF16).unwrap_err().to_string().contains(cause), "{cause}");
+    }
+}

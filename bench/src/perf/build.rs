@@ -4,14 +4,13 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use super::criterion::Executable;
-use super::project::{self, output, program};
+use super::project::{self, make_empty, output, program};
 use crate::{Error, Result};
 
 /// So many of the latest builds are kept for later comparisons.
@@ -40,12 +39,6 @@ struct Artifact {
 struct Target {
     name: String,
     kind: Vec<String>,
-}
-
-pub fn make_empty(folder: &Path) -> Result<()> {
-    let removed = fs::remove_dir_all(folder)
-        .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) });
-    removed.and_then(|()| fs::create_dir_all(folder)).map_err(Error::cannot(format!("write {}", folder.display())))
 }
 
 fn short_digest(text: &str) -> String {

@@ -101,7 +101,7 @@ impl Executable {
         let mut command = self.command(home);
         command.args(["--warm-up-time", &warm_up, "--measurement-time", &measurement]);
         command.args(["--sample-size=10", "--nresamples=2", "--noplot", "--exact", "--", id]);
-        super::build::make_empty(home)?;
+        super::project::make_empty(home)?;
         output(&mut command, &action)?;
         let folder = last_runs(home)?
             .pop()

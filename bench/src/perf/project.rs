@@ -72,3 +72,9 @@ impl Workspace {
         tables.find_map(|metadata| metadata["ulplab"]["speed-gate"].as_str())
     }
 }
+
+pub fn make_empty(folder: &Path) -> Result<()> {
+    let removed = std::fs::remove_dir_all(folder)
+        .or_else(|error| if error.kind() == std::io::ErrorKind::NotFound { Ok(()) } else { Err(error) });
+    removed.and_then(|()| std::fs::create_dir_all(folder)).map_err(Error::cannot(format!("write {}", folder.display())))
+}

@@ -3,15 +3,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use ulplab_accuracy::files::{Array, Hints};
+use ulplab_accuracy::files::{self, Array, Hints};
 use ulplab_accuracy::{Audit, Checkpoints, MatrixAudit, Plan, Progress, Shard, Subject, numbers, reference};
 use ulplab_kernels::ops::{self, Entry};
-use ulplab_kernels::{DType, Tensor};
+use ulplab_kernels::{DType, Device, Tensor};
 use ulplab_reports::{PendingFile, Record};
 
-use super::{Outcome, deliver};
+use super::deliver;
 use crate::operands::{check_dtype, open_file};
 use crate::options::{Common, cache_folder};
+use crate::outcome::{INTERRUPTED, Outcome};
+use crate::paths::must_differ;
 use crate::subjects::{self, Outside};
 use crate::terminal;
 
@@ -107,6 +109,8 @@ static STOP: AtomicBool = AtomicBool::new(false);
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Outcome> {
+        let files = self.input.iter().chain(&self.result).map(|source| files::path_of(source));
+        self.output.iter().try_for_each(|output| must_differ("--output", output, files.clone()))?;
         let output = self.output.as_deref().map(PendingFile::create).transpose()?;
         let (mut results, bar) = (common.results(), terminal::progress_bar(1)?);
         let record = match ops::entry(&self.op).is_ok_and(Entry::takes_matrices) {
@@ -128,15 +132,22 @@ impl Arguments {
     ) -> Result<Record> {
         let dtype = self.dtype.context("name a dtype with --dtype")?;
         let chosen = self.outside.choose(&self.subject, common, self.result_dtype, 1)?;
-        chosen.audited(&self.op, self.result_dtype, common, |subject| audit(subject, dtype))
+        chosen.audited(&self.op, self.result_dtype, common, |subject| {
+            if common.backend() != Device::Cpu && subject.settings().backend.is_none() {
+                let reason = format!("it does not run on {}; leave out --backend", common.backend());
+                return Err(ulplab_accuracy::Error::subject(subject.name(), reason));
+            }
+            audit(subject, dtype)
+        })
     }
 
     fn of_matrices(&self, common: &Common, progress: Progress) -> Result<Record> {
         ensure!(self.inputs == Plan::Auto && self.range.is_empty(), "choose matrices with --family and --size");
         ensure!(self.shard.is_none() && !self.resume, "--shard and --resume are for elementwise functions");
+        ensure!(self.flush == Flush::Deny, "flushes are not counted in matrices; leave out --flush");
         let audit = MatrixAudit::new(&self.op)?.families(&self.family)?.sizes(&self.size)?;
         let audit = audit.seed(common.seed).overflow(common.overflow).progress(progress);
-        let audit = self.max_ulp.into_iter().fold(audit, MatrixAudit::max_error);
+        let audit = self.max_ulp.into_iter().fold(audit, MatrixAudit::max_ulp);
         let Some(result) = &self.result else {
             return self.of_subject(common, |subject, dtype| audit.run(subject, dtype));
         };
@@ -161,7 +172,7 @@ impl Arguments {
         // The second does not wait for the batches in hand.
         ctrlc::set_handler(|| {
             if STOP.swap(true, Ordering::Relaxed) {
-                std::process::exit(crate::INTERRUPTED.into())
+                std::process::exit(INTERRUPTED.into())
             }
         })?;
         self.of_subject(common, |subject, dtype| {

@@ -1,16 +1,16 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use clap::Args;
 use ulplab_accuracy::gate::{self, Pair};
 use ulplab_accuracy::survey::{self, Depth};
 use ulplab_reports::verdict::Verdict;
 use ulplab_reports::{PendingFile, Record, Results};
 
-use super::Outcome;
 use crate::alerts::Alerts;
 use crate::options::Common;
+use crate::outcome::Outcome;
 use crate::selection::Selection;
 use crate::terminal;
 
@@ -39,7 +39,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Outcome> {
-        self.alerts.must_spare(self.results.iter().chain([&self.baseline]))?;
+        self.alerts.must_spare(&self.results.iter().chain([&self.baseline]).collect::<Vec<_>>())?;
         self.alerts.deliver(common, || self.verdict(common))
     }
 
@@ -49,7 +49,8 @@ impl Arguments {
         let mut baseline = if exists { Results::read(&self.baseline)? } else { common.results() };
         let output = self.update.then(|| PendingFile::create(&self.baseline)).transpose()?;
         let whole: Vec<Record> = baseline.seeded_records().collect();
-        baseline.results.retain(|record| self.selection.has_record(record));
+        let is_chosen = |record: &Record| self.selection.has_record(record, common);
+        baseline.results.retain(is_chosen);
         // With no row at all, the verdict says that there is nothing to compare.
         if let Some(name) = self.selection.unmatched(&baseline.results) {
             ensure!(
@@ -60,7 +61,7 @@ impl Arguments {
 
         let pairs = if let [first, rest @ ..] = &self.results[..] {
             let mut results = Results::read_all(first, rest)?;
-            results.results.retain(|record| self.selection.has_record(record));
+            results.results.retain(is_chosen);
             gate::pair(&baseline, &results)
         } else {
             let old: Vec<Record> = baseline.seeded_records().collect();
@@ -75,25 +76,8 @@ impl Arguments {
         let Some(output) = output else { return Ok(gate::verdict(&pairs, format!("Compared with {path}."))?) };
 
         let verdict = gate::verdict(&pairs, format!("Wrote {path}."))?;
-        let mut fresh = Vec::new();
-        for Pair { old, new } in pairs {
-            let label = old.as_ref().map(Record::label).unwrap_or_default();
-            fresh.push(
-                new.transpose()
-                    .map_err(anyhow::Error::msg)
-                    .with_context(|| format!("{path} is left as it was: cannot repeat {label}"))?,
-            );
-        }
-        ensure!(fresh.iter().any(Option::is_some), "there is no audit to write, so {path} is left as it was");
-        // The pairs are in the baseline's order, and the additions follow.
-        let mut fresh = fresh.into_iter();
-        let kept = |old: Record| if self.selection.has_record(&old) { fresh.next().flatten() } else { Some(old) };
-        baseline.results = whole.into_iter().filter_map(kept).collect();
-        baseline.results.extend(fresh.flatten());
-        for (index, record) in baseline.results.iter().enumerate() {
-            let is_repeated = baseline.results[..index].iter().any(|earlier| gate::are_twins(earlier, record));
-            ensure!(!is_repeated, "{path} is left as it was: the results have {} more than once", record.label());
-        }
+        let renewed = gate::renewed(whole, is_chosen, pairs);
+        baseline.results = renewed.map_err(|reason| anyhow!("{path} is left as it was: {reason}"))?;
         output.finish(baseline.to_baseline().as_bytes())?;
         Ok(verdict.accepted())
     }

@@ -86,7 +86,10 @@ pub fn run(common: &Common) -> Result<()> {
         matrix_families: MatrixAudit::family_names().collect(),
         dtypes: DType::ALL.iter().map(|dtype| dtype.name()).collect(),
         backends: backends.collect(),
-        isas: Isa::ALL.iter().map(|isa| Component::new(isa, isa.is_available().then_some(None).ok_or("this processor lacks it"))).collect(),
+        isas: Isa::ALL
+            .iter()
+            .map(|isa| Component::new(isa, isa.is_available().then_some(None).ok_or("this processor lacks it")))
+            .collect(),
         libraries: vec![Component::new(
             "nvrtc",
             cuda::nvrtc_version().map(|version| Some(format!("version {version}"))),

@@ -4,8 +4,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use ulplab_reports::{PendingFile, Results};
 
-use super::{Outcome, deliver};
+use super::deliver;
 use crate::options::Common;
+use crate::outcome::Outcome;
 
 #[derive(Args)]
 #[command(after_help = "Example:

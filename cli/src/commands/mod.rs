@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod completions;
 mod eval;
 mod explain;
 mod list;
@@ -16,6 +17,7 @@ use clap::Subcommand;
 use ulplab_reports::{PendingFile, Results, text};
 
 use crate::options::Common;
+use crate::outcome::Outcome;
 use crate::terminal;
 
 #[derive(Subcommand)]
@@ -37,24 +39,19 @@ pub enum Command {
     /// Fail if any audit is worse than its baseline
     Check(check::Arguments),
     /// Track criterion's benchmarks, and fail on a slowdown
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  ulplab perf compare main\n  cargo bench && ulplab perf record && ulplab perf history"
+    )]
     Perf(perf::Command),
     /// Show the ops, dtypes, instruction sets and back ends
+    #[command(after_help = "Example:\n  ulplab list --json")]
     List,
+    /// Print a script that completes commands and flags in your shell
+    Completions(completions::Arguments),
     /// Run a C or CUDA subject for another ulplab
     #[command(hide = true)]
     Worker { configuration: String },
-}
-
-pub enum Outcome {
-    Done,
-    LimitFailed,
-}
-
-impl Outcome {
-    fn of(results: &Results) -> Self {
-        if results.passed() { Self::Done } else { Self::LimitFailed }
-    }
 }
 
 /// Prints audits, and saves them too if there is a file for that.
@@ -68,7 +65,8 @@ fn deliver(results: &Results, output: Option<PendingFile>, common: &Common) -> R
 }
 
 impl Command {
-    pub fn run(&self, common: &Common) -> Result<Outcome> {
+    /// `grammar` gives that of the whole program.
+    pub fn run(&self, common: &Common, grammar: fn() -> clap::Command) -> Result<Outcome> {
         if !matches!(self, Self::Worker { .. }) {
             common.start_threads()?;
         }
@@ -85,6 +83,7 @@ impl Command {
             Self::Tolerances(arguments) => arguments.run(common).map(|()| Outcome::Done),
             Self::Check(arguments) => arguments.run(common),
             Self::Perf(command) => command.run(common),
+            Self::Completions(arguments) => arguments.run(grammar()).map(|()| Outcome::Done),
             Self::List => list::run(common).map(|()| Outcome::Done),
         }
     }

@@ -1,4 +1,3 @@
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,9 +7,10 @@ use ulplab_bench::perf::{Comparison, Recording, Stage};
 use ulplab_reports::history::History;
 use ulplab_reports::{PendingFile, printable};
 
-use super::Outcome;
 use crate::alerts::Alerts;
 use crate::options::{Common, cache_folder, parse_seconds};
+use crate::outcome::Outcome;
+use crate::paths::must_differ;
 use crate::terminal;
 
 const HISTORY: &str = "perf-history.jsonl";
@@ -46,17 +46,17 @@ pub struct Record {
 }
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  ulplab perf history --filter exp/bf16 --out exp.html")]
+#[command(after_help = "Example:\n  ulplab perf history --only exp/bf16 --output exp.html")]
 pub struct Charts {
     /// The file that record wrote
     #[arg(long, value_name = "FILE", default_value = HISTORY)]
     history: PathBuf,
     /// The page of charts
     #[arg(long, value_name = "FILE", default_value = "perf-history.html")]
-    out: PathBuf,
+    output: PathBuf,
     /// Only the benchmarks whose id contains this
     #[arg(long, value_name = "TEXT")]
-    filter: Option<String>,
+    only: Option<String>,
     /// Only so many of the latest commits
     #[arg(long, value_name = "N", default_value_t = 200, value_parser = clap::value_parser!(u16).range(1..=10_000))]
     last: u16,
@@ -124,20 +124,15 @@ impl Charts {
         ensure!(self.history.exists(), "there is no history at {}; perf record starts one", self.history.display());
         let (history, path) = (History::read(&self.history)?, self.history.display());
         for line in &history.unfinished {
-            writeln!(std::io::stderr(), "warning: line {line} of {path} is left out: its run was cut short")?;
+            terminal::remark(format_args!("warning: line {line} of {path} is left out: its run was cut short\n"));
         }
-        let trends = history.trends(self.filter.as_deref().unwrap_or_default(), self.last.into());
-        ensure!(
-            !trends.series.is_empty(),
-            "{path} has no {}benchmark",
-            if self.filter.is_some() { "such " } else { "" }
-        );
-        let is_history = self.out.canonicalize().ok() == self.history.canonicalize().ok();
-        ensure!(!is_history, "the page would replace the history; name another file with --out");
-        PendingFile::create(&self.out)?.finish(trends.to_html()?.as_bytes())?;
+        let trends = history.trends(self.only.as_deref().unwrap_or_default(), self.last.into());
+        ensure!(!trends.series.is_empty(), "{path} has no {}benchmark", if self.only.is_some() { "such " } else { "" });
+        must_differ("--output", &self.output, [&self.history])?;
+        PendingFile::create(&self.output)?.finish(trends.to_html()?.as_bytes())?;
         match common.json {
             true => terminal::print_json(&trends),
-            false => terminal::print(format_args!("{}The charts are in {}\n", trends.to_text(), self.out.display())),
+            false => terminal::print(format_args!("{}The charts are in {}\n", trends.to_text(), self.output.display())),
         }
     }
 }

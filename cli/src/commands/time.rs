@@ -59,9 +59,7 @@ impl Arguments {
         // An outside subject moves its own operands, and may well do without NVRTC.
         let is_outside = self.subject.iter().all(|text| External::is_named_by(text));
         let device = if is_outside { Device::Cpu } else { common.device()? };
-        let has_one_signature =
-            |text: &&String| ["c:", "c-array:", "cuda:"].iter().any(|prefix| text.starts_with(prefix));
-        if let Some(subject) = self.subject.iter().find(has_one_signature) {
+        if let Some(subject) = self.subject.iter().find(|text| External::is_compiled(text)) {
             ensure!(self.dtype.len() == 1, "{subject} takes one dtype, so name one");
         }
         let mut workloads = Vec::new();

@@ -46,9 +46,9 @@ impl Arguments {
             [first, rest @ ..] => Results::read_all(first, rest)?,
             [] => Results { results: self.selection.audit(common, Depth::Sampled, &[])?, ..common.results() },
         };
-        if !self.from.is_empty() && self.selection.is_given() {
-            results.results.retain(|record| self.selection.has_record(record));
-            ensure!(!results.results.is_empty(), "no saved audit has such an op, dtype and subject");
+        if !self.from.is_empty() && (self.selection.is_given() || common.mode.is_some()) {
+            results.results.retain(|record| self.selection.has_record(record, common));
+            ensure!(!results.results.is_empty(), "no saved audit has such an op, dtype, subject and mode");
         }
         let tolerances = ulplab_accuracy::tolerances(&results, self.margin)?;
         match self.format {

@@ -153,8 +153,8 @@ fn each_figure_fails_alone() {
 
 #[test]
 fn the_project_s_baseline_has_every_kernel() {
-    let baseline = Results::read(&repository().join("accuracy/baseline.json")).unwrap();
-    for audit in survey::audits(Context::default(), Device::Cpu, Depth::Sampled) {
+    let baseline = Results::read(repository().join("accuracy/baseline.json")).unwrap();
+    for audit in survey::audits(Context::default(), None, Device::Cpu, Depth::Sampled) {
         assert!(baseline.results.iter().any(|record| audit.has_kernel_of(record)), "{audit:?}");
     }
 }
@@ -206,7 +206,7 @@ fn a_bf16_fault_planted_in_a_copy_of_the_kernels_turns_the_gate_red() {
     assert!(cargo.current_dir(shell.path("")).status().unwrap().success());
     fs::copy(target.join("debug/examples/libplanted.so"), shell.path("planted.so")).unwrap();
 
-    let mut baseline = Results::read(&shell.path("accuracy/baseline.json")).unwrap();
+    let mut baseline = Results::read(shell.path("accuracy/baseline.json")).unwrap();
     baseline.results.retain(|record| record.op == "exp" && ["f16", "bf16"].contains(&record.dtype.as_str()));
     baseline.results.iter_mut().for_each(|record| record.subject = format!("c-array:./planted.so:{}", record.dtype));
     fs::write(shell.path("base.json"), baseline.to_baseline()).unwrap();

@@ -107,6 +107,34 @@ fn time_and_list_speak_json() {
 }
 
 #[test]
+fn every_command_has_examples_and_completes() {
+    let shell = Shell::new();
+    let (help, script) = (shell.stdout("--help", 0), shell.stdout("completions bash", 0));
+    let listed =
+        help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.split_whitespace().next());
+    let names: Vec<&str> = listed.filter(|&name| name != "help").collect();
+    assert!(names.len() > 10 && help.contains("Examples:"));
+    for name in names {
+        assert!(shell.stdout(&format!("{name} --help"), 0).contains(&format!("  ulplab {name} ")), "{name}");
+        assert!(script.contains(&format!("ulplab,{name})")), "{name}");
+    }
+}
+
+#[test]
+fn a_named_mode_narrows_a_survey() {
+    let shell = Shell::new();
+    let modes = |flags: &str| {
+        let json = shell.json(&format!("tolerances --op exp --dtype f32 {flags}"));
+        json["tolerances"].as_array().unwrap().iter().map(|row| row["mode"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(modes("--mode fast"), ["fast"]);
+    shell.stdout("check --baseline both.json --update --op exp --dtype f32", 0);
+    assert_eq!(modes("--from both.json"), ["accurate", "fast"]);
+    assert_eq!(modes("--from both.json --mode accurate"), ["accurate"]);
+    assert_eq!(modes("--from both.json --subject ulplab:fast:scalar"), ["fast"]);
+}
+
+#[test]
 fn report_writes_three_files_whose_commands_reproduce_its_figures() {
     let shell = Shell::new();
     let json = shell.json("report --op reciprocal,xlogy --dtype f8e4m3fn,f32,c64,i8 --overflow nan");
@@ -136,6 +164,7 @@ fn bad_input_exits_with_2_names_its_cause_and_writes_nothing() {
         ("audit exp --dtype f16 --max-ulp nan", "a limit is a finite number"),
         ("audit exp --dtype f16 --backend cuda:999", "cuda:999 is not available"),
         ("audit exp --dtype f16 --backend gpu", "choose from cpu, cuda"),
+        ("audit exp --dtype f32 --backend cuda-host --subject c:libm.so.6:expf", "does not run on cuda-host"),
         ("time exp --dtype f16 --subject transfers", "choose one with --backend"),
         (
             if cfg!(target_arch = "aarch64") {

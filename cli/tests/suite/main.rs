@@ -9,4 +9,6 @@ mod cuda;
 mod external;
 mod perf;
 mod shell;
+#[cfg(target_os = "linux")]
+mod stress;
 mod tolerances;

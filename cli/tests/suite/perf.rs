@@ -133,7 +133,7 @@ fn concurrent_and_killed_runs_lose_no_entry() {
         assert!(String::from_utf8_lossy(&output.stderr).contains("line 9"));
         assert_eq!(serde_json::from_slice::<Value>(&output.stdout).unwrap()["commits"].as_array().unwrap().len(), 9);
     }
-    shell.refuses("perf history --out perf-history.jsonl", "would replace");
+    shell.refuses("perf history --output perf-history.jsonl", "would replace");
     fs::write(shell.path("notes.json"), "{\n  \"format\": 1\n}\n").unwrap();
     shell.refuses("perf record --criterion 3 --commit a --history notes.json", "is not a history");
     assert_eq!(shell.text_of("notes.json"), "{\n  \"format\": 1\n}\n");

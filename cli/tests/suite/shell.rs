@@ -15,15 +15,21 @@ pub fn repository() -> &'static Path {
 pub struct Shell {
     folder: TempDir,
     variables: Vec<(&'static str, OsString)>,
+    preparation: Option<&'static str>,
 }
 
 impl Shell {
     pub fn new() -> Self {
-        Self { folder: TempDir::new().unwrap(), variables: Vec::new() }
+        Self { folder: TempDir::new().unwrap(), variables: Vec::new(), preparation: None }
     }
 
     pub fn export(&mut self, name: &'static str, value: impl Into<OsString>) {
         self.variables.push((name, value.into()));
+    }
+
+    /// Has a shell run this before each later command, which inherits its limits.
+    pub fn prepare(&mut self, script: &'static str) {
+        self.preparation = Some(script);
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -31,7 +37,11 @@ impl Shell {
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ulplab"));
+        let program = env!("CARGO_BIN_EXE_ulplab");
+        let mut command = Command::new(if self.preparation.is_some() { "sh" } else { program });
+        if let Some(script) = self.preparation {
+            command.args(["-c", &format!(r#"{script}; exec "$0" "$@""#), program]);
+        }
         command.args(shlex::split(line).unwrap()).current_dir(&self.folder).envs(self.variables.clone());
         command
     }

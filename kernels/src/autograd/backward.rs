@@ -7,7 +7,7 @@ use super::graph::{Call, Edge, Function, Node, Rule, record_copy, record_zeroing
 use crate::engine::{self, check_cast};
 use crate::ops::{Chain, Gradient};
 use crate::tensor::layout::Layout;
-use crate::{Context, DType, Device, Error, Result, Tensor};
+use crate::{Context, Device, Error, Result, Tensor};
 
 /// Whether a backward pass is itself recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -144,7 +144,9 @@ impl Pass {
         let chain = Chain { context: call.context, wide, last: if is_final { edge.source.dtype } else { wide } };
         let op = match &call.function {
             Function::Elementwise(op) => op,
-            Function::MatrixExp(marks) => return through_matrix_exp(&chain, g, &operands, marks, edge.operand).map(Some),
+            Function::MatrixExp(marks) => {
+                return through_matrix_exp(&chain, g, &operands, marks, edge.operand).map(Some);
+            }
         };
         match op.gradients[edge.operand] {
             Gradient::Kernel(op) => chain.last(op, &[g].into_iter().chain(&operands).collect::<Vec<_>>()).map(Some),
@@ -182,10 +184,16 @@ fn total_on(device: Device, terms: &[Term], node: &Node) -> Result<Tensor> {
     Ok(sum)
 }
 
-    /// The adjoint of a derivative of exp at A is that derivative at Aᴴ. So the gradient for a direction swaps it for
-    /// g, and the gradient for A adds g as one more direction. For a marked operand, all of that is transposed again.
-    fn through_matrix_exp(chain: &Chain, g: &Tensor, operands: &[Tensor], marks: &[bool], operand: usize) -> Result<Tensor> {
-        let kept = (0..operands.len()).filter(|&index| index == 0 || index != operand);
-        let adjoints = kept.map(|index| (&operands[index], marks[index] == marks[operand]));
-        chain.context.matrix_exp_derivative(&adjoints.chain([(g, marks[operand])]).collect::<Vec<_>>(), chain.last)
-    }
+/// The adjoint of a derivative of exp at A is that derivative at Aᴴ. So the gradient for a direction swaps it for
+/// g, and the gradient for A adds g as one more direction. For a marked operand, all of that is transposed again.
+fn through_matrix_exp(
+    chain: &Chain,
+    g: &Tensor,
+    operands: &[Tensor],
+    marks: &[bool],
+    operand: usize,
+) -> Result<Tensor> {
+    let kept = (0..operands.len()).filter(|&index| index == 0 || index != operand);
+    let adjoints = kept.map(|index| (&operands[index], marks[index] == marks[operand]));
+    chain.context.matrix_exp_derivative(&adjoints.chain([(g, marks[operand])]).collect::<Vec<_>>(), chain.last)
+}

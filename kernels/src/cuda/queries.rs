@@ -17,10 +17,7 @@ impl Device {
     }
 
     /// How long the device takes for what `work` gives it to do: between two events on a GPU, and elsewhere by the clock.
-    pub fn time<E: From<Error>>(
-        self,
-        work: impl FnOnce() -> Result<(), E>,
-    ) -> Result<Duration, E> {
+    pub fn time<E: From<Error>>(self, work: impl FnOnce() -> Result<(), E>) -> Result<Duration, E> {
         if self != Self::Cpu {
             let (mut work, mut outcome) = (Some(work), Ok(()));
             let elapsed = Runtime::of(self)?.platform.time(&mut || outcome = work.take().map_or(Ok(()), |work| work()));

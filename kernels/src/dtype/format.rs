@@ -86,7 +86,7 @@ impl FloatFormat {
 
     /// The bits of `value`, rounded once, in a format of at most 16 bits.
     #[inline(always)]
-    pub(super) const fn encode(self, value: f64, overflow: Overflow) -> u16 {
+    pub(crate) const fn encode(self, value: f64, overflow: Overflow) -> u16 {
         let sign_bit = 1 << (self.width - 1);
         let sign = if value.is_sign_negative() { sign_bit } else { 0 };
         let (magnitude, max) = (self.magnitude_bits(value.abs()), self.magnitude_bits(self.max));

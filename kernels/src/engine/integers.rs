@@ -2,8 +2,8 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use crate::{DType, Isa};
 use crate::lanes::vectorised;
+use crate::{DType, Isa};
 
 /// Evaluates `$body` with `$integer` naming the type of an integer dtype or of bool's bytes, and else `$otherwise`.
 macro_rules! with_integer {

@@ -26,7 +26,6 @@ impl Context {
         self.slices(op, [None].into_iter().chain(others.iter().copied().map(Some)).collect(), receiver)
     }
 
-
     fn slices<T: FloatElement>(&self, op: &Op, inputs: PerOperand<Option<&[T]>>, output: &mut [T]) -> Result<()> {
         let dtype = T::DTYPE;
         check_arity(op, inputs.len())?;

@@ -3,9 +3,9 @@
 use bytemuck::allocation::try_zeroed_vec;
 use bytemuck::{cast_slice, cast_slice_mut};
 
+use super::cast;
 use super::path::Path;
 use super::scratch::{BLOCK_BYTES, Scratch};
-use super::cast;
 use crate::math::wide::Wide;
 use crate::tensor::layout::Layout;
 use crate::{Context, DType, Device, Error, Result, Tensor, cuda};

@@ -4,6 +4,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use half::{bf16, f16};
 use num_complex::Complex;
 
+use super::Isa;
 #[cfg(target_arch = "aarch64")]
 use super::neon::Neon;
 use super::pair::Pair;
@@ -11,7 +12,6 @@ use super::scalar::OneLane;
 use super::{Bits, Float, Lanes, Processor};
 #[cfg(target_arch = "x86_64")]
 use super::{avx2::Avx2, avx512::Avx512};
-use super::Isa;
 
 const MAX_WIDTH: usize = 32;
 
@@ -128,7 +128,10 @@ macro_rules! with_features {
             use super::*;
 
             #[target_feature(enable = $features)]
-            pub fn body<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(inputs: [&[In]; N], output: &mut [Out]) {
+            pub fn body<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
+                inputs: [&[In]; N],
+                output: &mut [Out],
+            ) {
                 single_or_paired::<$lanes, K, In, N, Out>(inputs, output);
             }
         }

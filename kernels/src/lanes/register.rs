@@ -3,8 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::Float;
-use super::pair::Pair;
 use super::Isa;
+use super::pair::Pair;
 
 /// A vector whose slices are also slices of its lanes.
 pub trait Register: Float + Pod {

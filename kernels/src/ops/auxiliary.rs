@@ -1,12 +1,12 @@
 //! Small ops from which the gradients of gradients are built. They run in f64 or c128, and are not public.
 
-use super::registry::{Gradient, Op};
-use super::routine::{routine};
 use super::Chain;
-use crate::{C128, DType, Result, Tensor};
+use super::registry::{Gradient, Op};
+use super::routine::routine;
 use crate::lanes::{Float, Kernel, Lanes};
 use crate::math::complex;
 use crate::math::times_log::unless_pinned;
+use crate::{C128, DType, Result, Tensor};
 
 pub static ALL: &[&Op] = &[&CONJUGATE, &TIMES_CONJUGATE, &ONE_PLUS, &UNLESS_PINNED];
 

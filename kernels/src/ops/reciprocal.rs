@@ -19,7 +19,9 @@ pub static RECIPROCAL: Op = Op {
     formula: "1/x",
     operands: &[Role::X],
     takes: Takes::Everything,
-    bound: |dtype, _| if dtype.category() == Category::Complex { ErrorBound::Ulp(0.501) } else { ErrorBound::CorrectlyRounded },
+    bound: |dtype, _| {
+        if dtype.category() == Category::Complex { ErrorBound::Ulp(0.501) } else { ErrorBound::CorrectlyRounded }
+    },
     accurate: routines!(Divide, 1: f16, bf16, f32, f64, C32, C64, C128),
     split_operands: Some(split_routine::<OfSplit, 1>()),
     plain: plain!(|x| 1.0 / x),

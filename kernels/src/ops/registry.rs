@@ -161,4 +161,3 @@ impl fmt::Debug for Op {
         f.write_str(self.name)
     }
 }
-

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use bytemuck::allocation::try_zeroed_vec;
 
-use crate::lock::lock;
 use crate::cuda::Allocation;
 use crate::lanes::LINE;
+use crate::lock::lock;
 use crate::{Device, Error, Result};
 
 /// Bytes that start on a cache line, so that no vector load straddles two.

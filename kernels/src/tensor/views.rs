@@ -1,6 +1,6 @@
 //! Tensors that share another's storage under a different layout.
 
-use std::ops::{ErrorBound, RangeBounds};
+use std::ops::{Bound, RangeBounds};
 
 use super::Tensor;
 use super::layout::{Dims, Layout};
@@ -48,14 +48,14 @@ impl Tensor {
         }
         let mut layout = self.layout.clone();
         let end = match range.end_bound() {
-            ErrorBound::Included(end) => end.saturating_add(1),
-            ErrorBound::Excluded(&end) => end,
-            ErrorBound::Unbounded => usize::MAX,
+            Bound::Included(end) => end.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => usize::MAX,
         };
         let start = match range.start_bound() {
-            ErrorBound::Included(&start) => start,
-            ErrorBound::Excluded(start) => start.saturating_add(1),
-            ErrorBound::Unbounded => 0,
+            Bound::Included(&start) => start,
+            Bound::Excluded(start) => start.saturating_add(1),
+            Bound::Unbounded => 0,
         };
         let size = end.min(layout.shape[dim]).saturating_sub(start).div_ceil(step);
         layout.shape[dim] = size;

@@ -14,5 +14,5 @@
 mod closeness;
 mod gradcheck;
 
-pub use closeness::{Tolerance, compare, assert_close, assert_ulp, assert_within};
+pub use closeness::{Tolerance, assert_close, assert_ulp, assert_within, compare};
 pub use gradcheck::{gradcheck, gradgradcheck};

@@ -3,10 +3,7 @@
 use ulplab_kernels::DType::{BF16, C64, C128, F16, F32, F64};
 use ulplab_kernels::testing::{Tolerance, assert_ulp, assert_within};
 use ulplab_kernels::testing::{gradcheck, gradgradcheck};
-use ulplab_kernels::{
-    Context, DType, Error, GradMode, Isa, Mode, Tensor, Warning, grad, matrix_exp,
-    matrix_exp_out,
-};
+use ulplab_kernels::{Context, DType, Error, GradMode, Isa, Mode, Tensor, Warning, grad, matrix_exp, matrix_exp_out};
 
 use crate::support::*;
 

@@ -3,9 +3,7 @@
 use proptest::prelude::*;
 use ulplab_kernels::ops::{self, Op};
 use ulplab_kernels::testing::{assert_ulp, gradcheck, gradgradcheck};
-use ulplab_kernels::{
-    Category, Context, DType, Error, Isa, MemoryFormat, Mode, Operand, Tensor, Warning,
-};
+use ulplab_kernels::{Category, Context, DType, Error, Isa, MemoryFormat, Mode, Operand, Tensor, Warning};
 
 use crate::support::*;
 use crate::tolerances::tolerances;

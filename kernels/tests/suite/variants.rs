@@ -1,8 +1,8 @@
 //! Functions, methods, in-place and `out` forms and slices: overlaps, errors and threads.
 
-use ulplab_kernels::DType::{F16, F32, F64, I32};
+use ulplab_kernels::DType::{C128, F16, F32, F64};
 use ulplab_kernels::{
-    Context, Error, Isa, Tensor, Warning, exp, exp_out, reciprocal, reciprocal_out, slice, xlogy, xlogy_out,
+    Context, Error, Isa, Tensor, Warning, exp, exp_out, ops, reciprocal, reciprocal_out, slice, xlogy, xlogy_out,
 };
 
 use crate::support::*;

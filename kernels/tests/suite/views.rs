@@ -66,7 +66,7 @@ proptest! {
         for view in views.into_iter().chain([x.reshape(&sizes), x.expand(&sizes)]).flatten() {
             prop_assert!(view.to_string().len() < 10_000);
             if !(1 << 16..1 << 58).contains(&view.numel()) {
-                prop_assert!(format!("{view:#}").len() < 10_000);
+                assert!(format!("{view:#}").len() < 10_000);
                 prop_assert_eq!(view.exp().is_ok(), view.numel() < 1 << 16);
             }
         }
@@ -97,7 +97,7 @@ fn memory_formats_reorder_the_storage_and_not_the_values() {
 #[test]
 fn sizes_past_the_limits_are_refused() {
     assert!(zeros(&[1; MAX_RANK], F32).unwrap().exp().is_ok());
-    assert_eq!(zeros(&[1; MAX_RANK + 1], F32).unwrap_err(), Error::RankLimit(MAX_RANK + 1));
+    assert_eq!(zeros(&[1; MAX_RANK + 1], F32).unwrap_err(), Error::Limit { what: "the rank", found: 65, limit: 64 });
     assert_eq!(zeros(&[1 << 32, 1 << 32], Bool).unwrap_err(), Error::SizeOverflow);
     assert_eq!(zeros(&[1 << 61], F64).unwrap_err(), Error::SizeOverflow);
     assert!(matches!(zeros(&[1 << 58], F32), Err(Error::OutOfMemory { bytes, .. }) if bytes == 1 << 60));

@@ -5,13 +5,13 @@ mod steps;
 mod trends;
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 pub use trends::{Point, Series, Step, Trends};
 
-use crate::results::parse_versioned;
+use crate::results::{contents, parse_versioned};
 use crate::{Environment, Error, Result};
 
 /// The version of a history's lines that this release writes.
@@ -128,9 +128,4 @@ impl History {
         }
         Ok(history)
     }
-}
-
-fn contents(mut file: &File) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes).map(|_| bytes)
 }

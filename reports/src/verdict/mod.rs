@@ -22,11 +22,13 @@ pub struct Verdict {
     /// What was compared with what, and how.
     pub method: String,
     /// One for each audit or benchmark.
+    #[doc(hidden)]
     pub rows: Vec<Row>,
 }
 
 /// One audit or benchmark, before and after.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[doc(hidden)]
 pub struct Row {
     /// What was measured.
     pub name: String,
@@ -43,6 +45,7 @@ pub struct Row {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Status {
     /// It breaks its bound.
     Broken,
@@ -71,6 +74,7 @@ pub enum Status {
 #[serde(untagged)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "docs/results.md describes the fields")]
+#[doc(hidden)]
 pub enum Figures {
     Accuracy { op: String, dtype: String, subject: String, old: Option<Counts>, new: Option<Counts> },
     Speed { speed: Option<Paired> },
@@ -80,6 +84,7 @@ pub enum Figures {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "they are a record's fields")]
+#[doc(hidden)]
 pub struct Counts {
     /// To six decimals, as a baseline keeps it.
     pub max_ulp: f64,
@@ -90,6 +95,7 @@ pub struct Counts {
 
 /// One benchmark in two revisions.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[doc(hidden)]
 pub struct Paired {
     /// The median time of the older one.
     pub base_ns: f64,
@@ -105,6 +111,7 @@ pub struct Paired {
 
 /// One reason for a status.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[doc(hidden)]
 pub struct Alert {
     /// In words.
     pub text: String,
@@ -156,6 +163,7 @@ fn tally(rows: &[Row]) -> Vec<String> {
 
 impl Verdict {
     /// Sums up the rows. A gate that compared nothing has failed.
+    #[doc(hidden)]
     pub fn new(gate: &'static str, method: String, mut rows: Vec<Row>) -> Self {
         rows.sort_by_key(|row| row.status);
         let has_compared = rows.iter().any(|row| !matches!(row.status, Status::Added | Status::Removed));
@@ -168,6 +176,7 @@ impl Verdict {
 
     /// The verdict once its changes are taken into the baseline. Only a broken bound still fails.
     #[must_use]
+    #[doc(hidden)]
     pub fn accepted(mut self) -> Self {
         let worse = self.rows.iter().filter(|row| row.status == Status::Worse).count();
         for row in &mut self.rows {

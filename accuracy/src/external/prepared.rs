@@ -1,0 +1,15 @@
+//! What the worker needs of a C function and of a CUDA kernel alike.
+
+use std::time::Duration;
+
+/// Bytes after each array. Those of the output must come back untouched.
+pub const GUARD: usize = 1024;
+
+pub type Failure = Box<dyn std::error::Error>;
+
+/// Operands that are ready for any number of calls.
+pub trait Prepared {
+    /// Fills the output and its guard with this byte, and makes one call. Gives the output with its guard.
+    fn call(&mut self, filling: u8) -> Result<Vec<u8>, Failure>;
+    fn time(&mut self, calls: u32) -> Result<Duration, Failure>;
+}

@@ -1,0 +1,139 @@
+//! Every parser that we wrote, on seeded mutations of good input. It may refuse, and must not panic.
+//!
+//! `ULPLAB_FUZZ_CASES` raises the number of cases for each.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::{env, fs};
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
+use tempfile::tempdir;
+use ulplab_accuracy::files::{self, Destination};
+use ulplab_accuracy::{Audit, Closure, Plan, Shard, gate, merge, numbers, tolerances};
+use ulplab_kernels::{DType, Overflow, bf16, make_tensor};
+use ulplab_reports::history::History;
+use ulplab_reports::{Environment, Results, parse_count, text, to_html, to_markdown};
+
+use crate::files::archived;
+
+const TOKENS: &str = "0 1 9 -1 1e308 1e-320 4294967296 9223372036854775807 18446744073709551615 0x 0xffff 0x1p-16383 nan inf \
+    null true True .. . , ; : = ^ / | # + - i e p ( ) [ ] { } ' \" \\ \t \r \n \0 − é \u{feff} <f8 >c16 |V2 |b1 BF16 c64 u8";
+
+fn mutated(good: &[u8], random: &mut ChaCha8Rng) -> Vec<u8> {
+    let (mut bytes, tokens): (_, Vec<&str>) = (good.to_vec(), TOKENS.split(' ').chain([" ", ""]).collect());
+    for _ in 0..random.random_range(1..=3) {
+        let (start, token) = (random.random_range(0..=bytes.len()), tokens[random.random_range(0..tokens.len())]);
+        let within = |length: usize| start..bytes.len().min(start + length);
+        let word = within(bytes[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count());
+        let (range, new) = match random.random_range(0..8) {
+            0 => (within(1), vec![random.random()]),
+            1 => (within(random.random_range(0..40)), Vec::new()),
+            2 => (within(0), bytes[within(random.random_range(0..40))].to_vec()),
+            3 => (within(0), token.into()),
+            // Keeping the length keeps a binary header's own count of it true.
+            4 => (within(token.len()), token.into()),
+            _ => (word, token.into()),
+        };
+        bytes.splice(range, new);
+    }
+    bytes
+}
+
+/// `parse` says whether it accepted the input. Unless some are accepted and some are not, the test shows nothing.
+fn fuzz(good: &[&[u8]], cost: u64, parse: impl Fn(&[u8], DType, &Path) -> bool + Sync) {
+    let cases = env::var("ULPLAB_FUZZ_CASES").map_or(5000, |cases| parse_count(&cases).unwrap()) / cost;
+    let is_accepted = |folder: &mut tempfile::TempDir, seed: u64| {
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        let input = mutated(good[random.random_range(0..good.len())], &mut random);
+        let dtype = DType::ALL[random.random_range(0..DType::ALL.len())];
+        catch_unwind(AssertUnwindSafe(|| parse(&input, dtype, folder.path())))
+            .unwrap_or_else(|_| panic!("case {seed}, with {dtype}: {}", input.escape_ascii()))
+    };
+    let accepted = (0..cases).into_par_iter().map_init(|| tempdir().unwrap(), is_accepted).filter(|&is| is).count();
+    assert!((cases / 100..cases).contains(&(accepted as u64)), "{accepted} of {cases} were accepted");
+}
+
+fn saved(folder: &Path, name: &str, bytes: &[u8]) -> String {
+    fs::write(folder.join(name), bytes).unwrap();
+    folder.join(name).display().to_string()
+}
+
+#[test]
+fn binary_files() {
+    let (folder, tensor) = (tempdir().unwrap(), make_tensor(&[2, 3], DType::F16).build().unwrap());
+    let paths = ["x.npy", "x.safetensors"].map(|name| folder.path().join(name).display().to_string());
+    for path in &paths {
+        Destination::new(path.as_ref()).unwrap().write(&[("x".into(), tensor.clone())]).unwrap();
+    }
+    for path in [&paths[0], &paths[1], &archived(&paths[0]), &saved(folder.path(), "x.bin", &[7; 48])] {
+        let name = path.rsplit('/').next().unwrap();
+        fuzz(&[&fs::read(path).unwrap()], 1, |bytes, dtype, folder| {
+            files::read(&saved(folder, name, bytes), Some(dtype)).is_ok()
+        });
+    }
+}
+
+#[test]
+fn text_files() {
+    let good =
+        ["Title\n\nx\r\n1.5\r\n-2e3\r\n", ",0\n0,1\n1,nan\n", "# a b\n1 2\n3 4", "1,5;\"2\"\n0x3c00;7\n", "3c\n7f\n"];
+    for name in ["x.csv", "x.hex"] {
+        fuzz(&good.map(str::as_bytes), 1, |bytes, dtype, folder| {
+            let path = saved(folder, name, bytes);
+            files::read(&path, Some(dtype)).is_ok() | files::read(&format!("{path}:1"), Some(dtype)).is_ok()
+        });
+    }
+}
+
+#[test]
+fn arguments() {
+    let good = ["-1.5e3", "0x1.8p3", "(1-2j)", "0x3f", "2^20", "random:1e3", "3/8", "-0x1p-3..17", "0..1"];
+    fuzz(&good.map(str::as_bytes), 1, |bytes, dtype, _| {
+        let text = String::from_utf8_lossy(bytes);
+        let audit = Audit::new("exp").unwrap().plan(Plan::Spaced(3)).probe(false).ranges(&[&text]);
+        let accepted = [
+            numbers::tensor(&text, dtype, Overflow::Saturate).is_ok(),
+            numbers::scalar(&text, dtype).is_ok(),
+            parse_count(&text).is_some(),
+            text.parse::<Plan>().is_ok(),
+            text.parse::<Shard>().is_ok(),
+            audit.run(&Closure::new("same", |operands| Ok(operands[0].clone())), dtype).is_ok(),
+        ];
+        accepted.contains(&true)
+    });
+}
+
+#[test]
+fn results_and_all_that_is_made_of_them() {
+    let truncating = Closure::of_scalars("mine", |x: bf16| bf16::from_bits((x.to_f32().exp().to_bits() >> 16) as u16));
+    let audit = Audit::new("exp").unwrap().ranges(&["1..1.1"]).max_ulp(1.0);
+    let [whole, shard] = [audit.clone(), audit.shard("1/1".parse().unwrap())].map(|audit| {
+        let mut results = Results::new(Environment::default());
+        results.results.push(audit.run(&truncating, DType::BF16).unwrap());
+        results
+    });
+    let good = [whole.to_json(), whole.to_baseline(), shard.to_json()];
+    fuzz(&good.each_ref().map(|text| text.as_bytes()), 10, |bytes, _, folder| {
+        let Ok(results) = Results::read(saved(folder, "results.json", bytes)) else { return false };
+        let shards: Vec<_> = results.results.iter().map(|record| (String::new(), record.clone())).collect();
+        let verdicts = [gate::compare(&results, &whole), gate::compare(&whole, &results)];
+        let _ = (to_html(&results), to_markdown(&results), text::overview(&results), merge(&shards));
+        let _ = (verdicts.map(|verdict| verdict.map(|verdict| verdict.to_text())), tolerances(&results, 1.25));
+        true
+    });
+}
+
+#[test]
+fn histories() {
+    let run = |commit: u32| {
+        format!(
+            r#"{{"format":1,"commit":"c{commit}","commit_time":{commit},"date":"","toolchain":"","machine":{{"name":"","cpu":"","isa":"","cores":2,"platform":""}},"benchmarks":[{{"id":"a","ns":{commit}.5,"interval":[1.0,9.0]}}]}}"#
+        ) + "\n"
+    };
+    fuzz(&[[1, 2, 8, 9].map(run).concat().as_bytes()], 5, |bytes, _, folder| {
+        let history = History::read(saved(folder, "history.jsonl", bytes).as_ref());
+        history.map(|history| history.trends("", 200)).is_ok_and(|trends| trends.to_html().is_ok())
+    });
+}
