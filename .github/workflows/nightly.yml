@@ -37,6 +37,22 @@ jobs:
           rustup target add aarch64-unknown-linux-gnu
       - run: scripts/neon-check
 
+  slow-checks:
+    runs-on: ubuntu-latest
+    timeout-minutes: 90
+    strategy:
+      fail-fast: false
+      matrix:
+        command:
+          - sudo apt-get update && sudo apt-get install --yes valgrind && scripts/check-memory
+          - scripts/check-install
+          - scripts/check-oldest-rust
+          - scripts/with-peers python scripts/check_docs.py --slow
+          - "ULPLAB_FUZZ_CASES=1e6 cargo test --workspace --locked fuzz::"
+    steps:
+      - uses: actions/checkout@v5
+      - run: ${{ matrix.command }}
+
   history:
     runs-on: ubuntu-latest
     timeout-minutes: 120
