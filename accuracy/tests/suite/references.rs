@@ -141,7 +141,7 @@ fn the_edges_hold_the_zeros_of_a_function() {
 #[test]
 fn a_custom_reference_gives_the_record_of_the_one_built_in() {
     // Without its extra precision this would lose everything near zero.
-    let custom = reference::Reference::custom("expm1", |[x]| x.exp() - 1);
+    let custom = reference::Reference::custom("my_expm1", |[x]| x.exp() - 1);
     let subject = Closure::of_scalars("std", f64::exp_m1);
     let run = |audit: Audit| audit.plan(Plan::Spaced(500)).ranges(&["1e-300..700"]).run(&subject, DType::F64).unwrap();
     let (custom, built_in) = (run(Audit::against(custom)), run(Audit::new("expm1").unwrap()));
