@@ -6,16 +6,17 @@ use plotters::coord::combinators::{BindKeyPoints, WithKeyPoints};
 use plotters::coord::types::RangedCoordi32;
 use plotters::prelude::*;
 
+use crate::ink::Ink;
 use crate::{Error, Result};
 
-/// Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
-pub const PALETTE: [(u8, u8, u8); 6] =
-    [(0, 114, 178), (230, 159, 0), (0, 158, 115), (204, 121, 167), (86, 180, 233), (213, 94, 0)];
-/// For limits. The page's style sheet finds it, and the two below, by value.
-pub const GUIDE: (u8, u8, u8) = (0x80, 0x80, 0x80);
+/// The style sheet finds it by value.
 const GRID: RGBColor = RGBColor(0xdd, 0xdd, 0xdd);
 
 const SIZE: (u32, u32) = (400, 250);
+/// Pixels for a character of a label: a digit of DejaVu Sans, the widest of the usual fonts.
+const CHARACTER_WIDTH: u32 = 8;
+/// Pixels beside the labels of the upright axis, for its title and its ticks.
+const TITLE_WIDTH: u32 = 32;
 const RESOLUTION: i32 = 100_000;
 
 /// A linear axis. A logarithmic one is given logarithms, and ticks that say what they stand for.
@@ -43,8 +44,26 @@ impl Axis {
         (share.clamp(0.0, 1.0) * f64::from(RESOLUTION)) as i32
     }
 
-    fn coordinates(&self) -> WithKeyPoints<RangedCoordi32> {
-        (0..RESOLUTION).with_key_points(self.ticks.iter().map(|(value, _)| self.place(*value)).collect())
+    /// With every `stride`-th tick.
+    fn coordinates(&self, stride: usize) -> WithKeyPoints<RangedCoordi32> {
+        let places = self.ticks.iter().step_by(stride).map(|(value, _)| self.place(*value));
+        (0..RESOLUTION).with_key_points(places.collect())
+    }
+
+    /// That of the widest label, in pixels.
+    fn label_width(&self) -> u32 {
+        let longest = self.ticks.iter().map(|(_, label)| label.chars().count()).max().unwrap_or(0);
+        longest.min(16) as u32 * CHARACTER_WIDTH
+    }
+
+    /// The least stride that keeps the labels apart on a level axis of so many pixels.
+    fn stride(&self, length: u32) -> usize {
+        let pixel = |(value, _): &(f64, String)| f64::from(self.place(*value)) / f64::from(RESOLUTION) * f64::from(length);
+        let fits = |&stride: &usize| {
+            let pixels: Vec<f64> = self.ticks.iter().step_by(stride).map(pixel).collect();
+            pixels.windows(2).all(|pair| pair[1] - pair[0] >= f64::from(self.label_width() + CHARACTER_WIDTH))
+        };
+        (1..self.ticks.len()).find(fits).unwrap_or(self.ticks.len().max(1))
     }
 
     fn label(&self, place: i32) -> String {
@@ -62,7 +81,7 @@ pub enum Mark {
     Bar(Range<f64>, f64),
 }
 
-pub fn draw(x: &Axis, y: &Axis, marks: &[(Mark, (u8, u8, u8))]) -> Result<String> {
+pub fn draw(x: &Axis, y: &Axis, marks: &[(Mark, Ink)]) -> Result<String> {
     let mut svg = String::new();
     plot(&mut svg, x, y, marks).map_err(|error| Error::Render(error.to_string()))?;
     // The style sheet sets these once, which halves the page.
@@ -77,15 +96,18 @@ fn plot(
     svg: &mut String,
     x: &Axis,
     y: &Axis,
-    marks: &[(Mark, (u8, u8, u8))],
+    marks: &[(Mark, Ink)],
 ) -> std::result::Result<(), Box<dyn std::error::Error>> {
     let area = SVGBackend::with_string(svg, SIZE).into_drawing_area();
+    // A label at either end of the level axis juts out by half its width.
+    let right = x.label_width() / 2 + 2;
+    let left = right.max(y.label_width().max(3 * CHARACTER_WIDTH) + TITLE_WIDTH);
     let mut chart = ChartBuilder::on(&area)
         .margin_top(10)
-        .margin_right(22)
-        .x_label_area_size(40)
-        .y_label_area_size(58)
-        .build_cartesian_2d(x.coordinates(), y.coordinates())?;
+        .margin_right(right)
+        .x_label_area_size(42)
+        .y_label_area_size(left)
+        .build_cartesian_2d(x.coordinates(x.stride(SIZE.0 - left - right)), y.coordinates(1))?;
     chart
         .configure_mesh()
         .disable_x_mesh()
@@ -97,15 +119,17 @@ fn plot(
         .y_label_formatter(&|place| y.label(*place))
         .draw()?;
     let place = |across, up| (x.place(across), y.place(up));
-    for (mark, (red, green, blue)) in marks {
-        let colour = RGBColor(*red, *green, *blue);
+    for (mark, ink) in marks {
+        let (red, green, blue) = ink.colour();
+        let colour = RGBColor(red, green, blue);
         match mark {
             Mark::Line(points) => {
                 let points: Vec<_> = points.iter().map(|&(across, up)| place(across, up)).collect();
                 chart.plotting_area().draw(&PathElement::new(points, colour.stroke_width(2)))?;
             }
             Mark::Dot(across, up) => {
-                chart.plotting_area().draw(&Circle::new(place(*across, *up), 3, colour.filled()))?
+                let shape = Polygon::new(ink.shape(), colour.filled());
+                chart.plotting_area().draw(&(EmptyElement::at(place(*across, *up)) + shape))?;
             }
             Mark::Bar(span, height) => {
                 let mut bar = Rectangle::new([place(span.start, *height), (x.place(span.end), 0)], colour.filled());

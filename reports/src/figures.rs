@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::chart::{Axis, GUIDE, Mark, PALETTE, draw};
+use crate::chart::{Axis, Mark, draw};
+use crate::ink::{Ink, Key};
 use crate::notation::{power, printable};
 use crate::overview::{Entry, distinct};
 use crate::summary::subject_label;
@@ -17,12 +18,7 @@ const LINEAR_ERRORS: f64 = 16.0;
 pub struct Figure {
     pub caption: String,
     pub svg: String,
-    /// Each label and its CSS colour.
-    pub legend: Vec<(String, String)>,
-}
-
-pub fn key(label: &str, (red, green, blue): (u8, u8, u8)) -> (String, String) {
-    (label.into(), format!("#{red:02x}{green:02x}{blue:02x}"))
+    pub legend: Vec<Key>,
 }
 
 /// Without the noise in the last digits that a multiple of 0.1 has.
@@ -53,14 +49,14 @@ pub fn error_against_norm(record: &Record) -> Result<Option<Figure>> {
     let (y, height) = error_axis("largest error, u", record.max_ulp.max(bound.unwrap_or(1.0)));
 
     let (mut marks, mut legend) = (Vec::new(), Vec::new());
-    for (size, &colour) in distinct(largest.keys().map(|key| key.0)).into_iter().zip(PALETTE.iter().cycle()) {
+    for (size, ink) in distinct(largest.keys().map(|key| key.0)).into_iter().zip((0..).map(Ink::Series)) {
         let points = largest.iter().filter(|(key, _)| key.0 == size);
-        marks.extend(points.map(|(key, &error)| (Mark::Dot(key.1 as f64, height(error)), colour)));
-        legend.push(key(&format!("{size}×{size}"), colour));
+        marks.extend(points.map(|(key, &error)| (Mark::Dot(key.1 as f64, height(error)), ink)));
+        legend.push(ink.dot_key(&format!("{size}×{size}")));
     }
     if let Some(bound) = bound {
-        marks.push((Mark::Line(vec![(x.range.start, height(bound)), (x.range.end, height(bound))]), GUIDE));
-        legend.push(key("bound", GUIDE));
+        marks.push((Mark::Line(vec![(x.range.start, height(bound)), (x.range.end, height(bound))]), Ink::Guide));
+        legend.push(Ink::Guide.line_key("bound"));
     }
     Ok(Some(Figure { caption: "Error against norm".into(), svg: draw(&x, &y, &marks)?, legend }))
 }
@@ -70,7 +66,9 @@ pub fn error_against_input(record: &Record) -> Result<Option<Figure>> {
     let name = printable(&profile.operand);
     let span = profile.log2_from..profile.log2_to;
     let x = if span.end - span.start < 3.0 {
-        Axis::new(format!("|{name}|"), span.clone(), 0.0, |log2| format!("{:.2e}", log2.exp2()))
+        // The narrower the span, the more digits it takes to tell its ticks apart.
+        let digits = (2.0 - (span.end - span.start).log10()).clamp(2.0, 9.0) as usize;
+        Axis::new(format!("|{name}|"), span.clone(), 0.0, |log2| format!("{:.digits$e}", log2.exp2()))
     } else {
         Axis::new(format!("|{name}|"), span.clone(), 1.0, |log2| power(2, log2 as i64))
     };
@@ -79,19 +77,19 @@ pub fn error_against_input(record: &Record) -> Result<Option<Figure>> {
     let (y, height) = error_axis("largest error, ULP", top);
     let (mut marks, mut legend) = (Vec::new(), Vec::new());
     if let Some(bound) = bound.filter(|&bound| bound <= top) {
-        marks.push((Mark::Line(vec![(span.start, height(bound)), (span.end, height(bound))]), GUIDE));
-        legend.push(key("bound", GUIDE));
+        marks.push((Mark::Line(vec![(span.start, height(bound)), (span.end, height(bound))]), Ink::Guide));
+        legend.push(Ink::Guide.line_key("bound"));
     }
-    for (steps, sign, colour) in [(&profile.negative, '<', PALETTE[1]), (&profile.positive, '≥', PALETTE[0])] {
+    for (steps, sign, ink) in [(&profile.negative, '<', Ink::ORANGE), (&profile.positive, '≥', Ink::BLUE)] {
         let middle = |step: usize| span.start + (span.end - span.start) * (step as f64 + 0.5) / steps.len() as f64;
         let points: Vec<(f64, f64)> =
             steps.iter().enumerate().filter_map(|(step, error)| Some((middle(step), height((*error)?)))).collect();
         match points[..] {
             [] => continue,
-            [(across, up)] => marks.push((Mark::Dot(across, up), colour)),
-            _ => marks.push((Mark::Line(points), colour)),
+            [(across, up)] => marks.push((Mark::Dot(across, up), ink)),
+            _ => marks.push((Mark::Line(points), ink)),
         }
-        legend.insert(0, key(&format!("{name} {sign} 0"), colour));
+        legend.insert(0, ink.line_key(&format!("{name} {sign} 0")));
     }
     Ok(Some(Figure { caption: "Error against input".into(), svg: draw(&x, &y, &marks)?, legend }))
 }
@@ -104,18 +102,19 @@ pub fn histogram(record: &Record) -> Result<Option<Figure>> {
     let across = |error: f64| if error <= 1.0 { error } else { 1.0 + error.log2() * binade };
     let mut x = Axis::new("error, ULP", 0.0..largest.min(1.0), if largest > 1.0 { 0.5 } else { 0.0 }, plain);
     if largest > 1.0 {
+        x.title += " (logarithmic above 1)";
         x.range.end = across(largest);
         x.ticks
             .push((across(largest), if largest < 1000.0 { plain(largest) } else { power(2, largest.log2() as i64) }));
     }
     let y = Axis::new("results", -0.5..(most as f64).log10().max(1.0) * 1.05, 1.0, |log| power(10, log as i64));
-    let colour = |above: f64| if above < 0.5 { PALETTE[0] } else { PALETTE[5] };
+    let ink = |above: f64| if above < 0.5 { Ink::BLUE } else { Ink::RED };
     let bars = record
         .histogram
         .iter()
-        .map(|bin| (Mark::Bar(across(bin.above)..across(bin.up_to), (bin.count as f64).log10()), colour(bin.above)));
-    let mut legend = vec![key("within ½ ULP", PALETTE[0])];
-    legend.extend((largest > 0.5).then(|| key("misrounded", PALETTE[5])));
+        .map(|bin| (Mark::Bar(across(bin.above)..across(bin.up_to), (bin.count as f64).log10()), ink(bin.above)));
+    let mut legend = vec![Ink::BLUE.line_key("within ½ ULP")];
+    legend.extend((largest > 0.5).then(|| Ink::RED.line_key("misrounded")));
     Ok(Some(Figure { caption: "Spread of errors".into(), svg: draw(&x, &y, &bars.collect::<Vec<_>>())?, legend }))
 }
 
@@ -136,11 +135,11 @@ pub fn speed_against_error(entries: &[Entry]) -> Result<Option<Figure>> {
     let x = Axis { title: format!("ns per {item}"), range, ticks };
     let top = timed.iter().map(|(entry, _)| entry.record.max_ulp).fold(0.5, f64::max);
     let (y, height) = error_axis(&format!("largest error, {}", timed[0].0.summary.unit), top);
-    let dot = |(&(entry, time), &colour): (&(&Entry, f64), _)| {
+    let dot = |(&(entry, time), ink): (&(&Entry, f64), Ink)| {
         let label = format!("{}: {} {}", entry.summary.subject, entry.summary.max_ulp, entry.summary.unit);
-        ((Mark::Dot(time, height(entry.record.max_ulp)), colour), key(&label, colour))
+        ((Mark::Dot(time, height(entry.record.max_ulp)), ink), ink.dot_key(&label))
     };
-    let (marks, legend): (Vec<_>, _) = timed.iter().zip(PALETTE.iter().chain([&GUIDE]).cycle()).map(dot).unzip();
+    let (marks, legend): (Vec<_>, _) = timed.iter().zip((0..).map(Ink::Series)).map(dot).unzip();
     Ok(Some(Figure {
         caption: "Speed against error: the lower left is best".into(),
         svg: draw(&x, &y, &marks)?,
@@ -148,6 +147,7 @@ pub fn speed_against_error(entries: &[Entry]) -> Result<Option<Figure>> {
     }))
 }
 
+/// A line for each subject, if several sizes were timed.
 pub fn throughput(timings: &[&Timing]) -> Result<Option<Figure>> {
     let label = |timing: &Timing| {
         let threads = if timing.threads == 1 { String::new() } else { format!(", {} threads", timing.threads) };
@@ -164,6 +164,9 @@ pub fn throughput(timings: &[&Timing]) -> Result<Option<Figure>> {
         Some(values.clone().reduce(f64::min)?..values.reduce(f64::max)?)
     };
     let (Some(sizes), Some(rates)) = (extent(|point| point.0), extent(|point| point.1)) else { return Ok(None) };
+    if sizes.is_empty() {
+        return Ok(None);
+    }
     let range = sizes.start - 2.0..sizes.end + 2.0;
     let ticks = (0..=64).step_by(4).map(|log2| (log2 as f64, power(2, log2))).filter(|(log2, _)| range.contains(log2));
     let x = Axis { title: "elements".into(), ticks: ticks.collect(), range: range.clone() };
@@ -174,14 +177,14 @@ pub fn throughput(timings: &[&Timing]) -> Result<Option<Figure>> {
     let usual = |name: &String| ["ulplab", "std", "ulplab fast", "copy"].iter().position(|usual| usual == name);
     let names = distinct(timings.clone().map(|timing| label(timing)));
     let is_free = |index: &usize| names.iter().all(|name| usual(name) != Some(*index));
-    let mut spare = (4..PALETTE.len()).chain(0..4).filter(is_free).cycle();
+    let mut spare = (4..6).chain(0..4).filter(is_free).chain(6..);
     for name in names.iter().cloned() {
-        let colour = usual(&name).or_else(|| spare.next()).map_or(GUIDE, |index| PALETTE[index]);
+        let ink = usual(&name).or_else(|| spare.next()).map_or(Ink::Guide, Ink::Series);
         let mut points: Vec<(f64, f64)> = timings.clone().filter(|timing| label(timing) == name).map(point).collect();
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
-        marks.extend(points.iter().map(|&(across, up)| (Mark::Dot(across, up), colour)));
-        marks.push((Mark::Line(points), colour));
-        legend.push(key(&name, colour));
+        marks.extend(points.iter().map(|&(across, up)| (Mark::Dot(across, up), ink)));
+        marks.push((Mark::Line(points), ink));
+        legend.push(ink.dot_key(&name));
     }
     Ok(Some(Figure { caption: "Throughput against size".into(), svg: draw(&x, &y, &marks)?, legend }))
 }

@@ -10,6 +10,7 @@ mod error;
 mod figures;
 pub mod history;
 mod html;
+mod ink;
 mod markdown;
 mod matrices;
 mod notation;

@@ -3,8 +3,9 @@
 use minijinja::context;
 
 use super::{Machine, Series, Trends};
-use crate::chart::{Axis, GUIDE, Mark, PALETTE, draw};
-use crate::figures::{Figure, key, plain};
+use crate::chart::{Axis, Mark, draw};
+use crate::figures::{Figure, plain};
+use crate::ink::Ink;
 use crate::notation::{change, duration, printable, time_unit};
 use crate::overview::distinct;
 use crate::{Result, template, text};
@@ -12,7 +13,7 @@ use crate::{Result, template, text};
 /// How many commits an axis names.
 const TICKS: usize = 4;
 /// Past so many, a series is a line without dots.
-const DOTS: usize = 60;
+const DOTS: usize = 30;
 
 impl Trends {
     /// The steps and a summary, for a terminal.
@@ -87,17 +88,17 @@ impl Trends {
 
         let (mut marks, mut legend) = (Vec::new(), Vec::new());
         for Series { machine, points, steps, .. } in all {
-            let colour = PALETTE[machines.iter().position(|&known| known == machine).unwrap_or(0) % PALETTE.len()];
+            let ink = Ink::Series(machines.iter().position(|&known| known == machine).unwrap_or(0));
             for step in steps {
                 let across = (points[step.point - 1].commit + points[step.point].commit) as f64 / 2.0;
-                marks.push((Mark::Line(vec![(across, 0.0), (across, y.range.end)]), GUIDE));
+                marks.push((Mark::Line(vec![(across, 0.0), (across, y.range.end)]), Ink::Guide));
             }
             let line: Vec<(f64, f64)> = points.iter().map(|point| (point.commit as f64, point.ns / scale)).collect();
             marks.extend(
-                line.iter().filter(|_| line.len() <= DOTS).map(|&(across, up)| (Mark::Dot(across, up), colour)),
+                line.iter().filter(|_| line.len() <= DOTS).map(|&(across, up)| (Mark::Dot(across, up), ink)),
             );
-            marks.push((Mark::Line(line), colour));
-            legend.push(key(&printable(&machine.label()), colour));
+            marks.push((Mark::Line(line), ink));
+            legend.push(ink.dot_key(&printable(&machine.label())));
         }
         Ok(Figure { caption: printable(&all[0].benchmark), svg: draw(&x, &y, &marks)?, legend })
     }
