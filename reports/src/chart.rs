@@ -58,7 +58,8 @@ impl Axis {
 
     /// The least stride that keeps the labels apart on a level axis of so many pixels.
     fn stride(&self, length: u32) -> usize {
-        let pixel = |(value, _): &(f64, String)| f64::from(self.place(*value)) / f64::from(RESOLUTION) * f64::from(length);
+        let pixel =
+            |(value, _): &(f64, String)| f64::from(self.place(*value)) / f64::from(RESOLUTION) * f64::from(length);
         let fits = |&stride: &usize| {
             let pixels: Vec<f64> = self.ticks.iter().step_by(stride).map(pixel).collect();
             pixels.windows(2).all(|pair| pair[1] - pair[0] >= f64::from(self.label_width() + CHARACTER_WIDTH))
@@ -132,9 +133,10 @@ fn plot(
                 chart.plotting_area().draw(&(EmptyElement::at(place(*across, *up)) + shape))?;
             }
             Mark::Bar(span, height) => {
-                let mut bar = Rectangle::new([place(span.start, *height), (x.place(span.end), 0)], colour.filled());
-                bar.set_margin(0, 0, 1, 0);
-                chart.plotting_area().draw(&bar)?;
+                let (start, top) = chart.backend_coord(&place(span.start, *height));
+                let (end, bottom) = chart.backend_coord(&(x.place(span.end), 0));
+                // A gap parts it from the last, but the thinnest bar still shows.
+                area.draw(&Rectangle::new([(start + 1, top), (end.max(start + 2), bottom)], colour.filled()))?;
             }
         }
     }

@@ -104,8 +104,10 @@ pub fn histogram(record: &Record) -> Result<Option<Figure>> {
     if largest > 1.0 {
         x.title += " (logarithmic above 1)";
         x.range.end = across(largest);
-        x.ticks
-            .push((across(largest), if largest < 1000.0 { plain(largest) } else { power(2, largest.log2() as i64) }));
+        let tick =
+            |error: f64| (across(error), if error < 1000.0 { plain(error) } else { power(2, error.log2() as i64) });
+        x.ticks.extend((largest >= 16.0).then(|| tick((largest.log2() / 2.0).round().exp2())));
+        x.ticks.push(tick(largest));
     }
     let y = Axis::new("results", -0.5..(most as f64).log10().max(1.0) * 1.05, 1.0, |log| power(10, log as i64));
     let ink = |above: f64| if above < 0.5 { Ink::BLUE } else { Ink::RED };

@@ -12,8 +12,8 @@ use crate::{Result, template, text};
 
 /// How many commits an axis names.
 const TICKS: usize = 4;
-/// Past so many, a series is a line without dots.
-const DOTS: usize = 30;
+/// At most so many points of a series get its shape.
+const DOTS: usize = 20;
 
 impl Trends {
     /// The steps and a summary, for a terminal.
@@ -94,9 +94,8 @@ impl Trends {
                 marks.push((Mark::Line(vec![(across, 0.0), (across, y.range.end)]), Ink::Guide));
             }
             let line: Vec<(f64, f64)> = points.iter().map(|point| (point.commit as f64, point.ns / scale)).collect();
-            marks.extend(
-                line.iter().filter(|_| line.len() <= DOTS).map(|&(across, up)| (Mark::Dot(across, up), ink)),
-            );
+            let dotted = line.iter().step_by(line.len().div_ceil(DOTS).max(1));
+            marks.extend(dotted.map(|&(across, up)| (Mark::Dot(across, up), ink)));
             marks.push((Mark::Line(line), ink));
             legend.push(ink.dot_key(&printable(&machine.label())));
         }
