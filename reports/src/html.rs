@@ -1,13 +1,43 @@
-//! The report as one page that needs no network and no script.
+//! The report as one page that needs no network. Only its filters need a script.
 
 use minijinja::context;
 use serde::Serialize;
 
+use crate::differences::Differences;
 use crate::figures::{self, Figure};
 use crate::notation::{printable, three_digits};
-use crate::overview::{Cell, Overview};
+use crate::overview::{Cell, Overview, is_gradient};
 use crate::summary::subject_label;
+use crate::verdict::Verdict;
 use crate::{Result, Results, template};
+
+/// How many ops fit side by side on a laptop's screen.
+const MOST_COLUMNS: usize = 6;
+
+/// One table of the overview.
+#[derive(Serialize)]
+struct Band<'a> {
+    /// Each op, and whether it needs little room because it was only timed.
+    columns: Vec<(&'a str, bool)>,
+    /// Each dtype that any of these ops has, and its cells.
+    rows: Vec<(&'a str, &'a [Cell<'a>])>,
+}
+
+/// All ops in one table if they fit, or else the gradients apart, in tables of equal width.
+fn bands<'a>(overview: &'a Overview) -> Vec<Band<'a>> {
+    let fits = overview.ops.len() <= MOST_COLUMNS;
+    let groups = overview.ops.chunk_by(|a, b| fits || is_gradient(a) == is_gradient(b));
+    let mut end = 0;
+    let band = |ops: &'a [String]| {
+        let span = end..end + ops.len();
+        end = span.end;
+        let rows = overview.rows.iter().map(|row| (row.dtype.as_str(), &row.cells[span.clone()]));
+        let is_unaudited = |column: usize| rows.clone().all(|(_, cells)| cells[column].entries.is_empty());
+        let columns = ops.iter().enumerate().map(|(column, op)| (op.as_str(), is_unaudited(column))).collect();
+        Band { columns, rows: rows.filter(|(_, cells)| !cells.iter().all(Cell::is_empty)).collect() }
+    };
+    groups.flat_map(|ops| ops.chunks(ops.len().div_ceil(ops.len().div_ceil(MOST_COLUMNS)))).map(band).collect()
+}
 
 #[derive(Serialize)]
 struct Section<'a> {
@@ -19,6 +49,8 @@ struct Section<'a> {
     trade_off: Option<Figure>,
     /// Subject, layout, size, threads and time per element at the largest size of each, or per matrix.
     speeds: Vec<[String; 5]>,
+    /// `element` or `matrix`.
+    timed_item: &'static str,
 }
 
 impl<'a> Section<'a> {
@@ -51,13 +83,21 @@ impl<'a> Section<'a> {
             throughput: figures::throughput(&cell.timings)?,
             trade_off: figures::speed_against_error(&cell.entries)?,
             speeds: speeds.collect(),
+            timed_item: if cell.timings.iter().any(|timing| timing.matrices.is_some()) { "matrix" } else { "element" },
         })
     }
 }
 
 /// Renders the report.
 pub fn to_html(results: &Results) -> Result<String> {
-    let overview = Overview::new(results);
+    render(results, None)
+}
+
+pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> Result<String> {
+    let mut overview = Overview::new(results);
+    let differences = against_baseline.map(|verdict| Differences::new(verdict, &mut overview));
     let sections: Vec<Section> = overview.cells().map(Section::new).collect::<Result<_>>()?;
-    template::render("report.html", context! { overview, sections })
+    let Overview { headline, passed, environments, .. } = &overview;
+    let bands = bands(&overview);
+    template::render("report.html", context! { headline, passed, environments, differences, bands, sections })
 }

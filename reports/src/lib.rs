@@ -5,6 +5,7 @@
 mod baseline;
 mod chart;
 mod commands;
+mod differences;
 mod environment;
 mod error;
 mod figures;

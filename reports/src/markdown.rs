@@ -1,17 +1,24 @@
 //! The report as Markdown, for a pull request or a job summary.
 
 use crate::Results;
+use crate::differences::{Difference, Differences};
 use crate::overview::{Entry, Overview};
 use crate::summary::Summary;
+use crate::verdict::Verdict;
 
 /// Renders the report.
 pub fn to_markdown(results: &Results) -> String {
-    let overview = Overview::new(results);
+    render(results, None)
+}
+
+pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> String {
+    let mut overview = Overview::new(results);
     let mut text = format!("# ulplab report\n\n{}\n\n", overview.headline);
     text.extend(overview.environments.iter().map(|environment| format!("- {}\n", escape(environment))));
     text += "\nErrors are in ULP of the exact value, where correct rounding gives at most 0.5. ≥ marks a sampled \
              maximum, which is only a lower bound. Speed is per element, at 2²⁰ elements on one core or the GPU named. \
              Matrices have normwise errors, in u = 2^-precision.\n";
+    text.extend(against_baseline.map(|verdict| differences(&Differences::new(verdict, &mut overview))));
     for (column, op) in overview.ops.iter().enumerate() {
         let entries: Vec<&Entry> = overview.rows.iter().flat_map(|row| &row.cells[column].entries).collect();
         text += &format!("\n## {}\n\n", escape(op));
@@ -51,6 +58,21 @@ pub fn to_markdown(results: &Results) -> String {
         let table: String =
             crate::text::timings(&results.timings).lines().map(|line| format!("    {line}\n")).collect();
         text += &format!("\n## Timings\n\n<details><summary>Every size and subject</summary>\n\n{table}\n</details>\n");
+    }
+    text
+}
+
+fn differences(Differences { headline, method, rows }: &Differences) -> String {
+    let mut text = format!("\n## Differences from the baseline\n\n{headline} {}\n", escape(method));
+    if !rows.is_empty() {
+        text += "\n| change | audit | max error | misrounded | special | flushed |\n|---|---|--:|--:|--:|--:|\n";
+    }
+    for Difference { change, name, figures, .. } in rows {
+        text += &table_row([change.word, name].into_iter().chain(figures.iter().map(String::as_str)));
+    }
+    for Difference { change, name, alerts, .. } in rows.iter().filter(|row| !row.alerts.is_empty()) {
+        text += &format!("\n**{}** {}\n\n", change.word, escape(name));
+        text.extend(alerts.iter().map(|alert| alert.lines("    ")));
     }
     text
 }

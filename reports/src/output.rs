@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use crate::{Error, Result, Results, to_html, to_markdown};
+use crate::verdict::Verdict;
+use crate::{Error, Result, Results, html, markdown};
 
 /// A file on its way to a path. Until [`finish_all`](Self::finish_all), what was there stays.
 ///
@@ -75,9 +76,10 @@ impl ReportFolder {
         Ok(Self { files: [page?, markdown?, results?] })
     }
 
-    /// Renders the results and writes all of [`FILES`](Self::FILES).
-    pub fn write(&self, results: &Results) -> Result<()> {
-        let texts = [to_html(results)?, to_markdown(results), results.to_json()];
+    /// Renders the results and writes all of [`FILES`](Self::FILES). Given the accuracy gate's verdict on them,
+    /// the page and the Markdown also show how they differ from its baseline.
+    pub fn write(&self, results: &Results, verdict: Option<&Verdict>) -> Result<()> {
+        let texts = [html::render(results, verdict)?, markdown::render(results, verdict), results.to_json()];
         PendingFile::finish_all(&self.files.iter().zip(texts.iter().map(String::as_bytes)).collect::<Vec<_>>())
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::differences::Change;
 use crate::notation::{grouped, printable, three_digits};
 use crate::summary::{Summary, subject_label};
 use crate::{Environment, Record, Results, Timing};
@@ -9,7 +10,6 @@ use crate::{Environment, Record, Results, Timing};
 /// The size that a cell's speed is quoted at, or else the nearest that was timed.
 const HEADLINE_SIZE: u64 = 1 << 20;
 
-#[derive(Serialize)]
 pub struct Overview<'a> {
     pub headline: String,
     pub passed: bool,
@@ -18,7 +18,6 @@ pub struct Overview<'a> {
     pub rows: Vec<Row<'a>>,
 }
 
-#[derive(Serialize)]
 pub struct Row<'a> {
     pub dtype: String,
     /// One for each op.
@@ -31,7 +30,8 @@ pub struct Cell<'a> {
     pub id: String,
     pub op: String,
     pub entries: Vec<Entry<'a>>,
-    pub is_timed: bool,
+    /// Where nothing was audited, each subject that was timed and its speed.
+    pub timed_only: Vec<(String, Option<String>)>,
     #[serde(skip)]
     pub timings: Vec<&'a Timing>,
 }
@@ -46,6 +46,8 @@ pub struct Entry<'a> {
     /// What that is taken from.
     #[serde(skip)]
     pub timing: Option<&'a Timing>,
+    /// How it differs from a baseline.
+    pub change: Option<Change>,
 }
 
 pub fn distinct<T: PartialEq>(values: impl Iterator<Item = T>) -> Vec<T> {
@@ -57,13 +59,17 @@ pub fn distinct<T: PartialEq>(values: impl Iterator<Item = T>) -> Vec<T> {
     })
 }
 
+pub fn is_gradient(op: &str) -> bool {
+    op.contains("_backward")
+}
+
 impl<'a> Overview<'a> {
     pub fn new(results: &'a Results) -> Self {
         let records = results.results.iter().map(|record| (&record.op, &record.dtype, &record.environment));
         let keys = records.chain(results.timings.iter().map(|timing| (&timing.op, &timing.dtype, &timing.environment)));
         let mut ops = distinct(keys.clone().map(|(op, ..)| op));
-        // The table is wider than a screen, and the gradients matter least.
-        ops.sort_by_key(|op| op.contains("_backward"));
+        // The gradients matter least.
+        ops.sort_by_key(|op| is_gradient(op));
         let dtypes = distinct(keys.clone().map(|(_, dtype, _)| dtype));
         let environments = distinct(keys.map(|(.., environment)| environment.as_ref().unwrap_or(&results.environment)));
         let row = |(row, dtype): (usize, &&String)| Row {
@@ -82,7 +88,7 @@ impl<'a> Overview<'a> {
     /// The cells that hold anything, op by op, each with its dtype.
     pub fn cells(&self) -> impl Iterator<Item = (&str, &Cell<'a>)> {
         let column = |column: usize| self.rows.iter().map(move |row| (row.dtype.as_str(), &row.cells[column]));
-        (0..self.ops.len()).flat_map(column).filter(|(_, cell)| !cell.entries.is_empty() || cell.is_timed)
+        (0..self.ops.len()).flat_map(column).filter(|(_, cell)| !cell.is_empty())
     }
 }
 
@@ -90,15 +96,32 @@ impl<'a> Cell<'a> {
     fn new(results: &'a Results, op: &str, dtype: &str, [row, column]: [usize; 2]) -> Self {
         let timings: Vec<&Timing> = results.timings.iter().filter(|t| t.op == op && t.dtype == dtype).collect();
         let records = results.results.iter().filter(|record| record.op == op && record.dtype == dtype);
-        let entry = |record| {
-            let timing = headline_timing(record, &timings);
+        let entry = |record: &'a Record| {
+            let timing = headline_timing(&subject_label(&record.subject, &record.settings), &timings);
             let speed = timing.map(|timing| speed(timing, &timings));
-            Entry { record, summary: Summary::new(record, results.environment.seed), speed, timing }
+            Entry { record, summary: Summary::new(record, results.environment.seed), speed, timing, change: None }
         };
         let is_plain = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         let id = if is_plain(op) && is_plain(dtype) { format!("{op}-{dtype}") } else { format!("cell-{row}-{column}") };
-        Self { id, op: printable(op), entries: records.map(entry).collect(), is_timed: !timings.is_empty(), timings }
+        let entries: Vec<Entry> = records.map(entry).collect();
+        let timed_only = if entries.is_empty() { speeds(&timings) } else { Vec::new() };
+        Self { id, op: printable(op), entries, timed_only, timings }
     }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty() && self.timings.is_empty()
+    }
+}
+
+/// Each subject and its speed. The yardsticks are left out, unless there is nothing else.
+fn speeds(timings: &[&Timing]) -> Vec<(String, Option<String>)> {
+    let is_yardstick = |timing: &&Timing| ["std", "copy", "transfers"].contains(&timing.subject.as_str());
+    let shown = timings.iter().filter(|timing| !is_yardstick(timing) || timings.iter().all(is_yardstick));
+    let with_speed = |label: String| {
+        let speed = headline_timing(&label, timings).map(|timing| speed(timing, timings));
+        (label, speed)
+    };
+    distinct(shown.map(|timing| subject_label(&timing.subject, &timing.settings))).into_iter().map(with_speed).collect()
 }
 
 /// Whether two timings were taken side by side, on the same work.
@@ -107,8 +130,7 @@ pub fn is_same_work(a: &Timing, b: &Timing) -> bool {
         == (&b.op, &b.dtype, &b.layout, &b.values, b.size, b.matrices, &b.environment)
 }
 
-fn headline_timing<'a>(record: &Record, timings: &[&'a Timing]) -> Option<&'a Timing> {
-    let label = subject_label(&record.subject, &record.settings);
+fn headline_timing<'a>(label: &str, timings: &[&'a Timing]) -> Option<&'a Timing> {
     let own =
         timings.iter().filter(|t| t.operands() == "contiguous" && subject_label(&t.subject, &t.settings) == label);
     let of_matrices = own.clone().find(|timing| timing.matrices.is_some());

@@ -178,4 +178,13 @@ impl Record {
         let is_usual = ["", "auto", "families", "given"].contains(&plan.as_str());
         format!("{op} {dtype} {subject}{}", if is_usual { String::new() } else { format!(", {plan}") })
     }
+
+    /// The subject of a [`label`](Self::label), with the mode and place that follow its name there.
+    pub(crate) fn subject_in_label(label: &str, subject: &str) -> String {
+        let subject = printable(subject);
+        let word = format!(" {subject}");
+        let mut rests = label.match_indices(&word).map(|(start, _)| &label[start + word.len()..]);
+        let rest = rests.find(|rest| rest.is_empty() || rest.starts_with([' ', ','])).unwrap_or("");
+        format!("{subject}{}", rest.split_once(", ").map_or(rest, |(settings, _plan)| settings))
+    }
 }

@@ -2,16 +2,21 @@
 
 use minijinja::{Environment, Value};
 
+use crate::notation::pieces;
 use crate::{Error, Result};
 
 macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../templates/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 8] = sources!(
+const SOURCES: [(&str, &str); 12] = sources!(
     "page.html",
     "report.css",
     "report.html",
+    "differences.html",
+    "audit.html",
+    "speed.html",
+    "filters.js",
     "history.html",
     "figure.html",
     "junit.xml",
@@ -24,6 +29,7 @@ pub fn render(name: &str, context: Value) -> Result<String> {
     templates.set_trim_blocks(true);
     templates.set_lstrip_blocks(true);
     templates.set_keep_trailing_newline(true);
+    templates.add_filter("pieces", pieces);
     let rendered = SOURCES
         .into_iter()
         .try_for_each(|(name, source)| templates.add_template(name, source))

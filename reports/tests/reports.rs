@@ -5,8 +5,8 @@ use std::fs;
 use serde_json::{Value, json};
 use tempfile::tempdir;
 use ulplab_reports::history::History;
-use ulplab_reports::verdict::{Figures, Row, Status, Verdict};
-use ulplab_reports::{Error, PendingFile, ReportFolder, Results, text, to_html, to_markdown};
+use ulplab_reports::verdict::{Alert, Figures, Row, Status, Verdict};
+use ulplab_reports::{Bin, Error, PendingFile, Record, ReportFolder, Results, text, to_html, to_markdown};
 
 /// Written by `ulplab` in format 1. Every later release must read it whole, so it never changes.
 const FORMAT_1: &str = include_str!("format-1.json");
@@ -62,13 +62,76 @@ fn damaged_and_newer_files_are_refused() {
 
 #[test]
 fn the_page_stands_alone_and_every_link_leads_somewhere() {
-    let page = to_html(&read(FORMAT_1).unwrap()).unwrap();
-    assert!(["<script", "src=", "http:", "https:", "url(", "@import"].iter().all(|outside| !page.contains(outside)));
+    let mut results = read(FORMAT_1).unwrap();
+    results.timings.push(results.timings[0].clone());
+    results.timings[0].size = 16;
+    let page = to_html(&results).unwrap();
+    assert!(["src=", "http:", "https:", "url(", "@import"].iter().all(|outside| !page.contains(outside)));
     let targets: Vec<&str> = page.split("href=\"#").skip(1).flat_map(|rest| rest.split('"').next()).collect();
     assert!(targets.contains(&"exp-bf16") && targets.iter().all(|id| page.contains(&format!("id=\"{id}\""))));
     for part in ["Error against input", "Spread of errors", "Throughput against size", "Worst inputs", "FAIL"] {
         assert!(page.contains(part), "{part}");
     }
+}
+
+#[test]
+fn a_bar_narrower_than_a_pixel_still_shows() {
+    let mut results = read(FORMAT_1).unwrap();
+    results.results[0].histogram = vec![Bin { above: 2_f64.powi(1000), up_to: 2_f64.powi(1001), count: 9 }];
+    let page = to_html(&results).unwrap();
+    let bar = page.split_once("<rect ").unwrap().1.split_once('>').unwrap().0;
+    assert!(bar.contains(r#"width="1""#), "{bar}");
+}
+
+#[test]
+fn every_op_is_in_one_table_of_at_most_six() {
+    let mut results = read(FORMAT_1).unwrap();
+    let ops = (0..7).map(|index| format!("op{index}")).chain(["op0_backward".into()]);
+    results.results = ops.map(|op| Record { op, ..results.results[0].clone() }).collect();
+    results.timings.clear();
+    let page = to_html(&results).unwrap();
+    let tables = page.split("<table class=\"matrix").skip(1).map(|rest| rest.split_once("</table>").unwrap().0);
+    assert_eq!(tables.map(|table| table.matches("<a ").count()).collect::<Vec<_>>(), [4, 3, 1]);
+    assert!(results.results.iter().all(|record| page.contains(&format!("href=\"#{}-bf16\"", record.op))));
+}
+
+fn row(status: Status, old: Option<&Record>, new: Option<&Record>, alerts: Vec<Alert>) -> Row {
+    let record = new.or(old).unwrap();
+    let Record { op, dtype, subject, .. } = record.clone();
+    let figures = Figures::Accuracy { op, dtype, subject, old: old.map(Into::into), new: new.map(Into::into) };
+    Row { name: record.label(), status, figures, alerts }
+}
+
+/// The page and the Markdown.
+fn compared(results: &Results, method: &str, rows: Vec<Row>) -> [String; 2] {
+    let (folder, verdict) = (tempdir().unwrap(), Verdict::new("accuracy", method.into(), rows));
+    ReportFolder::create(folder.path()).unwrap().write(results, Some(&verdict)).unwrap();
+    ["index.html", "report.md"].map(|name| fs::read_to_string(folder.path().join(name)).unwrap())
+}
+
+#[test]
+fn differences_are_listed_and_marked_on_their_own_audits() {
+    let results = read(FORMAT_1).unwrap();
+    let [exp, file, reciprocal] = &results.results[..] else { unreachable!() };
+    let mut fast = exp.clone();
+    fast.settings.mode = Some("fast".into());
+    let alert = |text: &str| vec![text.to_owned().into()];
+    let rows = vec![
+        row(Status::Unchanged, Some(exp), Some(exp), Vec::new()),
+        row(Status::Missing, Some(&fast), None, alert("--update drops it")),
+        row(Status::Worse, Some(&Record { misrounded: 2, ..file.clone() }), Some(file), alert("one input is worse")),
+        row(Status::Added, None, Some(reciprocal), Vec::new()),
+    ];
+    let [page, markdown] = compared(&results, "", rows);
+    for text in [&page, &markdown] {
+        let parts = ["1 worse, 1 vanished, 1 new, 1 unchanged.", "2 → 3", "≥ 112.472912 ULP", "one input is worse"];
+        assert!(parts.iter().all(|part| text.contains(part)) && !text.contains("--update"));
+    }
+    assert!(page.contains(r#"<tbody data-op="exp" data-dtype="bf16" data-subject="ulplab fast">"#));
+    let mark = |article: &'_ str| Some(article.split_once("</mark></h3>")?.0.rsplit_once('>')?.1.to_owned());
+    let marks: Vec<_> = page.split("<article").skip(1).map(mark).collect();
+    assert_eq!(marks, [None, Some("worse".into()), Some("new".into())]);
+    assert!(!to_html(&results).unwrap().contains("baseline</h2>") && !to_markdown(&results).contains("baseline"));
 }
 
 #[test]
@@ -95,6 +158,11 @@ fn text_from_a_file_stays_text() {
     for line in markdown.lines().filter(|line| !line.starts_with("    ")) {
         assert!(!line.contains("<x-tag") && !line.contains("[a](b)"), "{line}");
         assert!(!line.starts_with('|') || line.replace("\\|", "").matches('|').count() == 12, "{line}");
+    }
+    let (record, alert) = (Some(&results.results[0]), Alert { text: HOSTILE.into(), command: Some("<x-tag>".into()) });
+    for text in compared(&results, HOSTILE, vec![row(Status::Worse, record, record, vec![alert])]) {
+        assert!(text.lines().all(|line| line.starts_with("    ") || !line.contains("<x-tag")));
+        assert!(!text.contains('\x1b'));
     }
     let audit = text::record(&results.results[0], 0);
     assert!(

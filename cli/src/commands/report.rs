@@ -44,7 +44,7 @@ impl Arguments {
         } else {
             self.compare(common)?
         };
-        folder.write(&results)?;
+        folder.write(&results, None)?;
         if common.json {
             terminal::print(results.to_json())?;
         } else {

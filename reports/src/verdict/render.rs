@@ -17,7 +17,11 @@ impl Row {
     }
 
     fn cells(&self) -> Vec<String> {
-        let figures = match self.figures {
+        [self.status.word(), printable(&self.name)].into_iter().chain(self.figure_cells()).collect()
+    }
+
+    pub(crate) fn figure_cells(&self) -> Vec<String> {
+        match self.figures {
             Figures::Accuracy { old, new, .. } => {
                 let texts = |counts: Counts| {
                     let rest = [counts.misrounded, counts.special_mismatches, counts.flushed].map(grouped);
@@ -37,17 +41,19 @@ impl Row {
                 ]
             }
             Figures::Speed { speed: None } => Vec::new(),
-        };
-        [self.status.word(), printable(&self.name)].into_iter().chain(figures).collect()
+        }
     }
 
-    /// Each alert, and its command on a line of its own.
     fn details(&self, indent: &str) -> String {
-        let lines = |Alert { text, command }: &Alert| {
-            let command = command.as_ref().map_or(String::new(), |command| format!("{indent}    {command}\n"));
-            format!("{indent}- {}\n{command}", printable(text))
-        };
-        self.alerts.iter().map(lines).collect()
+        self.alerts.iter().map(|alert| alert.lines(indent)).collect()
+    }
+}
+
+impl Alert {
+    /// Its text, and its command on a line of its own.
+    pub(crate) fn lines(&self, indent: &str) -> String {
+        let command = self.command.as_ref().map_or(String::new(), |command| format!("{indent}    {command}\n"));
+        format!("{indent}- {}\n{command}", printable(&self.text))
     }
 }
 
