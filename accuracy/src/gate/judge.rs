@@ -40,7 +40,7 @@ fn compare(old: &Record, new: &Record) -> Result<(Status, Vec<Alert>)> {
     let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
     if old.count != new.count || differ(&old.inputs_digest, &new.inputs_digest) {
         let [old, new] = [old, new].map(|record| format!("{} with seed {}", grouped(record.count), record.seed(0)));
-        let text = format!("the inputs differ from the baseline's ({old}, now {new}); use the same, or --update");
+        let text = format!("the inputs differ from the baseline's ({old}, now {new}); use the same, or check --update");
         return Ok((Status::Incomparable, vec![text.into()]));
     }
     let (mut status, mut alerts) = (Status::Unchanged, Vec::new());

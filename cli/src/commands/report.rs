@@ -1,11 +1,13 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use ulplab_accuracy::gate;
 use ulplab_accuracy::survey::Depth;
 use ulplab_bench::suite::{self, Extent};
 use ulplab_bench::{Effort, Layout, Workload};
 use ulplab_kernels::ops::{self, Entry};
+use ulplab_reports::verdict::{Status, Verdict};
 use ulplab_reports::{MatrixBatch, ReportFolder, Results, text};
 
 use super::Outcome;
@@ -19,6 +21,7 @@ use crate::terminal;
   ulplab report
   ulplab report --op exp --dtype bf16,f32 --full
   ulplab report --op exp --dtype f32 --subject ulplab --subject c:libm.so.6:expf --subject torch:torch.exp
+  ulplab report --baseline accuracy.json
   ulplab report --from monday.json tuesday.json --out comparison")]
 pub struct Arguments {
     /// The folder for index.html, report.md and results.json
@@ -30,12 +33,41 @@ pub struct Arguments {
     /// Render saved results, and measure nothing
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["full", "op", "dtype", "subject"])]
     from: Vec<PathBuf>,
+    /// Also show how the audits differ from this baseline or results file. The exit status stays the same
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
     #[command(flatten)]
     selection: Selection,
 }
 
+struct Baseline<'a> {
+    path: &'a Path,
+    results: Results,
+}
+
+impl<'a> Baseline<'a> {
+    /// Only the chosen rows, so that the others do not count as vanished.
+    fn read(path: &'a Path, selection: &Selection) -> Result<Self> {
+        let mut results = Results::read(path)?;
+        results.results.retain(|record| selection.has_record(record));
+        // What the gate refuses, such as a shard, is refused before anything is measured.
+        gate::compare(&results, &results)?;
+        Ok(Self { path, results })
+    }
+
+    fn judge(&self, results: &Results) -> Result<Verdict> {
+        Ok(gate::verdict(&gate::pair(&self.results, results), format!("The baseline is {}.", self.path.display()))?)
+    }
+}
+
+fn count_differences(Verdict { rows, .. }: &Verdict) -> String {
+    let differing = rows.iter().filter(|row| row.status != Status::Unchanged).count();
+    format!("{differing} of {} audits differ from the baseline or break their bound.\n", rows.len())
+}
+
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Outcome> {
+        let baseline = self.baseline.as_deref().map(|path| Baseline::read(path, &self.selection)).transpose()?;
         let (folder, results) = if let [first, rest @ ..] = &self.from[..] {
             let results = Results::read_all(first, rest)?;
             (ReportFolder::create(&self.out)?, results)
@@ -44,12 +76,14 @@ impl Arguments {
         } else {
             self.compare(common)?
         };
-        folder.write(&results, None)?;
+        let verdict = baseline.map(|baseline| baseline.judge(&results)).transpose()?;
+        folder.write(&results, verdict.as_ref())?;
         if common.json {
             terminal::print(results.to_json())?;
         } else {
             let page = self.out.join(ReportFolder::FILES[0]);
-            terminal::print(format_args!("{}The report is {}\n", text::overview(&results), page.display()))?;
+            let summary = text::overview(&results) + &verdict.as_ref().map(count_differences).unwrap_or_default();
+            terminal::print(format_args!("{summary}The report is {}\n", page.display()))?;
         }
         Ok(Outcome::of(&results))
     }

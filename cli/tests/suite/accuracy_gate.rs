@@ -123,6 +123,22 @@ fn a_baseline_repeats_any_audit_and_names_no_machine() {
 }
 
 #[test]
+fn a_report_shows_how_the_chosen_audits_differ_and_does_not_fail_for_it() {
+    let shell = with_baseline("0");
+    shell.stdout(&format!("{CHECK} --update --op reciprocal --dtype f8e5m2"), 0);
+    build(&shell, "x == 0x4000");
+    for (source, headline) in [
+        ("--op sqrt --dtype bf16 --subject c:./mine.so:root", "\n1 worse. "),
+        ("--from ulplab-report/results.json", "\n1 worse, 1 vanished. "),
+    ] {
+        shell.stdout(&format!("report {source} --baseline base.json"), 0);
+        let markdown = shell.text_of("ulplab-report/report.md");
+        assert!(markdown.contains(headline) && markdown.contains("input 0x4000"), "{markdown}");
+    }
+    shell.refuses("report --baseline absent.json", "absent.json");
+}
+
+#[test]
 fn each_figure_fails_alone() {
     let shell = Shell::new();
     let results = shell.json("audit exp --dtype f32 --mode fast --inputs random:3000");
