@@ -1,0 +1,38 @@
+"""Measures exp in ulplab, PyTorch, NumPy and JAX, and rewrites docs/report.png with a part of their report."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from browser import open_tab
+from command import ROOT, build, ulplab
+
+# The picture has the details of the first, which is the one with findings to show.
+SUBJECTS = ["jax:jax.numpy.exp", "numpy:numpy.exp", "torch:torch.exp", "ulplab"]
+WIDTH = 1280
+MOST_BYTES = 200_000
+# The picture runs from the table, under the filters, to the charts of the first audit.
+SCROLL = "document.querySelector('.matrix').scrollIntoView(); scrollBy(0, 12)"
+HEIGHT = "Math.ceil(document.querySelector('article .figures').getBoundingClientRect().bottom) + 8"
+
+
+def main() -> None:
+    build()
+    with tempfile.TemporaryDirectory() as folder:
+        subjects = [word for subject in SUBJECTS for word in ["--subject", subject]]
+        ulplab("report", "--op", "exp", "--dtype", "f32,f16", *subjects, "--python", sys.executable, "--out", folder)
+        with open_tab() as tab:
+            tab.call("Emulation.setScrollbarsHidden", hidden=True)
+            tab.prefer("light")
+            tab.resize(WIDTH)
+            tab.load(Path(folder) / "index.html")
+            tab.evaluate(SCROLL)
+            tab.resize(WIDTH, tab.evaluate(HEIGHT))
+            picture = tab.screenshot()
+    if len(picture) > MOST_BYTES:
+        sys.exit(f"the picture has {len(picture):,} bytes, and may have {MOST_BYTES:,}")
+    (ROOT / "docs" / "report.png").write_bytes(picture)
+
+
+if __name__ == "__main__":
+    main()
