@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::Record;
+use crate::change::Change;
 use crate::notation::{grouped, printable};
 use crate::overview::Overview;
 use crate::verdict::{Alert, Counts, Figures, Row, Status, Verdict};
@@ -27,29 +28,6 @@ pub struct Difference {
     /// The largest error and the three counts, as `old → new` where they moved.
     pub figures: Vec<String>,
     pub alerts: Vec<Alert>,
-}
-
-#[derive(Clone, Copy, Serialize)]
-pub struct Change {
-    pub word: &'static str,
-    /// A class of the style sheet.
-    tone: &'static str,
-}
-
-impl From<Status> for Change {
-    fn from(status: Status) -> Self {
-        let (word, tone) = match status {
-            Status::Broken => ("broken", "bad"),
-            Status::Worse => ("worse", "bad"),
-            Status::Missing | Status::Removed => ("vanished", "neutral"),
-            Status::Incomparable | Status::Unclear => ("incomparable", "neutral"),
-            Status::Changed => ("changed outputs", "neutral"),
-            Status::Improved => ("better", "good"),
-            Status::Added => ("new", "neutral"),
-            Status::Unchanged => ("unchanged", "neutral"),
-        };
-        Self { word, tone }
-    }
 }
 
 impl Differences {

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::chart::{Axis, Mark, draw};
+use crate::distinct::distinct;
 use crate::ink::{Ink, Key};
 use crate::notation::{power, printable};
-use crate::overview::{Entry, distinct};
+use crate::overview::Entry;
 use crate::summary::subject_label;
 use crate::{Record, Result, Timing};
 

@@ -73,7 +73,7 @@ impl Ink {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::overview::distinct;
+    use crate::distinct::distinct;
 
     #[test]
     fn six_series_differ_in_shape_alone_and_thirty_six_in_shape_or_colour() {

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
+use crate::distinct::distinct;
 use crate::notation::{printable, ulp_text};
-use crate::overview::distinct;
 use crate::{MatrixCase, Record};
 
 /// How many of the worst matrices are listed.

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::differences::Change;
+use crate::change::Change;
+use crate::distinct::distinct;
 use crate::notation::{grouped, printable, three_digits};
 use crate::summary::{Summary, subject_label};
 use crate::{Environment, Record, Results, Timing};
@@ -48,15 +49,6 @@ pub struct Entry<'a> {
     pub timing: Option<&'a Timing>,
     /// How it differs from a baseline.
     pub change: Option<Change>,
-}
-
-pub fn distinct<T: PartialEq>(values: impl Iterator<Item = T>) -> Vec<T> {
-    values.fold(Vec::new(), |mut seen, value| {
-        if !seen.contains(&value) {
-            seen.push(value);
-        }
-        seen
-    })
 }
 
 pub fn is_gradient(op: &str) -> bool {

@@ -4,8 +4,8 @@ use minijinja::context;
 use serde::Serialize;
 
 pub use crate::closeness::{Closeness, Tolerance};
+use crate::distinct::distinct;
 use crate::notation::{grouped, printable, three_digits};
-use crate::overview::distinct;
 use crate::summary::subject_label;
 use crate::{Result, Settings, template, text};
 

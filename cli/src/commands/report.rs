@@ -10,8 +10,8 @@ use ulplab_kernels::ops::{self, Entry};
 use ulplab_reports::verdict::{Status, Verdict};
 use ulplab_reports::{MatrixBatch, ReportFolder, Results, text};
 
-use super::Outcome;
 use crate::options::Common;
+use crate::outcome::Outcome;
 use crate::selection::{NOTHING_CHOSEN, Selection, audit_planned};
 use crate::subjects::{self, Chosen};
 use crate::terminal;
@@ -47,9 +47,9 @@ struct Baseline<'a> {
 
 impl<'a> Baseline<'a> {
     /// Only the chosen rows, so that the others do not count as vanished.
-    fn read(path: &'a Path, selection: &Selection) -> Result<Self> {
+    fn read(path: &'a Path, selection: &Selection, common: &Common) -> Result<Self> {
         let mut results = Results::read(path)?;
-        results.results.retain(|record| selection.has_record(record));
+        results.results.retain(|record| selection.has_record(record, common));
         // What the gate refuses, such as a shard, is refused before anything is measured.
         gate::compare(&results, &results)?;
         Ok(Self { path, results })
@@ -67,7 +67,8 @@ fn count_differences(Verdict { rows, .. }: &Verdict) -> String {
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Outcome> {
-        let baseline = self.baseline.as_deref().map(|path| Baseline::read(path, &self.selection)).transpose()?;
+        let baseline =
+            self.baseline.as_deref().map(|path| Baseline::read(path, &self.selection, common)).transpose()?;
         let (folder, results) = if let [first, rest @ ..] = &self.from[..] {
             let results = Results::read_all(first, rest)?;
             (ReportFolder::create(&self.out)?, results)
@@ -124,13 +125,15 @@ impl Arguments {
         ensure!(!contests.is_empty(), NOTHING_CHOSEN);
 
         let (folder, mut results) = (ReportFolder::create(&self.out)?, common.results());
-        results.results = audit_planned(&self.selection.planned(common, depth)?, common)?;
         let bar = terminal::progress_bar(contests.len() as u64)?;
         for contest in &contests {
             bar.set_message(format!("time {} {}", contest.workload.op(), contest.workload.dtype()));
             results.timings.extend(ulplab_bench::time(&contest.workload, &contest.subjects, effort, common.seed)?);
             bar.inc(1);
         }
+        drop(bar);
+        // Last, so that no failure of a timing can cost these hours.
+        results.results = audit_planned(&self.selection.planned(common, depth)?, common)?;
         Ok((folder, results))
     }
 }

@@ -61,7 +61,7 @@ impl Batch {
             dtype: tensor.dtype,
         };
         let (Problem { embedding, goal, is_in_f32, count }, elements) = (problem, (order * order).max(1));
-        let fits_avx2 = embedding.size() <= if is_in_f32 { 8 } else { 4 };
+        let fits_avx2 = embedding.size() <= 4;
         Self {
             context,
             isa: if context.isa == Isa::Avx512 && fits_avx2 { Isa::Avx2 } else { context.isa },

@@ -13,7 +13,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::estimate::{INVERSE_FACTORIALS, MAX_DEGREE};
 use super::method::{Goal, fourfold};
-use super::problem::Problem;
+use super::problem::{MAX_ALWAYS_IN_F64, Problem};
 use super::product::{MAX_UNMIRRORED, RUN};
 use crate::cuda::{Allocation, Grid, Program};
 use crate::{Context, DType, Error, Overflow, Result, Tensor};
@@ -62,7 +62,9 @@ impl Variant {
     pub const ARGUMENT_BYTES: usize = size_of::<Arguments>();
 
     pub fn all() -> impl Iterator<Item = Self> {
-        (0..=MAX_FIXED_ROWS).step_by(4).flat_map(|rows| [false, true].map(|is_in_f32| Self { is_in_f32, rows }))
+        let pairs =
+            (0..=MAX_FIXED_ROWS).step_by(4).flat_map(|rows| [false, true].map(|is_in_f32| Self { is_in_f32, rows }));
+        pairs.filter(|variant| !variant.is_in_f32 || !(1..=MAX_ALWAYS_IN_F64).contains(&variant.rows))
     }
 
     /// Threads in a block, and the rows of a product that each takes at a time.

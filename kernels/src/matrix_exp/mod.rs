@@ -58,7 +58,7 @@ impl Tensor {
 }
 
 impl Context {
-    /// [`matrix_exp`] under these settings. Fast mode works in the dtype's own precision, f32 at least.
+    /// [`matrix_exp`] under these settings. Fast mode works in plain f64, or for larger matrices of narrower dtypes in f32.
     pub fn matrix_exp(&self, a: &Tensor) -> Result<Tensor> {
         if order_of(a)? == 1 {
             return self.apply(&EXP, &[a.into()])?.contiguous();

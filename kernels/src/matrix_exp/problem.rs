@@ -5,6 +5,9 @@ use super::method::Goal;
 use crate::math::two_to;
 use crate::{Context, DType, Mode, Tensor};
 
+/// Up to so many real rows, the unrolled loops of f64 are faster than f32.
+pub const MAX_ALWAYS_IN_F64: usize = 8;
+
 pub struct Problem {
     pub embedding: Embedding,
     pub goal: Goal,
@@ -21,10 +24,11 @@ impl Problem {
         let (is_complex, is_narrow) = (result != result.part(), result.part() != DType::F64);
         // Of 4 u and 1.05 u, the last rounding takes 1 u. The norm of a complex matrix's embedding is up to √2 too large.
         let limit = if is_narrow { two_to(-30) } else { 2.8 * two_to(-53) } * if is_complex { 0.7 } else { 1.0 };
+        let embedding = Embedding { order, is_complex, adjoint: operands.iter().map(|operand| operand.1).collect() };
         Self {
-            embedding: Embedding { order, is_complex, adjoint: operands.iter().map(|operand| operand.1).collect() },
             goal: context.matrix_exp_bound(result, order).map_or(Goal::WorkingPrecision, |_| Goal::Within(limit)),
-            is_in_f32: is_narrow && context.mode == Mode::Fast,
+            is_in_f32: is_narrow && context.mode == Mode::Fast && embedding.size() > MAX_ALWAYS_IN_F64,
+            embedding,
             count: a.numel() / (order * order).max(1),
         }
     }

@@ -4,10 +4,10 @@ use minijinja::context;
 
 use super::{Machine, Series, Trends};
 use crate::chart::{Axis, Mark, draw};
+use crate::distinct::distinct;
 use crate::figures::{Figure, plain};
 use crate::ink::Ink;
 use crate::notation::{change, duration, printable, time_unit};
-use crate::overview::distinct;
 use crate::{Result, template, text};
 
 /// How many commits an axis names.
