@@ -8,6 +8,8 @@ use crate::median;
 const LEAST_STEP: f64 = 1.05;
 /// A level holds for at least so many points, so that one bad run is no step.
 const LEAST_POINTS: usize = 2;
+/// A longer level is cut into pieces with no step between them, which keeps the time linear.
+const MOST_POINTS: usize = 256;
 /// Times ln(points) and the noise's variance.
 const PENALTY: f64 = 6.0;
 
@@ -34,7 +36,7 @@ fn partition(values: &[f64], penalty: f64) -> Vec<usize> {
     let mut best = vec![(0.0, 0)];
     for end in 1..=values.len() {
         let (mut sum, mut squares, mut least) = (0.0, 0.0, (f64::INFINITY, 0));
-        for start in (0..end).rev() {
+        for start in (end.saturating_sub(MOST_POINTS)..end).rev() {
             let value = values[start] - values[end - 1];
             (sum, squares) = (sum + value, squares + value * value);
             let cost = best[start].0 + penalty + squares - sum * sum / (end - start) as f64;
@@ -57,21 +59,29 @@ mod tests {
     use super::*;
 
     /// A standard deviation of 2 %, and one run in twenty half as slow again.
-    fn noisy(seed: u64, level: impl Fn(usize) -> f64) -> Vec<f64> {
+    fn noisy(seed: u64, count: usize, level: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
         let mut noise = || (0..4).map(|_| random.random_range(-0.0173..0.0173)).sum::<f64>().exp();
-        (0..60).map(|index| level(index) * noise() * if index % 20 == 7 { 1.5 } else { 1.0 }).collect()
+        (0..count).map(|index| level(index) * noise() * if index % 20 == 7 { 1.5 } else { 1.0 }).collect()
     }
 
     #[test]
     fn noise_and_lone_spikes_are_no_steps() {
-        assert_eq!((0..200).filter(|&seed| !find(&noisy(seed, |_| 100.0)).is_empty()).count(), 0);
+        assert_eq!((0..200).filter(|&seed| !find(&noisy(seed, 60, |_| 100.0)).is_empty()).count(), 0);
+    }
+
+    #[test]
+    fn a_long_level_is_one_level() {
+        for seed in 0..100 {
+            let steps = find(&noisy(seed, 1000 + seed as usize, |index| if index < 600 { 100.0 } else { 120.0 }));
+            assert_eq!(steps.iter().map(|step| step.0).collect::<Vec<_>>(), [600], "{seed}");
+        }
     }
 
     #[test]
     fn a_slowdown_and_its_mending_are_found_where_they_happened() {
         for seed in 0..200 {
-            let steps = find(&noisy(seed, |index| if (30..40).contains(&index) { 120.0 } else { 100.0 }));
+            let steps = find(&noisy(seed, 60, |index| if (30..40).contains(&index) { 120.0 } else { 100.0 }));
             assert_eq!(steps.iter().map(|step| step.0).collect::<Vec<_>>(), [30, 40], "{seed}");
             assert!((steps[0].1[1] / steps[0].1[0] - 1.2).abs() < 0.05);
         }
