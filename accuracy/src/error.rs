@@ -29,7 +29,9 @@ pub enum Error {
     #[error("{op} of {operand} cannot give a result of dtype {result}")]
     #[non_exhaustive]
     ResultDType { op: &'static str, operand: DType, result: DType },
-    #[error("a result of dtype {0} has no error in ULP; audit one of a floating dtype")]
+    #[error(
+        "a result of dtype {0} has no error in ULP; if these are the bits of floats, name their dtype, as in --dtype bf16"
+    )]
     IntegerResult(DType),
     #[error("ulplab has no kernel for {0}; name one with --subject, or score its results with --input and --result")]
     NoKernel(String),

@@ -15,6 +15,8 @@ use crate::oracle::Oracle;
 use crate::reference::{self, Exact};
 use crate::{Error, Result, Subject, bits, numbers};
 
+/// A subject gets so many copies of the input, which reach both its vector loop and its tail.
+const COPIES: usize = 259;
 const REFERENCE: &str = "reference";
 
 /// The exact value at one input, and how a result compares. It prints as text and serialises as JSON.
@@ -113,7 +115,7 @@ pub fn explain(
     };
     let inputs = operands.iter().zip(&dtypes).map(|(text, &dtype)| read(text.as_ref(), dtype));
     let inputs: Vec<Number> = inputs.collect::<Result<_>>()?;
-    let tensor = |(number, &dtype): (&Number, &DType)| bits::to_tensor(number.parts.iter().copied(), dtype);
+    let tensor = |(number, &dtype): (&Number, &DType)| bits::to_tensor(number.parts.repeat(COPIES).into_iter(), dtype);
     let compute = |subject: &dyn Subject| {
         subject.evaluate_checked(&inputs.iter().zip(&dtypes).map(tensor).collect::<Result<Vec<Tensor>>>()?, None)
     };
@@ -133,7 +135,17 @@ pub fn explain(
         }
         (None, Some(subject)) => {
             let computed = compute(subject)?;
-            let number = Number::new(Format::new(computed.dtype(), overflow), &bits::of_tensor(&computed)?);
+            let (oracle, all) =
+                (Oracle::new(reference, &dtypes, computed.dtype(), overflow)?, bits::of_tensor(&computed)?);
+            let ends = [&all[..oracle.parts], &all[all.len() - oracle.parts..]];
+            let [first, last] = ends.map(|parts| Number::new(oracle.output, parts));
+            if first.to_string() != last.to_string() {
+                notes.push(format!(
+                    "it gives {first} at the start of {COPIES} elements, and {last} at their end; the worse is shown"
+                ));
+            }
+            let number =
+                if badness(&oracle, &point, &last)? > badness(&oracle, &point, &first)? { last } else { first };
             (subject.name(), computed.dtype(), number)
         }
     };
@@ -177,6 +189,12 @@ pub fn explain(
         correctly_rounded: fault.is_none() && !score.misrounded,
         notes,
     })
+}
+
+/// The larger error of the parts. A fault is worse than any.
+fn badness(oracle: &Oracle, point: &Point, got: &Number) -> Result<f64> {
+    let scores = oracle.score(point, &[got.parts[0], got.parts[oracle.parts - 1]])?;
+    Ok(scores.iter().map(|score| score.fault.map_or(score.error, |_| f64::INFINITY)).fold(0.0, f64::max))
 }
 
 fn neighbours(exact: &Exact, target: &Target, format: Format, part: &str) -> Vec<Neighbour> {

@@ -6,6 +6,11 @@ use ulplab_kernels::DType;
 
 /// Opens an argument that is not a number.
 pub fn open_file(text: &str, hints: Hints) -> Result<Array> {
+    let is_pickle = [".pt", ".pth"].iter().any(|ending| text.ends_with(ending));
+    ensure!(
+        !is_pickle,
+        "torch.save's files are not read; use safetensors.torch.save_file({{\"x\": x}}, \"x.safetensors\")"
+    );
     ensure!(files::is_source(text), "{text:?} is neither a number nor a {} file", files::ENDINGS);
     Ok(files::open(text, hints)?)
 }

@@ -176,6 +176,7 @@ impl Tolerances {
                 ulp => most(&|row| row.max_ulp),
                 exact => pair(|row| row.exact.tolerance),
                 rounded => pair(|row| row.rounded.tolerance),
+                result => quote(&printable(&same[0].result_dtype)),
                 normwise => same[0].normwise,
                 remark => distinct(same.iter().map(|row| row.remark())).join("; "),
             }

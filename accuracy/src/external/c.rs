@@ -37,6 +37,9 @@ macro_rules! with_register {
 
 impl Symbol {
     pub fn find(library: &str, name: &str) -> Result<Self, Failure> {
+        if [".c", ".cc", ".cpp"].iter().any(|ending| library.ends_with(ending)) {
+            return Err("that is source; build a library with cc -shared -fPIC, and name that".into());
+        }
         let words =
             |error: libloading::Error| std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string);
         // SAFETY: this process is there to run the user's code. The library stays loaded.

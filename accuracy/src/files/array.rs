@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
-use ulplab_kernels::{DType, Tensor};
+use ulplab_kernels::{Category, DType, Tensor};
 
 use super::{Refusal, reorder};
 use crate::{Error, Result};
@@ -38,6 +38,8 @@ pub struct Stored {
     dtype: DType,
     shape: Vec<usize>,
     order: Order,
+    /// What the values were before they were converted for saving.
+    original: Option<DType>,
 }
 
 impl Stored {
@@ -60,7 +62,7 @@ impl Stored {
             ))
             .into());
         }
-        Ok(Self { file, start: bytes.start, dtype, shape, order })
+        Ok(Self { file, start: bytes.start, dtype, shape, order, original: None })
     }
 
     fn block(&self, ranges: &[Range<usize>]) -> Result<Tensor, Refusal> {
@@ -87,7 +89,18 @@ impl Stored {
         reorder(&mut bytes, self.dtype, self.order.is_big_endian);
         let shape: Vec<usize> = dims.iter().rev().map(|(range, _)| range.len()).collect();
         let (tensor, reversed) = (Tensor::from_bytes(&bytes, &shape, self.dtype)?, (0..shape.len() as isize).rev());
-        Ok(if self.order.is_column_major { tensor.permute(&reversed.collect::<Vec<_>>())? } else { tensor })
+        let tensor = if self.order.is_column_major { tensor.permute(&reversed.collect::<Vec<_>>())? } else { tensor };
+        self.original.map_or(Ok(tensor.clone()), |dtype| without_rounding(&tensor, dtype))
+    }
+}
+
+fn without_rounding(tensor: &Tensor, dtype: DType) -> Result<Tensor, Refusal> {
+    let cast = tensor.to_dtype(dtype)?;
+    let pairs =
+        tensor.to_dtype(DType::F64)?.to_vec::<f64>()?.into_iter().zip(cast.to_dtype(DType::F64)?.to_vec::<f64>()?);
+    match pairs.into_iter().find(|&(saved, cast)| saved != cast && !saved.is_nan()) {
+        Some((saved, _)) => Err(format!("it holds {}, and its value {saved:?} is no {dtype}", tensor.dtype()).into()),
+        None => Ok(cast),
     }
 }
 
@@ -110,7 +123,17 @@ impl Array {
     pub fn dtype(&self) -> DType {
         match &self.place {
             Place::Memory(tensor) => tensor.dtype(),
-            Place::Disk(_, stored) => stored.dtype,
+            Place::Disk(_, stored) => stored.original.unwrap_or(stored.dtype),
+        }
+    }
+
+    /// Reads a file of real floats as another such dtype, from which they were widened. Any other value is an error.
+    pub fn narrow_to(&mut self, dtype: DType) {
+        if let Place::Disk(_, stored) = &mut self.place
+            && [stored.dtype, dtype].iter().all(|dtype| dtype.category() == Category::Float)
+            && dtype.size() < stored.dtype.size()
+        {
+            stored.original = Some(dtype);
         }
     }
 

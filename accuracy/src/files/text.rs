@@ -190,6 +190,16 @@ impl<'a> Table<'a> {
     }
 
     fn unambiguous(self) -> Result<Self, Refusal> {
+        let numbering = (0..self.width).map(|place| place.to_string());
+        if self.header.is_none()
+            && self.width > 1
+            && Splitter::new(self.separator).fields(self.rows[0].1).into_iter().eq(numbering)
+            && self.rows.get(1).is_some_and(|(_, line)| line.contains('.'))
+        {
+            return Err(
+                "its first row, 0, 1…, may be values or pandas' header; save it with header=False, or write 0.0".into(),
+            );
+        }
         let is_digits = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
         let may_be_decimal = |(_, line): &Line| {
             let parts = line.trim().trim_matches('"').split_once(',');
@@ -221,6 +231,7 @@ impl<'a> Table<'a> {
                 Err(format!("it has no header; pick a column by number, from 1 to {}", self.width).into())
             }
             (None, None) => Ok((0..self.width).collect()),
+            (None, Some(header)) if is_numbering(header) && !hints.needs_name => Ok((1..self.width).collect()),
             (_, Some(header)) => {
                 // pandas leaves its index without a name.
                 let (places, names): (Vec<usize>, Vec<&str>) =

@@ -147,6 +147,17 @@ fn a_tail_that_differs_is_told_from_chance() {
 }
 
 #[test]
+fn errors_at_large_operands_of_both_signs_gather_by_magnitude() {
+    let subject =
+        Closure::of_scalars("mine", |x: f32| f64::from(x).sin() as f32 * if x.abs() < 8.0 { 1.0 } else { 1.001 });
+    let record =
+        Audit::new("sin").unwrap().plan(Plan::Random(5000)).ranges(&["-30..30"]).run(&subject, DType::F32).unwrap();
+    let range = &record.hot_ranges[0];
+    let [from, to] = [&range.from, &range.to].map(|text| text.parse::<f32>().unwrap());
+    assert!(range.operand == "|x|" && (8.0..9.0).contains(&from) && (29.0..=30.0).contains(&to), "{range:?}");
+}
+
+#[test]
 fn the_range_where_errors_gather_is_that_of_the_fault() {
     let record = audit("exp", &[], |x: f32| if (10.0..11.0).contains(&x) { x.exp() * 1.000001 } else { x.exp() });
     let range = &record.hot_ranges[0];

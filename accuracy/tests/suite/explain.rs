@@ -60,3 +60,16 @@ fn a_number_that_the_dtype_rounds_is_pointed_out() {
     assert_eq!(judge("exp", &["0.1"], DType::BF16, None).notes, ["bf16 does not hold 0.1; it becomes 0.10009765625"]);
     assert!(judge("exp", &[" -1.3636364"], DType::F32, None).notes.is_empty());
 }
+
+#[test]
+fn a_fault_in_either_the_vector_loop_or_the_tail_is_shown() {
+    for is_in_tail in [false, true] {
+        let subject = ulplab_accuracy::Closure::new("mine", move |operands| {
+            let count = operands[0].numel();
+            let result = |index: usize| if (index >= count / 16 * 16) == is_in_tail { 2.5_f32 } else { 2.0 };
+            ulplab_kernels::Tensor::from_slice(&(0..count).map(result).collect::<Vec<_>>(), &[count])
+        });
+        let found = explain("sqrt", &["4"], &[DType::F32], None, Some(&subject), Overflow::Saturate).unwrap();
+        assert!(found.got.to_string() == "2.5" && found.to_string().contains("the worse is shown"), "{found}");
+    }
+}

@@ -36,6 +36,7 @@ fn every_usual_form_reads_the_same() {
         "# x y\n1.500000e+00 7\n# a remark\n-2.000000e+00 8\n",
         ",x\n0,1.5\n1,-2\n",
         ",0\n0,1.5\n1,-2\n",
+        ",0,1\n0,1.5,-2\n",
         "label,x\n\"a, b\",1.5\nc,−2\n",
     ] {
         assert_eq!(read(text, ""), Ok(vec![1.5, -2.0]), "{text:?}");
@@ -57,6 +58,7 @@ fn what_is_ambiguous_or_damaged_gets_its_cause() {
     for (text, picked, cause) in [
         ("", "", "it holds no numbers"),
         ("x,y\n", "", "is not a number"),
+        ("0,1,2\n1.5,2.0,3.0\n", "", "may be values or pandas' header"),
         ("1,5\n2,25\n", "", "may be two numbers, or one with a decimal comma"),
         ("x\ty\n1,234\t5\n", "", "decimals or thousands"),
         ("a,b\n1.5,2\n", "", r#"pick one as FILE:NAME from ["a", "b"]"#),

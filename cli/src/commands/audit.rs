@@ -32,7 +32,7 @@ pub struct Arguments {
     /// The reference function
     op: String,
     /// The operands' dtype, or how to read files that were saved without theirs
-    #[arg(long, required_unless_present = "result")]
+    #[arg(long, required_unless_present_any = ["input", "result"])]
     dtype: Option<DType>,
     /// The result's dtype, where that is not the operands'
     #[arg(long, value_name = "DTYPE")]
@@ -206,8 +206,16 @@ impl Arguments {
             operands.extend(names[1..].iter().map_while(named));
         }
         let usual = ["result", "results", "output", "outputs", "out", "got", "actual", "y"];
-        let result =
+        let mut result =
             open(result, self.result_dtype.or(self.dtype), &usual[..usual.len() - usize::from(names.contains(&"y"))])?;
+        // PyTorch's users save bf16 as f32, since NumPy lacks it.
+        if let Some(dtype) =
+            self.dtype.filter(|&dtype| operands.iter().chain([&result]).all(|array| array.dtype() != dtype))
+        {
+            operands.iter_mut().for_each(|operand| operand.narrow_to(dtype));
+            result.narrow_to(self.result_dtype.unwrap_or(dtype));
+        }
+        self.result_dtype.into_iter().for_each(|dtype| result.narrow_to(dtype));
         check_dtype(self.result_dtype, [result.dtype()].into_iter())?;
         check_dtype(self.dtype, operands.iter().chain([&result]).map(Array::dtype))?;
         Ok((operands, result))

@@ -20,6 +20,7 @@ use crate::terminal;
   ulplab check --baseline accuracy.json
   ulplab check --baseline accuracy.json --results today.json --junit accuracy.xml
 
+To gate on a --range or a --max-ulp, save that audit with --output, and adopt it with --update --results.
 A baseline names the code that is run, so trust it as you would a script.")]
 pub struct Arguments {
     /// The results to be no worse than

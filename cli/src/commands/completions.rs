@@ -1,6 +1,8 @@
 use anyhow::Result;
-use clap::{Args, Command};
+use clap::{Arg, Args, Command};
 use clap_complete::Shell;
+use ulplab_accuracy::reference;
+use ulplab_kernels::{DType, Isa, Mode, Overflow, ops};
 
 use crate::terminal;
 
@@ -15,10 +17,32 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn run(&self, mut grammar: Command) -> Result<()> {
+    pub fn run(&self, grammar: Command) -> Result<()> {
         // Written to stdout directly, it would panic on a closed pipe.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut grammar, "ulplab", &mut script);
+        clap_complete::generate(self.shell, &mut with_choices(grammar), "ulplab", &mut script);
         terminal::print(String::from_utf8(script)?)
     }
+}
+
+/// These take more spellings than a list could hold, so only the completions are told the usual ones.
+fn with_choices(command: Command) -> Command {
+    let offer = |argument: Arg| {
+        let mut choices: Vec<&str> = match argument.get_id().as_str() {
+            "op" => {
+                ops::entries().map(ops::Entry::name).chain(reference::all().map(|function| function.name())).collect()
+            }
+            "dtype" | "result_dtype" | "cast" => DType::ALL.iter().map(|dtype| dtype.name()).collect(),
+            "mode" => Mode::ALL.iter().map(|mode| mode.name()).collect(),
+            "isa" => Isa::ALL.iter().map(|isa| isa.name()).chain(["auto"]).collect(),
+            "overflow" => Overflow::ALL.iter().map(|policy| policy.name()).collect(),
+            "backend" => vec!["cpu", "cuda", "cuda-host"],
+            "inputs" => vec!["auto", "all", "edges", "hard", "spaced:", "random:"],
+            _ => return argument,
+        };
+        choices.sort_unstable();
+        choices.dedup();
+        argument.value_parser(choices)
+    };
+    command.mut_args(offer).mut_subcommands(with_choices)
 }

@@ -67,7 +67,10 @@ impl Arguments {
         let result = self.compute(op, &context, &values)?;
         let mut named = vec![("result".to_owned(), result.clone())];
         if let Some(gradient) = &self.grad {
-            ensure!(result.requires_grad(), "--grad needs an operand that is a float or complex tensor");
+            ensure!(
+                result.requires_grad(),
+                "--grad needs an operand that is a float or complex tensor; give a number a --dtype"
+            );
             let incoming = if numbers::is_number(gradient) {
                 numbers::tensor(gradient, result.dtype(), common.overflow)?.expand(result.shape())?
             } else {

@@ -13,7 +13,8 @@ use crate::terminal;
 #[command(after_help = "Examples:
   ulplab tolerances --op exp --dtype bf16,f16,f32
   ulplab tolerances --op gelu --dtype bf16 --subject torch:mine.py:gelu --format python
-  ulplab tolerances --from results.json --format rust")]
+  ulplab audit silu --dtype bf16 --subject torch:mine.py:silu --range -20..20 --output silu.json
+  ulplab tolerances --from silu.json --format rust")]
 pub struct Arguments {
     /// Take saved results, and measure nothing
     #[arg(long, value_name = "FILE", num_args = 1..)]

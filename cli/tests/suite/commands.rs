@@ -57,6 +57,14 @@ fn audit_scores_results_from_files() {
             shell.stdout("audit exp --input x.npy --result y.npy --dtype bf16 --max-ulp 0.5", status).contains(error)
         );
     }
+    for (value, file) in [("8.875", "wide-x.npy"), ("7136", "wide-y.npy"), ("7137", "finer.npy")] {
+        shell.stdout(&format!("eval tile {value} --dtype f32 --reps 4 --output {file}"), 0);
+    }
+    assert!(shell.stdout("audit exp --input wide-x.npy --result wide-y.npy --dtype bf16", 0).contains("0.467"));
+    shell.refuses(
+        "audit exp --input wide-x.npy --result finer.npy --dtype bf16",
+        "finer.npy: it holds f32, and its value 7137.0 is no bf16",
+    );
     std::fs::write(shell.path("got.txt"), "24320").unwrap();
     assert!(shell.stdout("audit exp --input 10.1 --result got.txt --dtype bf16", 0).contains("4.99"));
     std::fs::write(shell.path("half.csv"), "x\n0.5\n").unwrap();
@@ -113,7 +121,9 @@ fn every_command_has_examples_and_completes() {
     let listed =
         help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.split_whitespace().next());
     let names: Vec<&str> = listed.filter(|&name| name != "help").collect();
-    assert!(names.len() > 10 && help.contains("Examples:"));
+    assert!(
+        names.len() > 10 && script.contains("bf16 bool") && script.contains("xlog1py") && help.contains("Examples:")
+    );
     for name in names {
         assert!(shell.stdout(&format!("{name} --help"), 0).contains(&format!("  ulplab {name} ")), "{name}");
         assert!(script.contains(&format!("ulplab,{name})")), "{name}");
@@ -184,6 +194,8 @@ fn bad_input_exits_with_2_names_its_cause_and_writes_nothing() {
         ("explain xlogy 1 --dtype f32", "xlogy takes 2 operand(s) (x, y), not 1"),
         ("eval exp bad.npy --output new.npy", "cannot read bad.npy"),
         ("eval exp bad.safetensors --output bad.npy", "it is damaged"),
+        ("eval exp x.pt", "use safetensors"),
+        ("audit exp --dtype f32 --subject c:./mine.c:f", "cc -shared"),
         ("eval exp absent.npy", "cannot read absent.npy"),
         ("eval exp 1,5", "\"1,5\" is neither a number nor a .npy, .npz"),
         ("eval exp 1 --output absent/new.npy", "cannot write absent/new.npy"),

@@ -74,6 +74,14 @@ for name, x in inputs.items():
             assert fails(assert_close, planted, exact, op, name)
         assert not fails(torch.testing.assert_close, truncated, got)
 
+x = torch.tensor([0.3], dtype=torch.bfloat16)
+assert_close(x.exp(), x.double().exp(), "exp", torch.bfloat16)
+try:
+    assert_close(x.exp().double(), x.double().exp(), "exp", "bf16")
+    sys.exit("a widened result must not be held to equality")
+except TypeError as error:
+    assert "still in bf16" in str(error)
+
 z, a = torch.randn(9999, dtype=torch.complex64) * 50, torch.randn(50, 4, 4)
 assert_close(ours("exp", z), z.to(torch.complex128).exp(), "exp", "c64")
 got, exact = ours("matrix_exp", a), a.double().matrix_exp()
