@@ -162,7 +162,9 @@ impl<T: Narrow> Kernel<T, 3> for BackwardX {
     #[inline(always)]
     fn eval<L: Lanes>([g, x, y]: [T::Vector<L>; 3]) -> T::Vector<L> {
         let (g, x, y) = (T::to_f64::<L>(g), T::to_f64::<L>(x), T::to_f64::<L>(y));
-        T::from_f64::<L>(unless_pinned([coarse(g, y), x, y + Float::splat(1.0)]))
+        // log(1 + y) lies below y, which is all that decides where y is tiny and g·y is a tie.
+        let lowered = coarse(g, y) * (L::F64::splat(1.0) - L::F64::splat(two_to(-50)).with_sign_of(y));
+        T::from_f64::<L>(unless_pinned([lowered, x, y + Float::splat(1.0)]))
     }
 }
 
