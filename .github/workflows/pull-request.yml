@@ -36,6 +36,8 @@ jobs:
         with:
           baseline: accuracy/baseline.json
           base: HEAD^
+      - name: Vector code is inlined in the release build that the gates made
+        run: scripts/check-inlining "$(command -v ulplab)"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:
