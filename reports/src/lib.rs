@@ -28,6 +28,7 @@ mod overview;
 mod record;
 mod results;
 mod summary;
+mod tables;
 mod template;
 pub mod text;
 mod timing;

@@ -4,6 +4,7 @@ use crate::Results;
 use crate::differences::{Difference, Differences};
 use crate::overview::{Entry, Overview};
 use crate::summary::Summary;
+use crate::tables::{escape_markdown, markdown_row};
 use crate::verdict::Verdict;
 
 /// Renders the report.
@@ -14,14 +15,14 @@ pub fn to_markdown(results: &Results) -> String {
 pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> String {
     let mut overview = Overview::new(results);
     let mut text = format!("# ulplab report\n\n{}\n\n", overview.headline);
-    text.extend(overview.environments.iter().map(|environment| format!("- {}\n", escape(environment))));
+    text.extend(overview.environments.iter().map(|environment| format!("- {}\n", escape_markdown(environment))));
     text += "\nErrors are in ULP of the exact value, where correct rounding gives at most 0.5. ≥ marks a sampled \
              maximum, which is only a lower bound. Speed is per element, at 2²⁰ elements on one core or the GPU named. \
              Matrices have normwise errors, in u = 2^-precision.\n";
     text.extend(against_baseline.map(|verdict| differences(&Differences::new(verdict, &mut overview))));
     for (column, op) in overview.ops.iter().enumerate() {
         let entries: Vec<&Entry> = overview.rows.iter().flat_map(|row| &row.cells[column].entries).collect();
-        text += &format!("\n## {}\n\n", escape(op));
+        text += &format!("\n## {}\n\n", escape_markdown(op));
         let unit = entries.first().map_or("ULP", |entry| entry.summary.unit);
         text += &format!(
             "| dtype | subject | verdict | bound | max {unit} | misrounded | special | flushed | inputs | speed | worst input |\n"
@@ -36,16 +37,17 @@ pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> String {
             let speed = speed.as_deref().unwrap_or("");
             let cells =
                 [dtype, subject, *verdict, bound, fine_max_ulp, misrounded, special, flushed, &inputs, speed, worst];
-            text += &table_row(cells);
+            text += &markdown_row(cells);
         }
         for Entry { summary, .. } in entries.iter().filter(|entry| !entry.summary.findings.is_empty()) {
-            text += &format!("\nFindings for {} in {}:\n\n", escape(&summary.subject), escape(&summary.dtype));
-            text.extend(
-                summary
-                    .findings
-                    .iter()
-                    .map(|finding| format!("- **{}**: {}\n", escape(&finding.kind), escape(&finding.text))),
+            text += &format!(
+                "\nFindings for {} in {}:\n\n",
+                escape_markdown(&summary.subject),
+                escape_markdown(&summary.dtype)
             );
+            text.extend(summary.findings.iter().map(|finding| {
+                format!("- **{}**: {}\n", escape_markdown(&finding.kind), escape_markdown(&finding.text))
+            }));
         }
         let commands = entries.iter().filter_map(|entry| entry.summary.cases.first());
         // Indented, because no text can close such a block.
@@ -63,32 +65,16 @@ pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> String {
 }
 
 fn differences(Differences { headline, method, rows }: &Differences) -> String {
-    let mut text = format!("\n## Differences from the baseline\n\n{headline} {}\n", escape(method));
+    let mut text = format!("\n## Differences from the baseline\n\n{headline} {}\n", escape_markdown(method));
     if !rows.is_empty() {
         text += "\n| change | audit | max error | misrounded | special | flushed |\n|---|---|--:|--:|--:|--:|\n";
     }
     for Difference { change, name, figures, .. } in rows {
-        text += &table_row([change.word, name].into_iter().chain(figures.iter().map(String::as_str)));
+        text += &markdown_row([change.word, name].into_iter().chain(figures.iter().map(String::as_str)));
     }
     for Difference { change, name, alerts, .. } in rows.iter().filter(|row| !row.alerts.is_empty()) {
-        text += &format!("\n**{}** {}\n\n", change.word, escape(name));
+        text += &format!("\n**{}** {}\n\n", change.word, escape_markdown(name));
         text.extend(alerts.iter().map(|alert| alert.lines("    ")));
     }
     text
-}
-
-pub fn table_row(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    format!("| {} |\n", cells.into_iter().map(|cell| escape(cell.as_ref())).collect::<Vec<_>>().join(" | "))
-}
-
-pub fn escape(text: &str) -> String {
-    let is_word = |c: Option<char>| c.is_some_and(char::is_alphanumeric);
-    let escaped = |(index, c): (usize, char)| match c {
-        // Within a word it has no meaning, and ops are full of them.
-        '_' if is_word(text[..index].chars().next_back()) && is_word(text[index + 1..].chars().next()) => c.into(),
-        '<' => "&lt;".into(),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '>' | '|' | '#' | '&' | '~' | '$' | '!' | '@' | ':' => format!("\\{c}"),
-        _ => c.to_string(),
-    };
-    text.char_indices().map(escaped).collect()
 }

@@ -3,29 +3,10 @@
 use crate::notation::{printable, three_digits};
 use crate::overview::{Overview, is_same_work};
 use crate::summary::{Summary, subject_label};
-use crate::{Record, Results, Timing};
-
-/// A longer entry pushes the rest of its own row aside, and not of every row.
-const MAX_WIDTH: usize = 200;
-
-/// Columns padded to their widest entry.
+use crate::tables::strings;
 #[doc(hidden)]
-pub fn table(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|text| text.chars().count()).max();
-    let widths: Vec<usize> = (0..).map_while(width).map(|width| width.min(MAX_WIDTH)).collect();
-    let line = |row: &Vec<String>| {
-        let pad = |(text, width): (&String, &usize)| {
-            text.clone() + &" ".repeat(width.saturating_sub(text.chars().count()) + 2)
-        };
-        let padded: String = row.iter().zip(&widths).map(pad).collect();
-        format!("{}\n", padded.trim_end())
-    };
-    rows.iter().map(line).collect()
-}
-
-pub(crate) fn strings<const N: usize>(texts: [&str; N]) -> Vec<String> {
-    texts.map(String::from).into()
-}
+pub use crate::tables::table;
+use crate::{Record, Results, Timing};
 
 /// One audit in full. `seed` is that of its results file, or of its audit.
 pub fn record(record: &Record, seed: u64) -> String {

@@ -7,7 +7,7 @@ pub use crate::closeness::{Closeness, Tolerance};
 use crate::distinct::distinct;
 use crate::notation::{grouped, printable, three_digits};
 use crate::summary::subject_label;
-use crate::{Result, Settings, template, text};
+use crate::{Result, Settings, tables, template};
 
 /// The tolerances of several audits.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -126,8 +126,8 @@ impl Tolerances {
     /// A table with its legend and the rule, for a terminal.
     pub fn to_text(&self) -> String {
         let mut rows = vec![
-            text::strings(["", "", "", "", "exact", "", "", "", "rounded", "", "", "", "PyTorch"]),
-            text::strings([
+            tables::strings(["", "", "", "", "exact", "", "", "", "rounded", "", "", "", "PyTorch"]),
+            tables::strings([
                 "op", "dtype", "subject", "ULP", "rtol", "atol", "catches", "tighter", "rtol", "atol", "catches",
                 "tighter", "catches", "basis",
             ]),
@@ -149,7 +149,7 @@ impl Tolerances {
         let legend = "tighter: the rtol of torch.testing.assert_close divided by this one. For fp8 that demands equality.\n\
             catches: planted faults that fail. T truncation, F flush to zero, E early overflow, O offset of 2 ULP, \
             N narrow (16-bit) intermediate.\n         · is a fault that passes, and - one that changes no result or was not tried.";
-        format!("{}\n{legend}\n\n{}\n", text::table(&rows), self.rule.join("\n"))
+        format!("{}\n{legend}\n\n{}\n", tables::table(&rows), self.rule.join("\n"))
     }
 
     /// A Python module with the table and an `assert_close` that uses it.

@@ -5,7 +5,7 @@ use ulplab_reports::tolerances::{Closeness, Tolerance};
 
 use crate::format::{Format, two_to};
 use crate::metric::{Class, Score, Target};
-use crate::tolerance::rounded_up;
+use crate::round_up::rounded_up;
 
 /// Results from 2^this up are ordinary. Their relative errors set rtol.
 const ORDINARY: i32 = -4;

@@ -4,19 +4,18 @@ mod planted;
 
 use rayon::prelude::*;
 use rug::Float;
-use rug::float::Round;
 use ulplab_kernels::{Category, DType, Overflow, testing};
 use ulplab_reports::tolerances::{Derived, Tolerance, Tolerances, Tried};
 use ulplab_reports::{FORMAT, Record, Results};
 
+use crate::audit::refuse_shard;
 use crate::format::{Format, two_to};
+use crate::round_up::{rounded_up, three_digits_up};
 use crate::{Error, Result};
 use planted::Trial;
 
 /// The usual factor on the errors of a sample, which are only lower bounds.
 pub const DEFAULT_MARGIN: f64 = 1.25;
-/// Keeps a tolerance clear of the roundings in the comparison itself, and in a reference computed in f64.
-const CLEARANCE: f64 = 1.0 + two_to(-20);
 
 /// The ULP bound, rtol and atol of each audit. Those that rest on a sample alone get `margin` times its errors.
 ///
@@ -51,17 +50,6 @@ pub fn tolerances(results: &Results, margin: f64) -> Result<Tolerances> {
     Ok(Tolerances { format: FORMAT, rule: rule.map(String::from).into(), tolerances, ..Tolerances::default() })
 }
 
-/// A little more than `value`·2^`exponent`, in three digits.
-pub(crate) fn rounded_up(value: f64, exponent: i32) -> f64 {
-    three_digits_up((Float::with_val(64, value) * CLEARANCE) << exponent)
-}
-
-fn three_digits_up(value: Float) -> f64 {
-    let rounded: f64 = value.to_string_radix_round(10, Some(3), Round::Up).parse().unwrap_or(f64::MAX);
-    // Among the subnormals of f64, three digits may be more than there are.
-    rounded.max(value.to_f64_round(Round::Up)).min(f64::MAX)
-}
-
 /// The most ULP by which a result with this error can differ from the correctly rounded one. Below a power of two, the
 /// values are half an ULP apart.
 fn steps_from_rounded(error: f64) -> f64 {
@@ -69,7 +57,7 @@ fn steps_from_rounded(error: f64) -> f64 {
 }
 
 fn derive(record: &Record, margin: f64) -> Result<Derived> {
-    crate::audit::refuse_shard(record)?;
+    refuse_shard(record)?;
     let result_dtype = record.result_dtype.clone().unwrap_or_else(|| record.dtype.clone());
     let dtype: DType = result_dtype.parse()?;
     let testing::Tolerance::Close { rtol, atol } = testing::Tolerance::pytorch(dtype) else { unreachable!() };
@@ -150,12 +138,6 @@ fn derive(record: &Record, margin: f64) -> Result<Derived> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn figures_are_never_rounded_down() {
-        assert_eq!([rounded_up(1.0, -7), rounded_up(0.0, 5), rounded_up(0.5, -1074)], [7.82e-3, 0.0, 5e-324]);
-        assert_eq!([rounded_up(0.125, 0), rounded_up(f64::MAX, 9)], [0.126, f64::MAX]);
-    }
 
     /// Every exact value and result near 1, in sixteenths of the ULP above it.
     #[test]

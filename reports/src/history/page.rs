@@ -8,7 +8,7 @@ use crate::distinct::distinct;
 use crate::figures::{Figure, plain};
 use crate::ink::Ink;
 use crate::notation::{change, duration, printable, time_unit};
-use crate::{Result, template, text};
+use crate::{Result, tables, template};
 
 /// How many commits an axis names.
 const TICKS: usize = 4;
@@ -19,7 +19,7 @@ impl Trends {
     /// The steps and a summary, for a terminal.
     pub fn to_text(&self) -> String {
         let steps = self.step_table();
-        let table = if steps.len() > 1 { text::table(&steps) + "\n" } else { String::new() };
+        let table = if steps.len() > 1 { tables::table(&steps) + "\n" } else { String::new() };
         format!("{table}{}\n", self.headline())
     }
 
@@ -55,7 +55,7 @@ impl Trends {
 
     fn step_table(&self) -> Vec<Vec<String>> {
         let mut rows =
-            vec![text::strings(["benchmark", "between", "before", "after", "time", "machine", "new toolchain"])];
+            vec![tables::strings(["benchmark", "between", "before", "after", "time", "machine", "new toolchain"])];
         for Series { benchmark, machine, points, steps } in &self.series {
             rows.extend(steps.iter().map(|step| {
                 let [last, first] = [&points[step.point - 1], &points[step.point]];

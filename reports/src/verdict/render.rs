@@ -3,9 +3,9 @@
 use minijinja::context;
 
 use super::{Alert, Counts, Figures, Paired, Row, Status, Verdict};
-use crate::markdown::{escape, table_row};
 use crate::notation::{change, duration, fine_ulp_text, grouped, printable};
-use crate::{Result, template, text};
+use crate::tables::{self, escape_markdown, markdown_row};
+use crate::{Result, template};
 
 impl Row {
     fn heading(&self) -> Vec<String> {
@@ -76,7 +76,7 @@ impl Verdict {
     /// A table and the alerts, for a terminal.
     pub fn to_text(&self) -> String {
         let alerts = |row: &Row| format!("{} {}\n{}", row.status.word(), printable(&row.name), row.details("  "));
-        let mut parts = vec![text::table(&table(&self.shown_and_rest().0))];
+        let mut parts = vec![tables::table(&table(&self.shown_and_rest().0))];
         parts.extend(self.alerting().map(alerts));
         parts.push(format!("{}\n{}\n", printable(&self.method), self.headline));
         parts.retain(|part| !part.is_empty());
@@ -87,19 +87,23 @@ impl Verdict {
     pub fn to_markdown(&self) -> String {
         let markdown = |rows: &[&Row]| {
             let table = table(rows);
-            let mut lines: Vec<String> = table.iter().map(table_row).collect();
+            let mut lines: Vec<String> = table.iter().map(markdown_row).collect();
             lines.insert(1, format!("|{}\n", "---|".repeat(table[0].len())));
             lines.concat()
         };
         let (shown, rest) = self.shown_and_rest();
-        let mut text = format!("### {}\n\n{}\n", self.headline, escape(&printable(&self.method)));
+        let mut text = format!("### {}\n\n{}\n", self.headline, escape_markdown(&printable(&self.method)));
         if !shown.is_empty() {
             text += &format!("\n{}", markdown(&shown));
         }
         for row in self.alerting() {
             // Indented, because no text can close such a block.
-            text +=
-                &format!("\n**{}** {}\n\n{}", row.status.word(), escape(&printable(&row.name)), row.details("    "));
+            text += &format!(
+                "\n**{}** {}\n\n{}",
+                row.status.word(),
+                escape_markdown(&printable(&row.name)),
+                row.details("    ")
+            );
         }
         if !rest.is_empty() {
             text += &format!("\n<details><summary>Unchanged</summary>\n\n{}\n</details>\n", markdown(&rest));
@@ -134,7 +138,7 @@ impl Verdict {
             _ => "passed",
         };
         let case = |row: &Row| {
-            let figures = text::table(&table(&[row]));
+            let figures = tables::table(&table(&[row]));
             (printable(&row.name), outcome(row.status), row.status.word(), figures + &row.details(""))
         };
         let mut cases: Vec<_> = self.rows.iter().map(case).collect();
