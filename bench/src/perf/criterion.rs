@@ -53,6 +53,11 @@ pub fn estimates(home: &Path) -> Result<Vec<Estimate>> {
     let estimate = |folder: &PathBuf| {
         let Description { full_id } = read(&folder.join("benchmark.json"))?;
         let Estimates { median } = read(&folder.join("estimates.json"))?;
+        // A history keeps it for good, and it has no logarithm.
+        if median.point_estimate <= 0.0 {
+            let reason = format!("its median, {} ns, is not positive", median.point_estimate);
+            return Err(Error::cannot(format!("record {full_id:?}"))(reason));
+        }
         let Interval { lower_bound, upper_bound } = median.confidence_interval;
         Ok(Estimate { id: full_id, ns: median.point_estimate, interval: [lower_bound, upper_bound] })
     };

@@ -140,6 +140,16 @@ fn concurrent_and_killed_runs_lose_no_entry() {
 }
 
 #[test]
+fn a_time_that_is_not_positive_stays_out_of_the_history() {
+    let shell = Shell::new();
+    for ns in [0.0, -1.0] {
+        leave_result(&shell, "results", "sum", ns);
+        shell.refuses("perf record --criterion results --commit a", "is not positive");
+    }
+    assert!(!shell.path("perf-history.jsonl").exists());
+}
+
+#[test]
 fn a_change_of_machine_is_no_step() {
     let shell = Shell::new();
     for index in 0..12_u8 {
