@@ -14,18 +14,20 @@ const SEARCH_TIME: Duration = Duration::from_secs(15);
 pub struct Caller<'a> {
     pub subject: &'a dyn Subject,
     pub oracle: &'a Oracle,
-    pub dtype: DType,
+    /// Of each operand.
+    pub dtypes: &'a [DType],
     pub result: DType,
 }
 
 impl Caller<'_> {
     /// One entry for each part of each result.
     pub fn call(&self, batch: &Batch) -> Result<Vec<u64>> {
-        let operand = |columns: &[Vec<u64>]| match columns {
-            [re, im] => bits::to_tensor(re.iter().zip(im).flat_map(|(&re, &im)| [re, im]), self.dtype),
-            _ => bits::to_tensor(columns[0].iter().copied(), self.dtype),
+        let operand = |(columns, &dtype): (&[Vec<u64>], &DType)| match columns {
+            [re, im] => bits::to_tensor(re.iter().zip(im).flat_map(|(&re, &im)| [re, im]), dtype),
+            _ => bits::to_tensor(columns[0].iter().copied(), dtype),
         };
-        let operands: Vec<Tensor> = batch.columns.chunks(self.oracle.parts).map(operand).collect::<Result<_>>()?;
+        let operands: Vec<Tensor> =
+            batch.columns.chunks(self.oracle.parts).zip(self.dtypes).map(operand).collect::<Result<_>>()?;
         bits::of_tensor(&self.subject.evaluate_checked(&operands, Some(self.result))?)
     }
 

@@ -38,6 +38,13 @@ pub enum Error {
     #[error("the operands, of shape(s) {operands}, cannot give a result of shape {result:?}")]
     #[non_exhaustive]
     Shapes { operands: String, result: Vec<usize> },
+    #[error("the operands, of shapes {0}, do not broadcast to one")]
+    Broadcast(String),
+    #[error("this audit cannot use {0}")]
+    Unused(String),
+    #[error("the operands have {count:.3e} elements, past the limit of 2^{} for one call; save the result, and give it with --result", limit.ilog2())]
+    #[non_exhaustive]
+    TooLargeForACall { count: f64, limit: u64 },
     #[error("stopped at {percent:.1} %, and the work is kept; add --resume to continue")]
     #[non_exhaustive]
     Interrupted { percent: f64 },
@@ -77,9 +84,11 @@ pub enum Error {
     )]
     #[non_exhaustive]
     Screen { op: &'static str, inputs: String },
-    #[error("the rounding of {op} at {inputs} is still undecided at {precision} bits")]
+    #[error(
+        "the value of {op} at {inputs} is undecided: no precision that was tried settles it; keep to other inputs, or write a reference that cancels or overflows less"
+    )]
     #[non_exhaustive]
-    Undecided { op: &'static str, inputs: String, precision: u32 },
+    Undecided { op: &'static str, inputs: String },
     #[error("cannot {action} {}: {reason}", path.display())]
     #[non_exhaustive]
     File { action: &'static str, path: PathBuf, reason: String },

@@ -5,7 +5,7 @@ use std::fmt;
 use rug::Float;
 use serde::Serialize;
 use ulplab_kernels::{DType, Overflow, Tensor};
-use ulplab_reports::{Fault, ulp_text};
+use ulplab_reports::{Fault, beside, ulp_text};
 
 use crate::bits::Point;
 use crate::format::Format;
@@ -17,6 +17,8 @@ use crate::{Error, Result, Subject, bits, numbers};
 
 /// A subject gets so many copies of the input, which reach both its vector loop and its tail.
 const COPIES: usize = 259;
+/// The most digits that are shown of an exact value.
+const MAX_DIGITS: usize = 48;
 const REFERENCE: &str = "reference";
 
 /// The exact value at one input, and how a result compares. It prints as text and serialises as JSON.
@@ -137,19 +139,20 @@ pub fn explain(
             let computed = compute(subject)?;
             let (oracle, all) =
                 (Oracle::new(reference, &dtypes, computed.dtype(), overflow)?, bits::of_tensor(&computed)?);
-            let ends = [&all[..oracle.parts], &all[all.len() - oracle.parts..]];
-            let [first, last] = ends.map(|parts| Number::new(oracle.output, parts));
-            if first.to_string() != last.to_string() {
-                notes.push(format!(
-                    "it gives {first} at the start of {COPIES} elements, and {last} at their end; the worse is shown"
-                ));
+            let mut results: Vec<(usize, Number)> =
+                all.chunks(oracle.parts).map(|parts| Number::new(oracle.output, parts)).enumerate().collect();
+            results.dedup_by_key(|(_, number)| number.to_string());
+            if let [(_, first), (place, other), ..] = &results[..] {
+                notes.push(format!("it gives {first} at the start of {COPIES} elements, and {other} as element {place}; the worse is shown"));
             }
-            let number =
-                if badness(&oracle, &point, &last)? > badness(&oracle, &point, &first)? { last } else { first };
+            let scored = results.into_iter().rev().map(|(_, number)| Ok((badness(&oracle, &point, &number)?, number)));
+            let worst = scored.collect::<Result<Vec<_>>>()?.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+            let (_, number) = worst.expect("there is a result for each copy");
             (subject.name(), computed.dtype(), number)
         }
     };
     let oracle = Oracle::new(reference, &dtypes, result, overflow)?;
+    let inputs: Vec<Number> = inputs.into_iter().map(|input| input.beside(oracle.output)).collect();
     let parts = oracle.parts;
     let (exact, targets) = (oracle.decide(&point)?, oracle.targets(&point)?);
     let scores = oracle.score(&point, &[got.parts[0], got.parts[parts - 1]])?;
@@ -159,7 +162,7 @@ pub fn explain(
     let rounded = Number::new(oracle.output, &targets.iter().map(|target| target.rounded).collect::<Vec<_>>());
     let digits = |extra: usize| {
         let count = (f64::from(oracle.output.precision) * 2_f64.log10()).ceil() as usize + extra;
-        numbers::join_parts(&exact.iter().map(|part| significant(&part.value, count)).collect::<Vec<_>>())
+        numbers::join_parts(&exact.iter().map(|part| deciding_digits(part, count, oracle.output)).collect::<Vec<_>>())
     };
     let overflows = matches!(targets[0].class, Class::Overflow | Class::Infinite);
     if result == DType::F8E4M3Fn && overflows && fault.is_some() {
@@ -216,7 +219,7 @@ fn neighbours(exact: &Exact, target: &Target, format: Format, part: &str) -> Vec
 }
 
 fn verdict(got: &Number, rounded: &Number, exact: &str, targets: &[Target], score: Score) -> String {
-    let error = ulp_text(score.error);
+    let error = distance_text(score.error);
     let all = |classes: &[Class]| targets.iter().all(|target| classes.contains(&target.class));
     match score.fault {
         Some(fault) => {
@@ -232,6 +235,32 @@ fn verdict(got: &Number, rounded: &Number, exact: &str, targets: &[Target], scor
         None if all(&[Class::Nan, Class::Infinite, Class::Zero]) => format!("{got} is the right special value."),
         None => format!("{got} is the correctly rounded value of {exact}, {error} ULP away."),
     }
+}
+
+/// With the digits that show which side of a tie, or of the next value, a result is on.
+fn distance_text(error: f64) -> String {
+    beside(error, if error < 0.75 { 0.5 } else { 1.0 }, ulp_text(error))
+}
+
+/// At least `count` digits of an exact value, and enough that they round as it does, and are a tie only if it is one.
+fn deciding_digits(exact: &Exact, count: usize, format: Format) -> String {
+    let sign = if exact.value.is_sign_negative() { "-" } else { "" };
+    if exact.value.is_zero() && !exact.is_exact {
+        return format!("{sign}(less than 1e-400000)");
+    }
+    let placed = |exact: &Exact| {
+        let target = Target::of_exact(exact, format);
+        (target.rounded, target.is_tie)
+    };
+    let is_true = |text: &String| numbers::exact(text, format).ok().is_none_or(|read| placed(&read) == placed(exact));
+    let mut texts = (count..=MAX_DIGITS).map(|count| significant(&exact.value, count));
+    texts.find(is_true).unwrap_or_else(|| match significant(&exact.value, MAX_DIGITS) {
+        digits if exact.is_exact => format!("{digits}…"),
+        digits => {
+            let is_outward = Target::of_exact(exact, format).offset < 0.0;
+            format!("(just {} {digits})", if is_outward == sign.is_empty() { "above" } else { "below" })
+        }
+    })
 }
 
 /// `count` significant digits, without trailing zeros, and with an exponent only where f64 would print one.
@@ -264,7 +293,7 @@ impl fmt::Display for Explanation {
         let values = self.neighbours.iter().map(|neighbour| &neighbour.value).chain([&self.rounded, &self.got]);
         let width = values.map(|value| value.to_string().len()).max().unwrap_or(0);
         let mut row = |label: &str, value: &Number, error: Option<f64>| {
-            let distance = error.map_or(String::new(), |error| format!("  {} ULP away", ulp_text(error)));
+            let distance = error.map_or(String::new(), |error| format!("  {} ULP away", distance_text(error)));
             writeln!(f, "  {label:<9} {value:<width$}  {}{distance}", value.hex().join(" "))
         };
         self.neighbours.iter().try_for_each(|neighbour| row(&neighbour.side, &neighbour.value, neighbour.error_ulp))?;

@@ -41,6 +41,7 @@ mod oracle;
 mod ours;
 mod plan;
 pub mod reference;
+mod regional;
 mod round_up;
 mod subject;
 #[doc(hidden)]

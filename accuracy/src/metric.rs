@@ -43,6 +43,8 @@ pub struct Target {
     pub nearest: u64,
     pub negative: bool,
     pub any_sign: bool,
+    /// Whether it lies exactly halfway. `offset` cannot tell that from all but halfway.
+    pub is_tie: bool,
 }
 
 /// How good one result is.
@@ -88,8 +90,9 @@ impl Target {
             Some(Ordering::Equal) => !exact.is_exact || whole % 2 == 1,
             side => side == Some(Ordering::Greater),
         };
+        let is_tie = exact.is_exact && fraction == 0.5;
         let offset = (fraction - u32::from(rounds_up)).to_f64();
-        Self::finite(exponent, whole + u64::from(rounds_up), offset, negative, format)
+        Self { is_tie, ..Self::finite(exponent, whole + u64::from(rounds_up), offset, negative, format) }
     }
 
     /// Places an f64. If it is finite and not zero, the format must be no wider than f32.
@@ -120,7 +123,7 @@ impl Target {
             _ => format.overflowed(negative),
         };
         let ulp_exponent = format.min_ulp_exponent();
-        Self { class, rounded, offset: 0.0, ulp_exponent, nearest: 0, negative, any_sign: false }
+        Self { class, rounded, offset: 0.0, ulp_exponent, nearest: 0, negative, any_sign: false, is_tie: false }
     }
 
     #[inline]
@@ -136,7 +139,7 @@ impl Target {
             _ => Class::Tiny,
         };
         let rounded = format.with_sign(magnitude, negative);
-        Self { class, rounded, offset, ulp_exponent, nearest, negative, any_sign: false }
+        Self { class, rounded, offset, ulp_exponent, nearest, negative, any_sign: false, is_tie: false }
     }
 
     /// The same value, moved away from zero by so many ULP that its rounding stays.

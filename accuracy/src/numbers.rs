@@ -32,11 +32,18 @@ pub(crate) struct Reading {
 pub struct Number {
     format: Format,
     pub(crate) parts: Vec<u64>,
+    /// The format of the result, if this is an operand.
+    result: Format,
 }
 
 impl Number {
     pub(crate) fn new(format: Format, parts: &[u64]) -> Self {
-        Self { format, parts: parts.into() }
+        Self { format, parts: parts.into(), result: format }
+    }
+
+    /// As an operand of a result in this format.
+    pub(crate) fn beside(self, result: Format) -> Self {
+        Self { result, ..self }
     }
 
     pub(crate) fn hex(&self) -> Vec<String> {
@@ -46,7 +53,7 @@ impl Number {
 
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&decimal(self.format, &self.parts))
+        f.pad(&operand(self.format, &self.parts, self.result))
     }
 }
 
@@ -105,6 +112,12 @@ fn complex_parts(text: &str) -> Option<(&str, &str)> {
     Some((re.trim(), im.trim_start_matches('+').trim()))
 }
 
+/// The text of a real number, or of each part of a complex one.
+pub(crate) fn written_parts(text: &str) -> Vec<String> {
+    let text = tidy(text);
+    complex_parts(&text).map(|(re, im)| vec![re.into(), im.replacen(' ', "", 1)]).unwrap_or_else(|| vec![text.clone()])
+}
+
 /// The exact value of a real number, or of a bit pattern in `format`.
 pub(crate) fn exact(text: &str, format: Format) -> Result<Exact, String> {
     let text = tidy(text);
@@ -151,6 +164,15 @@ pub(crate) fn read(text: &str, dtype: DType, overflow: Overflow) -> Result<Readi
 /// A real number from one part, or `a+bi` from two.
 pub(crate) fn decimal(format: Format, parts: &[u64]) -> String {
     join_parts(&parts.iter().map(|&bits| format.decimal(bits)).collect::<Vec<_>>())
+}
+
+/// [`decimal`] for an operand. The shortest digits of an f32 that is a tie of a narrower result lie to one side of it.
+pub(crate) fn operand(format: Format, parts: &[u64], result: Format) -> String {
+    if !format.is_float() || format.precision <= result.precision {
+        return decimal(format, parts);
+    }
+    let widened: Vec<u64> = parts.iter().map(|&bits| format.value(bits).to_bits()).collect();
+    decimal(Format::new(DType::F64, Overflow::default()), &widened)
 }
 
 pub(crate) fn join_parts(parts: &[String]) -> String {

@@ -95,7 +95,10 @@ impl Oracle {
             Some(complex) => complex(&Complex::with_val(53, (&values[0], &values[1])), precision).into(),
             None => {
                 let exact = (self.reference.real)(&values, precision);
-                vec![Exact { any_sign: self.reference.has_any_zero && exact.value.is_zero(), ..exact }]
+                vec![Exact {
+                    any_sign: exact.any_sign || self.reference.has_any_zero && exact.value.is_zero(),
+                    ..exact
+                }]
             }
         }
     }
@@ -105,12 +108,15 @@ impl Oracle {
         let mut precision = FIRST_PRECISION;
         while precision <= MAX_PRECISION {
             let parts = self.evaluate(point, precision);
+            if !parts.iter().all(|part| part.is_known) {
+                break;
+            }
             if parts.iter().all(|part| self.is_decided(part)) {
                 return Ok(parts);
             }
             precision *= 2;
         }
-        Err(Error::Undecided { op: self.reference.name, inputs: self.operands(point).join(" "), precision })
+        Err(Error::Undecided { op: self.reference.name, inputs: self.operands(point).join(" ") })
     }
 
     fn is_decided(&self, exact: &Exact) -> bool {
@@ -189,12 +195,17 @@ impl Oracle {
     /// The operands in decimal.
     pub fn operands(&self, point: &Point) -> Vec<String> {
         let operands = self.inputs.chunks(self.parts).zip(point.chunks(self.parts));
-        operands.map(|(formats, bits)| numbers::decimal(formats[0], bits)).collect()
+        operands.map(|(formats, bits)| numbers::operand(formats[0], bits, self.output)).collect()
     }
 
     /// A point with the result that `results` begins with.
     pub fn sample(&self, point: Point, results: &[u64]) -> Sample {
         Sample { point, got: [results[0], if self.parts == 2 { results[1] } else { 0 }] }
+    }
+
+    /// The same, with all NaNs alike.
+    pub fn with_usual_nan(&self, Sample { point, got }: Sample) -> Sample {
+        Sample { point, got: got.map(|bits| self.output.with_usual_nan(bits)) }
     }
 
     /// The sample with these bit patterns, as a record writes them.

@@ -36,7 +36,7 @@ pub enum Error {
     Report(#[from] ulplab_reports::Error),
     #[error("cannot {action}: {reason}")]
     Tool { action: String, reason: String },
-    #[error("{} has no results of criterion; run cargo bench first, or name their folder with --criterion", .0.display())]
+    #[error("{} has no such results of criterion; run cargo bench first, or name their folder with --criterion", .0.display())]
     NoEstimates(PathBuf),
     #[error("every result in {} is in the history already; run cargo bench again, or add --again", .0.display())]
     AlreadyRecorded(PathBuf),

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod commands;
+mod given;
 mod operands;
 mod options;
 mod outcome;

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use clap::Args;
 use ulplab_kernels::{Context, Device, Isa, Mode, Overflow};
-use ulplab_reports::{Environment, Record, Results};
+use ulplab_reports::{Environment, Record, Results, Settings};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
@@ -19,7 +19,7 @@ pub struct Common {
     backend: Option<Device>,
     /// The instruction set: auto, scalar, avx2, avx512 or neon
     #[arg(long, global = true, default_value = "auto", value_parser = parse_isa)]
-    isa: Isa,
+    isa: NamedIsa,
     /// accurate, or fast where that buys speed [default: accurate; report, tolerances and check take both]
     #[arg(long, global = true)]
     pub mode: Option<Mode>,
@@ -34,8 +34,17 @@ pub struct Common {
     pub seed: u64,
 }
 
-fn parse_isa(text: &str) -> ulplab_kernels::Result<Isa> {
-    if text.eq_ignore_ascii_case("auto") { Ok(Isa::best()) } else { text.parse() }
+/// None for `auto`.
+#[derive(Clone, Copy)]
+struct NamedIsa(Option<Isa>);
+
+fn parse_isa(text: &str) -> ulplab_kernels::Result<NamedIsa> {
+    (!text.eq_ignore_ascii_case("auto")).then(|| text.parse()).transpose().map(NamedIsa)
+}
+
+pub fn parse_limit(text: &str) -> Result<f64> {
+    let limit = text.trim().parse().ok().filter(|limit| (0.0..f64::INFINITY).contains(limit));
+    limit.context("a limit is a finite number, not below zero")
 }
 
 pub fn parse_seconds(text: &str) -> Result<Duration> {
@@ -58,6 +67,68 @@ impl Common {
         })
     }
 
+    /// The flags that ask for a kind of kernel which none of these settings has.
+    fn unmet(&self, used: &[Settings]) -> impl Iterator<Item = String> {
+        let lacks = |flag: &str, named: Option<String>, of: fn(&Settings) -> &Option<String>| {
+            named
+                .filter(|named| !used.iter().any(|settings| of(settings).as_ref() == Some(named)))
+                .map(|named| format!("{flag} {named}"))
+        };
+        // Every subject that has no modes is as accurate as it can be.
+        let has_modes = used.iter().any(|settings| settings.mode.is_some());
+        let mode = self.mode.filter(|&mode| has_modes || mode != Mode::default());
+        let backend = self.backend.filter(|&backend| backend != Device::Cpu);
+        // There, every instruction set stands for the same bits.
+        let is_on_a_device = used.iter().any(|settings| settings.mode.is_some() && settings.isa.is_none());
+        [
+            lacks("--mode", mode.map(|mode| mode.to_string()), |settings| &settings.mode),
+            lacks("--isa", self.isa.0.map(|isa| isa.to_string()), |settings| &settings.isa).filter(|_| !is_on_a_device),
+            lacks("--backend", backend.map(|backend| backend.to_string()), |settings| &settings.backend),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    /// Refuses a flag that chooses a kernel, unless one of the subjects, which have these settings, obeys it.
+    pub fn refuse_unmet(&self, used: &[Settings]) -> Result<()> {
+        match self.unmet(used).next() {
+            Some(flag) => {
+                bail!("no subject here runs with {flag}; leave out that flag, or name a subject that takes it")
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses every flag that chooses a kernel, for this reason.
+    pub fn refuse_kernel_flags(&self, reason: &str) -> Result<()> {
+        self.unmet(&[]).next().map_or(Ok(()), |flag| bail!("{reason}; leave out {flag}"))
+    }
+
+    /// Refuses the flags that say how to measure, unless some of these saved audits were made so.
+    pub fn refuse_unlike(&self, saved: &Results) -> Result<()> {
+        let records: Vec<Record> = saved.seeded_records().collect();
+        let settings: Vec<Settings> = records.iter().map(|record| record.settings.clone()).collect();
+        let has_seed = self.seed == 0
+            || records.iter().all(|record| record.exhaustive)
+            || records.iter().any(|record| record.seed(0) == self.seed);
+        let seed = (!has_seed).then(|| format!("--seed {}", self.seed));
+        match self.unmet(&settings).chain(seed).chain(self.unmet_overflow(&records)).next() {
+            Some(flag) => {
+                bail!("no saved audit was made with {flag}, and nothing is measured anew; leave out that flag")
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// `--overflow`, if it was named and the records that have a policy all have another.
+    pub fn unmet_overflow(&self, records: &[Record]) -> Option<String> {
+        let policies: Vec<&String> = records.iter().filter_map(|record| record.settings.overflow.as_ref()).collect();
+        let is_met = self.overflow == Overflow::default()
+            || policies.is_empty()
+            || policies.contains(&&self.overflow.to_string());
+        (!is_met).then(|| format!("--overflow {}", self.overflow))
+    }
+
     pub fn start_threads(&self) -> Result<()> {
         Ok(rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from)).build_global()?)
     }
@@ -73,7 +144,10 @@ impl Common {
     }
 
     pub fn context(&self) -> Result<Context> {
-        Ok(Context::default().with_isa(self.isa)?.with_mode(self.mode.unwrap_or_default()).with_overflow(self.overflow))
+        Ok(Context::default()
+            .with_isa(self.isa.0.unwrap_or_else(Isa::best))?
+            .with_mode(self.mode.unwrap_or_default())
+            .with_overflow(self.overflow))
     }
 
     /// An empty results file for this run.

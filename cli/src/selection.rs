@@ -67,7 +67,9 @@ impl Selection {
     pub fn subjects(&self, common: &Common) -> Result<(&'static str, Vec<Chosen>)> {
         let [op] = self.op[..] else { bail!("a subject computes one function, so name one --op") };
         ensure!(!self.dtype.is_empty(), "name the subject's dtypes with --dtype");
-        Ok((op, self.subject.iter().map(|text| self.outside.choose(text, common, None, 1)).collect::<Result<_>>()?))
+        let chosen: Vec<Chosen> =
+            self.subject.iter().map(|text| self.outside.choose(text, common, None, 1)).collect::<Result<_>>()?;
+        Chosen::check_flags(&chosen, common).map(|()| (op, chosen))
     }
 
     /// Those of our own kernels.

@@ -56,6 +56,18 @@ impl Outside {
 }
 
 impl Chosen {
+    /// Refuses a flag that chooses a kernel, unless one of these obeys it.
+    pub fn check_flags<'a>(all: impl IntoIterator<Item = &'a Self>, common: &Common) -> Result<()> {
+        let settings = |chosen: &Self| match chosen {
+            Self::External(external) => external.settings(),
+            Self::Builtin(ulplab_bench::Subject::Ulplab(context)) => {
+                Settings::on(common.backend(), None).with_kernel(context.isa().name(), context.mode().name())
+            }
+            Self::Builtin(_) => Settings::on(common.backend(), None),
+        };
+        common.refuse_unmet(&all.into_iter().map(settings).collect::<Vec<_>>())
+    }
+
     /// Lends it to `audit` as a kernel for `op`.
     pub fn audited<T>(
         &self,

@@ -3,10 +3,13 @@
 use serde_json::{Map, Value, json};
 
 use crate::notation::six_decimals;
-use crate::{Case, FORMAT, Record, Results};
+use crate::{Case, Environment, FORMAT, Record, Results};
 
 /// Fields that differ between machines, or that only a report needs.
-const LEFT_OUT: [&str; 12] = [
+const LEFT_OUT: [&str; 15] = [
+    "arrays",
+    "plan_digest",
+    "region_examples",
     "subject_version",
     "gpu",
     "isa",
@@ -22,6 +25,15 @@ const LEFT_OUT: [&str; 12] = [
 ];
 
 impl Results {
+    /// Whether it holds more than a baseline does, which [`to_baseline`](Self::to_baseline) would drop.
+    #[doc(hidden)]
+    pub fn is_more_than_a_baseline(&self) -> bool {
+        let bare = Environment { seed: self.environment.seed, ..Environment::default() };
+        self.environment != bare
+            || !self.timings.is_empty()
+            || self.results.iter().any(|record| !record.histogram.is_empty())
+    }
+
     /// The text of a baseline. It is a results file too, and equal results give equal bytes on any machine.
     pub fn to_baseline(&self) -> String {
         let seed = self.environment.seed;
@@ -38,6 +50,9 @@ fn row(record: &Record, file_seed: u64) -> Value {
     fields.retain(|key, _| !LEFT_OUT.contains(&key.as_str()));
     if let Some(Case { input_bits, result_bits, .. }) = record.worst.first() {
         fields.insert("worst".into(), json!([{"input_bits": input_bits, "result_bits": result_bits}]));
+    }
+    if !record.findings.is_empty() {
+        fields.insert("findings".into(), record.findings.iter().map(|finding| json!({"kind": finding.kind})).collect());
     }
     let seed = record.seed(file_seed);
     if seed != file_seed {

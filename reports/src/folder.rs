@@ -9,7 +9,8 @@ use crate::{Error, PendingFile, Result, Results, html, markdown};
 /// The folder of a report, found to be writable.
 #[derive(Debug)]
 pub struct ReportFolder {
-    files: [PendingFile; 3],
+    /// The first two of [`FILES`](Self::FILES), or all.
+    files: Vec<PendingFile>,
 }
 
 impl ReportFolder {
@@ -18,12 +19,20 @@ impl ReportFolder {
 
     /// Creates the folder if it is missing.
     pub fn create(path: &Path) -> Result<Self> {
-        fs::create_dir_all(path).map_err(|source| Error::Write { path: path.into(), source })?;
-        let [page, markdown, results] = Self::FILES.map(|name| PendingFile::create(&path.join(name)));
-        Ok(Self { files: [page?, markdown?, results?] })
+        Self::with_files(path, &Self::FILES)
     }
 
-    /// Renders the results and writes all of [`FILES`](Self::FILES). Given the accuracy gate's verdict on them,
+    /// The same for a report that is drawn from the folder's own results file, which is left as it is.
+    pub fn around_its_results(path: &Path) -> Result<Self> {
+        Self::with_files(path, &Self::FILES[..2])
+    }
+
+    fn with_files(path: &Path, names: &[&str]) -> Result<Self> {
+        fs::create_dir_all(path).map_err(|source| Error::Write { path: path.into(), source })?;
+        Ok(Self { files: names.iter().map(|name| PendingFile::create(&path.join(name))).collect::<Result<_>>()? })
+    }
+
+    /// Renders the results and writes the files. Given the accuracy gate's verdict on them,
     /// the page and the Markdown also show how they differ from its baseline.
     pub fn write(&self, results: &Results, verdict: Option<&Verdict>) -> Result<()> {
         let texts = [html::render(results, verdict)?, markdown::render(results, verdict), results.to_json()];

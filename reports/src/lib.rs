@@ -44,12 +44,12 @@ pub use folder::ReportFolder;
 pub use html::to_html;
 pub use markdown::to_markdown;
 #[doc(hidden)]
-pub use notation::{change, fine_ulp_text, grouped, median, parse_count, printable, ulp_text};
+pub use notation::{beside, change, fine_ulp_text, grouped, median, parse_count, printable, ulp_text, ulp_texts};
 #[doc(hidden)]
 pub use output::PendingFile;
 pub use record::{
-    Bin, Case, Fault, FaultCount, Finding, HotRange, Limit, MatrixCase, Percentile, Profile, Record, Settings,
-    ShardState,
+    ArrayRead, Bin, Case, Fault, FaultCount, Finding, HotRange, Limit, MatrixCase, Percentile, Profile, Record,
+    Settings, ShardState,
 };
 pub use results::{FORMAT, Results};
 pub use timing::{MatrixBatch, Timing};

@@ -43,7 +43,7 @@ impl MatrixTables {
             vec![
                 outcome(case),
                 index.to_string(),
-                printable(&case.family),
+                printable(&case.form.iter().fold(case.family.clone(), |family, form| format!("{family}, {form}"))),
                 square(case.size),
                 format!("{:.2e}", case.norm),
             ]

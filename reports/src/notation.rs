@@ -14,6 +14,26 @@ pub fn fine_ulp_text(error: f64) -> String {
     if (0.001..10_000.0).contains(&error) { format!("{error:.6}") } else { ulp_text(error) }
 }
 
+/// `short`, which stands for `value`, or as many more digits as keep it on its own side of `threshold`.
+pub fn beside(value: f64, threshold: f64, short: String) -> String {
+    let is_true =
+        |text: &String| text.parse().is_ok_and(|read: f64| read.total_cmp(&threshold) == value.total_cmp(&threshold));
+    let longer = (3..=17).map(|decimals| match value {
+        0.001..10_000.0 => format!("{value:.decimals$}"),
+        _ => format!("{value:.decimals$e}"),
+    });
+    [short].into_iter().chain(longer).find(is_true).unwrap_or_else(|| format!("{value:e}"))
+}
+
+/// Two errors in ULP, with the digits that show which is the larger.
+pub fn ulp_texts(errors: [f64; 2]) -> [String; 2] {
+    let (texts, middle) = (errors.map(fine_ulp_text), errors[0].midpoint(errors[1]));
+    if texts[0] != texts[1] || errors[0] == errors[1] {
+        return texts;
+    }
+    errors.map(|error| beside(error, middle, fine_ulp_text(error)))
+}
+
 /// Three significant digits, or more for a number past 1000.
 pub fn three_digits(value: f64) -> String {
     let decimals = (2.0 - value.log10().floor()).clamp(0.0, 6.0) as usize;
@@ -46,6 +66,11 @@ pub fn time_unit(ns: f64) -> (f64, &'static str) {
 pub fn duration(ns: f64) -> String {
     let (size, unit) = time_unit(ns);
     format!("{} {unit}", three_digits(ns / size))
+}
+
+/// A benchmark's figure, which is in nanoseconds unless it has another unit.
+pub fn measured(value: f64, unit: Option<&str>) -> String {
+    unit.map_or_else(|| duration(value), |unit| format!("{} {}", three_digits(value), printable(unit)))
 }
 
 /// With commas between thousands.
@@ -114,6 +139,13 @@ mod tests {
     #[test]
     fn lines_end_between_numbers() {
         assert_eq!(pieces("-1e-5+2e-7i, ≤ -3..4"), ["-1e-5", "+2e-7i, ", "≤ -3..", "4"]);
+    }
+
+    #[test]
+    fn a_figure_keeps_the_digits_that_decide() {
+        assert_eq!(beside(0.500_000_2, 0.5, fine_ulp_text(0.500_000_2)), "0.5000002");
+        assert_eq!([beside(0.5, 0.5, ulp_text(0.5)), beside(0.7, 0.5, ulp_text(0.7))], ["0.500", "0.700"]);
+        assert_eq!(ulp_texts([16_777_001.0, 16_777_215.0]), ["1.6777e7", "1.68e7"]);
     }
 
     #[test]

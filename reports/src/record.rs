@@ -32,6 +32,9 @@ pub struct Record {
     /// The input plan.
     #[serde(default)]
     pub inputs: String,
+    /// The arrays that were read, if the inputs were given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arrays: Vec<ArrayRead>,
     /// The `LO..HI` that narrowed the plan: one for all operands, or one each.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ranges: Vec<String>,
@@ -59,6 +62,9 @@ pub struct Record {
     /// Differs if any result does, NaN payloads and open signs aside.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub digest: Option<String>,
+    /// What `digest` would be without the results that only the probes gave, if there are such.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plan_digest: Option<String>,
     /// Differs if the inputs do. An exhaustive audit needs none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub inputs_digest: Option<String>,
@@ -66,7 +72,14 @@ pub struct Record {
     /// `FIRST..LAST=RESULT`, between spaces.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub wrong: Option<String>,
-    /// How far those lie from their references, if there are any.
+    /// The largest error and the number of faults in each region of the inputs that has a wrong result:
+    /// `REGION=ERROR` or `REGION=ERROR+FAULTS`, between spaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub regions: Option<String>,
+    /// The results that set those figures, written as in `wrong`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub region_examples: Option<String>,
+    /// How far the wrong results lie from their references, if there are any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub closeness: Option<Closeness>,
     /// The mean of got − exact in ULP, over the results with no fault whose exact value is in range and not zero.
@@ -81,7 +94,10 @@ pub struct Record {
     /// The limit that was claimed or asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bound: Option<Limit>,
-    /// Whether it held, with no fault.
+    /// Whether the gate holds this row of a baseline to its bound and to nothing else.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub limit_only: bool,
+    /// Whether the bound held, with no fault.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub passed: Option<bool>,
     /// The inputs with the largest errors, worst first.
@@ -131,7 +147,7 @@ impl Record {
             // A closure's name is a path, such as `cuda::exp`.
             OUTSIDE.contains(&kind.to_ascii_lowercase().as_str()) && !rest.starts_with(':')
         });
-        self.is_ours() || is_outside && self.inputs != "given"
+        (self.is_ours() || is_outside) && self.inputs != "given"
     }
 
     /// The seed of its inputs, given that of its file.
@@ -143,6 +159,12 @@ impl Record {
     /// Whether every result is the correctly rounded one.
     pub fn is_flawless(&self) -> bool {
         self.matrices.is_empty() && [self.misrounded, self.special_mismatches, self.flushed] == [0; 3]
+    }
+
+    /// Whether `max_ulp` is the largest error that there is. Where one input has several results, a sweep sees only some.
+    pub fn is_conclusive(&self) -> bool {
+        let varies = |finding: &Finding| ["position_dependent", "nondeterministic"].contains(&finding.kind.as_str());
+        self.exhaustive && !self.findings.iter().any(varies)
     }
 
     /// Whether its figures keep to its bound, with no fault. None if it has no bound.
@@ -172,6 +194,19 @@ impl Record {
     pub(crate) fn operand_dtype_list(&self) -> String {
         if self.operand_dtypes.is_empty() { self.dtype.clone() } else { self.operand_dtypes.join(",") }
     }
+}
+
+/// An operand or a result that came from a file or from the command line.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ArrayRead {
+    /// The operand's name, or `result`.
+    pub role: String,
+    /// `FILE`, `FILE:NAME` or a number.
+    pub source: String,
+    /// What it was read as.
+    pub dtype: String,
+    /// The size of each dimension.
+    pub shape: Vec<usize>,
 }
 
 /// So many percent of the errors are at most so large.
@@ -217,11 +252,14 @@ pub struct ShardState {
 pub struct MatrixCase {
     /// Its family, or `given`.
     pub family: String,
+    /// `transposed` or `permuted`, if it is a member of its family in that form.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub form: Option<String>,
     /// Its rows.
     pub size: u64,
     /// Its 1-norm.
     pub norm: f64,
-    /// ‖got − exact‖₁ / ‖exact‖₁ in units of u = 2^-precision. None if either is not finite.
+    /// ‖got − exact‖₁ / ‖exact‖₁ in units of u = 2^-precision. None if there is a fault, or no entry is finite.
     pub error: Option<f64>,
     /// What is wrong, if only one of them is finite.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -370,8 +408,7 @@ pub struct FaultCount {
 /// A diagnosis. A correct subject has none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
-    /// `truncation`, `bias`, `flush_to_zero`, `early_overflow`, `wrong_special`, `narrow_intermediate`,
-    /// `position_dependent` or `nondeterministic`.
+    /// One of the kinds that docs/auditing.md lists, such as `truncation`.
     pub kind: String,
     /// The evidence in words.
     #[serde(default)]

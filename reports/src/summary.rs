@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::matrices::MatrixTables;
-use crate::notation::{fine_ulp_text, grouped, printable, ulp_text};
-use crate::{Case, Finding, HotRange, Limit, Record, Settings};
+use crate::notation::{beside, fine_ulp_text, grouped, printable, ulp_text};
+use crate::{ArrayRead, Case, Finding, HotRange, Limit, Record, Settings};
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -29,7 +29,7 @@ pub struct Summary {
     pub misrounded: String,
     pub special: String,
     pub flushed: String,
-    /// The mean, the percentiles and where errors gather, each after its label.
+    /// The arrays that were read, the mean, the percentiles and where errors gather, each after its label.
     pub statistics: Vec<[String; 2]>,
     pub findings: Vec<FindingSummary>,
     /// Runs the audit again, if the command line can.
@@ -67,7 +67,7 @@ pub fn subject_label(subject: &str, settings: &Settings) -> String {
 
 impl Summary {
     pub fn new(record: &Record, seed: u64) -> Self {
-        let at_least = if record.exhaustive { "" } else { "≥ " };
+        let at_least = if record.is_conclusive() { "" } else { "≥ " };
         let Settings { backend, isa, mode, overflow, .. } = &record.settings;
         let overflow = overflow.as_ref().map(|policy| format!("overflow {policy}"));
         let place = record.settings.place();
@@ -90,6 +90,13 @@ impl Summary {
         let matrices = MatrixTables::new(record);
         let unit = if matrices.is_some() { "u" } else { "ULP" };
         let elementwise = |count: u64| if matrices.is_some() { "–".into() } else { grouped(count) };
+        // An error above its bound must not read as equal to it.
+        let largest = |text: fn(f64) -> String| match record.bound {
+            Some(Limit { max_ulp, .. }) if record.max_ulp > max_ulp => {
+                beside(record.max_ulp, max_ulp, text(record.max_ulp))
+            }
+            _ => text(record.max_ulp),
+        };
         Self {
             op: printable(&record.op),
             dtype: printable(&format!("{}{promoted}", record.operand_dtype_list())),
@@ -97,8 +104,8 @@ impl Summary {
             subject: subject_label(&record.subject, &record.settings),
             run: printable(&format!("{}{settings}", record.subject)),
             verdict: record.passed.map_or("no bound", |passed| if passed { "pass" } else { "FAIL" }),
-            max_ulp: format!("{at_least}{}", ulp_text(record.max_ulp)),
-            fine_max_ulp: format!("{at_least}{}", fine_ulp_text(record.max_ulp)),
+            max_ulp: format!("{at_least}{}", largest(ulp_text)),
+            fine_max_ulp: format!("{at_least}{}", largest(fine_ulp_text)),
             bound: match record.bound {
                 Some(Limit { correctly_rounded: true, .. }) => "correctly rounded".into(),
                 Some(Limit { max_ulp, .. }) => format!("≤ {max_ulp} {unit}"),
@@ -139,8 +146,11 @@ fn statistics(record: &Record) -> Vec<[String; 2]> {
     };
     let spread =
         [("mean of got − exact", mean), ("percentiles", (!percentiles.is_empty()).then(|| percentiles.join(", ")))];
-    spread
-        .into_iter()
+    let read = |ArrayRead { role, source, dtype, shape }: &ArrayRead| {
+        ("read", Some(printable(&format!("{role} from {source}, as {dtype}{shape:?}"))))
+    };
+    (record.arrays.iter().map(read))
+        .chain(spread)
         .chain(record.hot_ranges.iter().map(range))
         .filter_map(|(label, text)| Some([label.into(), text?]))
         .collect()

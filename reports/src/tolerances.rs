@@ -7,7 +7,7 @@ pub use crate::closeness::{Closeness, Tolerance};
 use crate::distinct::distinct;
 use crate::notation::{grouped, printable, three_digits};
 use crate::summary::subject_label;
-use crate::{Result, Settings, tables, template};
+use crate::{Finding, Result, Settings, tables, template};
 
 /// The tolerances of several audits.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -55,6 +55,8 @@ pub struct Derived {
     pub pytorch: Tried,
     /// How many results fail any tolerance.
     pub uncovered: u64,
+    /// What the audit found wrong with the kernel. The tolerances let it pass all the same.
+    pub findings: Vec<Finding>,
     #[doc(hidden)]
     #[serde(skip)]
     pub non_exhaustive: (),
@@ -117,12 +119,29 @@ impl Derived {
         let uncovered =
             (self.uncovered > 0).then(|| format!("{} result(s) fail any tolerance", grouped(self.uncovered)));
         let useless = (self.exact.tolerance.rtol >= 1.0).then(|| "too loose to test anything".into());
-        let remarks = [Some(self.basis.into()), self.normwise.then(|| "normwise".into()), useless, uncovered];
+        let kinds: Vec<String> = self.findings.iter().map(|finding| printable(&finding.kind)).collect();
+        let found = (!kinds.is_empty()).then(|| format!("fitted to a kernel with {}", kinds.join(" and ")));
+        let remarks = [Some(self.basis.into()), self.normwise.then(|| "normwise".into()), useless, uncovered, found];
         remarks.into_iter().flatten().collect::<Vec<String>>().join(", ")
     }
 }
 
 impl Tolerances {
+    /// What the audits found wrong with the kernels that these tolerances were fitted to. Empty if that is nothing.
+    pub fn findings_text(&self) -> String {
+        let line = |(row, finding): (&Derived, &Finding)| {
+            let text = format!("{} {} {}: {}. {}", row.op, row.dtype, row.variant(), finding.kind, finding.detail);
+            format!("  {}\n", printable(text.trim_end()))
+        };
+        let found = self.tolerances.iter().flat_map(|row| row.findings.iter().map(move |finding| (row, finding)));
+        match found.map(line).collect::<String>() {
+            lines if lines.is_empty() => lines,
+            lines => format!(
+                "These tolerances are fitted to kernels with findings, and may hide them. Mend those first:\n{lines}\n"
+            ),
+        }
+    }
+
     /// A table with its legend and the rule, for a terminal.
     pub fn to_text(&self) -> String {
         let mut rows = vec![
@@ -149,7 +168,7 @@ impl Tolerances {
         let legend = "tighter: the rtol of torch.testing.assert_close divided by this one. For fp8 that demands equality.\n\
             catches: planted faults that fail. T truncation, F flush to zero, E early overflow, O offset of 2 ULP, \
             N narrow (16-bit) intermediate.\n         · is a fault that passes, and - one that changes no result or was not tried.";
-        format!("{}\n{legend}\n\n{}\n", tables::table(&rows), self.rule.join("\n"))
+        format!("{}\n{}{legend}\n\n{}\n", tables::table(&rows), self.findings_text(), self.rule.join("\n"))
     }
 
     /// A Python module with the table and an `assert_close` that uses it.

@@ -67,7 +67,7 @@ impl<'a> Checkpoints<'a> {
         };
         match saved.setup.difference(&fresh.setup) {
             Some(difference) => Err(refused(format!("that audit was not this one: {difference}"))),
-            None => Ok(State { setup: fresh.setup, ..saved }),
+            None => Ok(State { setup: fresh.setup, probe_errors: &saved.probe_errors | &fresh.probe_errors, ..saved }),
         }
     }
 

@@ -24,6 +24,10 @@ pub fn severity(bin: usize) -> u32 {
     bin.checked_sub(LINEAR_BINS).map_or(0, |above| 1 + (above / GROUP) as u32)
 }
 
+pub fn upper_edge(bin: usize) -> f64 {
+    lower_edge(bin + 1)
+}
+
 fn lower_edge(bin: usize) -> f64 {
     match bin.checked_sub(LINEAR_BINS) {
         None => bin as f64 / LINEAR_BINS as f64,
@@ -65,7 +69,7 @@ impl Histogram {
                 below += count;
                 below > 0 && below as f64 >= total as f64 * percent / 100.0
             })?;
-            Some(Percentile { percent, up_to: lower_edge(bin + 1).min(largest) })
+            Some(Percentile { percent, up_to: upper_edge(bin).min(largest) })
         };
         [50.0, 90.0, 99.0, 99.9].into_iter().filter_map(at).collect()
     }

@@ -34,7 +34,7 @@ pub fn merge(records: &[(String, Record)]) -> Result<Record> {
         if shard == earlier {
             return refuse(format!("{earlier_name} and {name} are both shard {shard}"));
         }
-        whole.tally.merge(&state.tally);
+        whole.merge(state);
     }
     let is_missing = |index: &u64| shards.binary_search_by_key(index, |(shard, ..)| shard.index).is_err();
     let missing: Vec<String> =

@@ -2,11 +2,13 @@
 
 mod checkpoint;
 mod distances;
+mod given;
 mod histogram;
 mod merge;
 mod outputs;
 mod places;
 mod profile;
+mod regions;
 mod scorer;
 mod shard;
 mod sieve;
@@ -19,6 +21,7 @@ pub use merge::merge;
 pub(crate) use merge::refuse_shard;
 pub(crate) use outputs::{WrongResults, parse_list};
 use profile::Ruler;
+pub(crate) use regions::region_name;
 use scorer::Scorer;
 pub use shard::Shard;
 use state::{Setup, State};
@@ -28,11 +31,10 @@ use work::Work;
 
 use crate::caller::Caller;
 use crate::diagnosis::probes::{self, Probed};
-use crate::files::{Array, Blocks};
 use crate::oracle::Oracle;
-use crate::plan::{Batch, Domain, Inputs, Plan};
+use crate::plan::{Domain, Inputs, Plan};
 use crate::reference::{self, Reference};
-use crate::{Error, Result, Subject, bits};
+use crate::{Error, Result, Subject};
 
 /// Told how many inputs are done, and how many there are.
 pub type Progress<'a> = &'a (dyn Fn(u64, u64) + Sync);
@@ -138,7 +140,7 @@ impl<'a> Audit<'a> {
     }
 
     /// Whether the subject is also called again on a few thousand inputs, as it is by default. Only that shows whether
-    /// its results depend on their place or on chance.
+    /// its results depend on their place or on chance. A wrong result that it gives there counts like any other.
     pub fn probe(self, probe: bool) -> Self {
         Self { probe, ..self }
     }
@@ -166,59 +168,32 @@ impl<'a> Audit<'a> {
         let oracle = &self.oracle(&dtypes, result)?;
         let domain = Domain::new(oracle, &self.ranges)?;
         let inputs = Inputs::new(self.plan, &domain, oracle, self.seed)?;
-        let caller = Caller { subject, oracle, dtype, result };
-        let probed = if self.probe { probes::run(&caller, oracle, &domain, self.seed)? } else { Probed::default() };
+        let caller = Caller { subject, oracle, dtypes: &dtypes, result };
+        let probe = || {
+            probes::run(&caller, &domain, &inputs.specimens(probes::COUNT), Some((self.seed, inputs.is_exhaustive())))
+        };
+        let probed = if self.probe { probe()? } else { Probed::default() };
         let heading = Record {
             subject: subject.name(),
             subject_version: subject.version(),
             settings: subject.settings(),
             inputs: self.plan.to_string(),
-            ranges: self.ranges.clone(),
             exhaustive: inputs.is_exhaustive(),
             bound: subject.claim(dtype, result),
             ..Record::default()
         };
-        let fresh = State::new(self.setup(heading, dtype, result, probed.fingerprint), self.shard, probed.findings);
+        let (setup, ruler) =
+            (self.setup(heading, dtype, result, probed.fingerprint.clone()), Ruler::new(oracle, &domain));
+        let work =
+            Work { checkpoints: self.checkpoints, ..self.work(oracle, &ruler, inputs.count(), inputs.batches()) };
+        let fresh = State::new(setup, self.shard, probed, &work.scorer)?;
         let mut state = if let Some(checkpoints) = self.checkpoints { checkpoints.load(fresh)? } else { fresh };
-        let ruler = Ruler::new(oracle, &domain);
         let batch = |number| {
             let batch = inputs.batch(number);
             caller.call(&batch).map(|results| (batch, results))
         };
-        let work =
-            Work { checkpoints: self.checkpoints, ..self.work(oracle, &ruler, inputs.count(), inputs.batches()) };
         work.finish(&mut state, batch, |number, error| caller.localised(error, &inputs.batch(number)))?;
         self.checkpoints.inspect(|checkpoints| checkpoints.discard(&state));
-        state.record(oracle, &domain)
-    }
-
-    /// Scores a result that was computed elsewhere. The operands may differ in dtype, and broadcast to it.
-    pub fn score(&self, operands: &[Tensor], result: &Tensor) -> Result<Record> {
-        self.score_arrays(operands.iter().cloned().map(Array::from).collect(), result.clone().into())
-    }
-
-    /// [`score`](Self::score) for arrays that may be in files. It reads them a block at a time.
-    #[doc(hidden)]
-    pub fn score_arrays(&self, operands: Vec<Array>, result: Array) -> Result<Record> {
-        let (dtypes, result_dtype): (Vec<DType>, _) = (operands.iter().map(Array::dtype).collect(), result.dtype());
-        let oracle = &self.oracle(&dtypes, result_dtype)?;
-        let (domain, blocks) = (Domain::new(oracle, &[])?, Blocks::new(operands, result)?);
-        let differ = dtypes.iter().any(|&dtype| dtype != dtypes[0]);
-        let operand_dtypes = dtypes.iter().filter(|_| differ).map(DType::to_string).collect();
-        let heading = Record { subject: "tensor".into(), inputs: "given".into(), operand_dtypes, ..Record::default() };
-        let mut state = State::new(self.setup(heading, dtypes[0], result_dtype, String::new()), None, Vec::new());
-        let batch = |number| {
-            let (operands, result) = blocks.read(number)?;
-            let mut columns = Vec::new();
-            for operand in &operands {
-                let bits = bits::of_tensor(operand)?;
-                columns
-                    .extend((0..oracle.parts).map(|part| bits[part..].iter().step_by(oracle.parts).copied().collect()));
-            }
-            Ok((Batch { columns }, bits::of_tensor(&result)?))
-        };
-        let ruler = Ruler::new(oracle, &domain);
-        self.work(oracle, &ruler, blocks.elements(), blocks.count()).finish(&mut state, batch, |_, error| error)?;
         state.record(oracle, &domain)
     }
 
@@ -253,6 +228,7 @@ impl<'a> Audit<'a> {
             result_dtype: (result != dtype).then(|| result.to_string()),
             settings: Settings { overflow, ..heading.settings },
             bound: self.limit.or(heading.bound),
+            ranges: self.ranges.clone(),
             allow_flush: self.allow_flush,
             ..heading
         };

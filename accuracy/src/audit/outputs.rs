@@ -41,8 +41,8 @@ impl Outputs {
         self.inputs_sum = hashes.fold(self.inputs_sum, u64::wrapping_add);
     }
 
+    /// Its NaNs must be the usual ones.
     pub fn add_wrong(&mut self, Sample { point, got }: Sample, oracle: &Oracle) {
-        let got = got.map(|bits| oracle.output.with_usual_nan(bits));
         let words = point[..oracle.inputs.len()].iter().chain(&got[..oracle.parts]);
         self.wrong_sum = self.wrong_sum.wrapping_add(hash(words.copied()));
         self.wrong_count += 1;
@@ -57,13 +57,18 @@ impl Outputs {
         self.wrong.truncate(if self.wrong_count <= LISTED_NARROW { usize::MAX } else { 0 });
     }
 
-    /// The record with its digests and its list.
-    pub fn complete(&self, record: Record, oracle: &Oracle) -> Record {
+    /// The digest of the outputs, for an audit with this heading and so many inputs.
+    pub fn digest(&self, record: &Record, count: u64) -> String {
         let function = [&record.op, record.result_dtype.as_ref().unwrap_or(&record.dtype)];
         let function = function.into_iter().flat_map(|name| name.bytes().map(u64::from));
+        digest(function.chain([count, self.inputs_sum, self.wrong_sum]))
+    }
+
+    /// The record with its digests and its list.
+    pub fn complete(&self, record: Record, oracle: &Oracle) -> Record {
         let is_listed = (1..=most_listed(oracle)).contains(&self.wrong_count);
         Record {
-            digest: Some(digest(function.chain([record.count, self.inputs_sum, self.wrong_sum]))),
+            digest: Some(self.digest(&record, record.count)),
             inputs_digest: (!record.exhaustive).then(|| digest([self.inputs_sum])),
             wrong: is_listed.then(|| list(self.wrong.clone(), oracle)),
             ..record
@@ -72,7 +77,7 @@ impl Outputs {
 }
 
 /// Consecutive bit patterns of the first operand that have one result make a single entry.
-fn list(mut samples: Vec<Sample>, oracle: &Oracle) -> String {
+pub fn list(mut samples: Vec<Sample>, oracle: &Oracle) -> String {
     samples.sort_unstable_by_key(|&Sample { point: [first, second, third, fourth], got }| {
         ([second, third, fourth, first], got)
     });

@@ -1,5 +1,6 @@
 //! Scores batches of results: by the f64 screen where that cannot change the record, and by MPFR elsewhere.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use ulplab_reports::Fault;
@@ -66,6 +67,12 @@ impl<'a> Scorer<'a> {
             }
         });
         Self { oracle, ruler, screening }
+    }
+
+    pub fn score_samples(&self, samples: &BTreeSet<Sample>, tally: &mut Tally) -> Result<()> {
+        let column = |component| samples.iter().map(|sample| sample.point[component]).collect();
+        let results: Vec<u64> = samples.iter().flat_map(|sample| &sample.got[..self.oracle.parts]).copied().collect();
+        self.score(&Batch { columns: (0..self.oracle.inputs.len()).map(column).collect() }, &results, tally)
     }
 
     /// `results` holds one entry for each part of each point's result.

@@ -1,14 +1,18 @@
 //! An audit part of the way: what a checkpoint or a shard holds.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 use ulplab_reports::{Finding, Record, ShardState};
 
 use super::profile::Ruler;
+use super::scorer::Scorer;
 use super::shard::Shard;
 use super::tally::Tally;
-use crate::oracle::Oracle;
+use crate::diagnosis::{self, probes::Probed};
+use crate::oracle::{Oracle, Sample};
 use crate::plan::Domain;
 use crate::{Error, Result};
 
@@ -32,7 +36,9 @@ pub struct State {
     /// How many of its batches are in the tally.
     pub turns: u64,
     pub tally: Tally,
-    pub probed: Vec<Finding>,
+    /// What the probes found, and the wrong results that they saw.
+    pub probe_findings: Vec<Finding>,
+    pub probe_errors: BTreeSet<Sample>,
 }
 
 impl Setup {
@@ -55,8 +61,18 @@ impl Setup {
 }
 
 impl State {
-    pub fn new(setup: Setup, shard: Option<Shard>, probed: Vec<Finding>) -> Self {
-        Self { setup, shard, turns: 0, tally: Tally::default(), probed }
+    pub fn new(setup: Setup, shard: Option<Shard>, probed: Probed, scorer: &Scorer) -> Result<Self> {
+        let mut trial = Tally::default();
+        trial.watched = probed.results.clone().into();
+        scorer.score_samples(&probed.results, &mut trial)?;
+        let (probe_findings, probe_errors) = (probed.findings, trial.sighted);
+        Ok(Self { setup, shard, turns: 0, tally: Tally::default(), probe_findings, probe_errors })
+    }
+
+    /// Adds the work of another shard.
+    pub fn merge(&mut self, other: &Self) {
+        self.tally.merge(&other.tally);
+        self.probe_errors.extend(&other.probe_errors);
     }
 
     /// As text of its own, since its sums are too wide for most readers of JSON. A changed digit would go unseen, so a
@@ -67,11 +83,16 @@ impl State {
     }
 
     pub fn record(&self, oracle: &Oracle, domain: &Domain) -> Result<Record> {
-        let record = self.tally.record(self.setup.heading.clone(), oracle, &Ruler::new(oracle, domain))?;
+        // A wrong result counts wherever it was seen, but once.
+        let (ruler, mut tally) = (Ruler::new(oracle, domain), self.tally.clone());
+        let only_probed = &self.probe_errors - &tally.sighted;
+        let plan_digest = (!only_probed.is_empty()).then(|| tally.outputs.digest(&self.setup.heading, tally.inputs));
+        Scorer::new(oracle, &ruler, false).score_samples(&only_probed, &mut tally)?;
+        tally.inputs = self.tally.inputs;
+        let record = tally.record(Record { plan_digest, ..self.setup.heading.clone() }, oracle, &ruler)?;
         let passed = record.holds_bound();
-        // A probe only estimates what the results themselves may have told exactly.
-        let is_new = |probed: &&Finding| record.findings.iter().all(|known| known.kind != probed.kind);
-        let findings = record.findings.iter().chain(self.probed.iter().filter(is_new)).cloned().collect();
+        let news = self.probe_findings.iter().filter(|probed| diagnosis::is_news(probed, &record.findings));
+        let findings = record.findings.iter().chain(news).cloned().collect();
         let shard = self.shard.map(|Shard { index, count }| ShardState { index, of: count, state: self.to_text() });
         Ok(Record { passed, findings, exhaustive: record.exhaustive && shard.is_none(), shard, ..record })
     }

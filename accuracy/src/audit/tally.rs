@@ -1,15 +1,17 @@
 //! What an audit remembers of its scores. Tallies merge to the same result in any order, so every sum is of integers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use ulplab_reports::{Fault, FaultCount, Record};
 
 use super::distances::Distances;
 use super::histogram::{Histogram, bin, severity};
-use super::outputs::Outputs;
+use super::outputs::{Outputs, list};
 use super::places::Places;
 use super::profile::{Peaks, Ruler, four_decimals};
+use super::regions::Regions;
 use crate::Result;
 use crate::diagnosis::{self, Clues};
 use crate::format::two_to;
@@ -36,14 +38,26 @@ pub struct Tally {
     /// Worst first, and among equals the lowest bits first.
     worst: Vec<(f64, Sample)>,
     faults: BTreeMap<Fault, (u64, Sample)>,
-    /// Of the flushed inputs, those that an overflow by a rounding explains as well.
-    doubtful_flushes: u64,
+    regions: Regions,
+    /// The flushed inputs that are a wrong special value too, by its kind.
+    flushed_or: BTreeMap<Fault, (u64, Sample)>,
+    /// Those of them that an overflow by a rounding explains.
+    flushed_or_overflowed: u64,
+    /// Results of the probes, and those of them that were counted here as wrong.
+    #[serde(skip)]
+    pub watched: Arc<BTreeSet<Sample>>,
+    pub sighted: BTreeSet<Sample>,
+}
+
+fn add_fault(faults: &mut BTreeMap<Fault, (u64, Sample)>, fault: Fault, (count, sample): (u64, Sample)) {
+    let (total, example) = faults.entry(fault).or_insert((0, sample));
+    (*total, *example) = (*total + count, sample.min(*example));
 }
 
 impl Tally {
     /// An empty one that knows the worst cases so far, and so need not ask MPFR about lesser ones.
     pub fn continuation(&self) -> Self {
-        Self { worst: self.worst.clone(), ..Self::default() }
+        Self { worst: self.worst.clone(), watched: self.watched.clone(), ..Self::default() }
     }
 
     /// Counts one part of a result.
@@ -58,17 +72,16 @@ impl Tally {
         ruler: &Ruler,
     ) {
         if !score.is_right() {
-            self.outputs.add_wrong(sample, oracle);
+            let usual = oracle.with_usual_nan(sample);
+            self.outputs.add_wrong(usual, oracle);
+            self.sighted.extend(self.watched.get(&usual));
             self.distances.add(target, score, sample.got[part], oracle.output);
+            self.regions.add(usual, score.fault.is_none().then(|| bin(score.error)), oracle);
         }
         if let Some(fault) = score.fault {
-            let is_at_top =
-                || target.is_in_range() && oracle.output.magnitude(target.rounded) + 2 >= oracle.output.max_magnitude;
-            self.doubtful_flushes += u64::from(
-                fault == Fault::FlushedInput && is_at_top() && oracle.output.value(sample.got[part]).is_infinite(),
-            );
-            return self.count_fault(fault, 1, sample);
+            return self.count_fault(fault, sample, part, target, oracle);
         }
+        self.clues.add(sample, part, target, score, oracle);
         let bin = bin(score.error);
         self.histogram.add(bin, 1);
         self.peaks.add(ruler.place(oracle.inputs[ruler.component].value(sample.point[ruler.component])), score.error);
@@ -84,13 +97,22 @@ impl Tally {
             let steps = (score.error.min(two_to(40)) * STEPS_PER_ULP).round_ties_even() as i64;
             self.signed_sum += i128::from(if is_above { steps } else { -steps });
             self.in_range += 1;
-            self.clues.add(sample, part, target, oracle.output);
         }
     }
 
-    fn count_fault(&mut self, fault: Fault, count: u64, sample: Sample) {
-        let (total, example) = self.faults.entry(fault).or_insert((0, sample));
-        (*total, *example) = (*total + count, sample.min(*example));
+    fn count_fault(&mut self, fault: Fault, sample: Sample, part: usize, target: &Target, oracle: &Oracle) {
+        let (format, got) = (oracle.output, sample.got[part]);
+        add_fault(&mut self.faults, fault, (1, sample));
+        if fault == Fault::FlushedResult && target.is_in_range() {
+            self.clues.add_vanished(sample, target, oracle);
+        }
+        if let Some(other) =
+            target.score(got, format).fault.filter(|other| fault == Fault::FlushedInput && !other.is_flush())
+        {
+            add_fault(&mut self.flushed_or, other, (1, sample));
+            let is_at_top = target.is_in_range() && format.magnitude(target.rounded) + 2 >= format.max_magnitude;
+            self.flushed_or_overflowed += u64::from(is_at_top && other == Fault::EarlyOverflow);
+        }
     }
 
     /// Whether an error would be among the worst.
@@ -120,7 +142,7 @@ impl Tally {
     pub fn merge(&mut self, other: &Self) {
         self.inputs += other.inputs;
         self.misrounded += other.misrounded;
-        self.doubtful_flushes += other.doubtful_flushes;
+        self.flushed_or_overflowed += other.flushed_or_overflowed;
         self.signed_sum += other.signed_sum;
         self.in_range += other.in_range;
         self.histogram.merge(&other.histogram);
@@ -130,19 +152,27 @@ impl Tally {
         self.outputs.merge(&other.outputs);
         self.distances.merge(&other.distances);
         other.worst.iter().for_each(|&(error, sample)| self.rank(error, sample));
-        other.faults.iter().for_each(|(&fault, &(count, sample))| self.count_fault(fault, count, sample));
+        other.faults.iter().for_each(|(&fault, &found)| add_fault(&mut self.faults, fault, found));
+        other.flushed_or.iter().for_each(|(&fault, &found)| add_fault(&mut self.flushed_or, fault, found));
+        self.regions.merge(&other.regions);
+        self.sighted.extend(&other.sighted);
     }
 
-    /// A subject that flushes its inputs does so where there is no doubt too.
+    /// A subject that flushes its inputs does so where there is no doubt too. If each flush is as well an overflow by a
+    /// rounding, or a fault that is commoner still with normal operands, then that is what it is.
     fn settled_faults(&self) -> BTreeMap<Fault, (u64, Sample)> {
-        let mut settled = Self { faults: self.faults.clone(), ..Self::default() };
-        if let Some(&(count, sample)) =
-            self.faults.get(&Fault::FlushedInput).filter(|(count, _)| *count == self.doubtful_flushes)
+        let count = |fault: &Fault| self.faults.get(fault).map_or(0, |(count, _)| *count);
+        let is_likelier = |(fault, (doubtful, _)): &(&Fault, &(u64, Sample))| {
+            count(fault) >= *doubtful || **fault == Fault::EarlyOverflow && self.flushed_or_overflowed == *doubtful
+        };
+        let mut settled = self.faults.clone();
+        if self.flushed_or.iter().filter(is_likelier).map(|(_, (count, _))| count).sum::<u64>()
+            == count(&Fault::FlushedInput)
         {
-            settled.faults.remove(&Fault::FlushedInput);
-            settled.count_fault(Fault::EarlyOverflow, count, sample);
+            settled.remove(&Fault::FlushedInput);
+            self.flushed_or.iter().for_each(|(&fault, &found)| add_fault(&mut settled, fault, found));
         }
-        settled.faults
+        settled
     }
 
     /// `heading` with the measured fields filled in.
@@ -153,7 +183,10 @@ impl Tally {
         let faults: Vec<FaultCount> = self.settled_faults().iter().map(fault).collect::<Result<_>>()?;
         let total = |flush| faults.iter().filter(|fault| fault.kind.is_flush() == flush).map(|fault| fault.count).sum();
         let max_ulp = self.worst.first().map_or(0.0, |(error, _)| *error);
+        let examples = Some(self.regions.examples()).filter(|examples| !examples.is_empty());
         let record = Record {
+            regions: examples.is_some().then(|| self.regions.figures(oracle).to_string()),
+            region_examples: examples.map(|examples| list(examples, oracle)),
             count: self.inputs,
             max_ulp,
             misrounded: self.misrounded,

@@ -34,6 +34,7 @@ impl Work<'_> {
         explain: impl FnOnce(u64, Error) -> Error,
     ) -> Result<()> {
         keep_freed_memory();
+        state.tally.watched = state.probe_errors.clone().into();
         let shard = state.shard.unwrap_or(Shard::WHOLE);
         let (turns, expected) = (shard.turns(self.batches), self.inputs.div_ceil(shard.count));
         let must_stop = || self.checkpoints.is_some_and(|checkpoints| checkpoints.must_stop());

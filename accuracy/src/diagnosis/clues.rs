@@ -1,42 +1,57 @@
-//! Which way results are rounded, and a sample of those that are misrounded.
+//! Sorts every wrong result by the explanations that would account for it.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use ulplab_reports::{Finding, grouped};
 
-use super::{ENOUGH, finding};
-use crate::Result;
-use crate::format::Format;
+use super::evidence::Evidence;
+use crate::format::two_to;
 use crate::hash::hash;
-use crate::metric::{Class, Target};
+use crate::metric::{Class, Score, Target};
 use crate::oracle::{Oracle, Sample};
 
 /// Only an exact value this many ULP from the nearest of the dtype tells how a kernel rounds.
 pub const TELLING_OFFSET: f64 = 1.0 / 16.0;
-const SAMPLE_SIZE: usize = 128;
+const SAMPLE_SIZE: usize = 256;
 /// No result weighs more steps than this, so that a few wild ones cannot pass for a bias.
-const MOST_STEPS: i64 = 4;
-/// A mean of so many ULP to one side of the correctly rounded value is a bias.
-const LEAST_BIAS: f64 = 0.2;
+const MOST_STEPS: i128 = 4;
 
-/// Index 0 is for exact values that round away from zero, and 1 for those that round towards it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Clues {
-    telling: [u64; 2],
-    misrounded: [u64; 2],
+    /// As in the record.
+    pub(super) misrounded: u64,
+    /// The telling results whose exact value rounds away from zero, and those whose value rounds towards it.
+    pub(super) telling: [u64; 2],
+    /// Those of each that are misrounded.
+    pub(super) telling_wrong: [u64; 2],
     /// Of the first kind, those that were rounded towards zero.
-    cut: u64,
-    /// The steps from the correctly rounded results, by the exact value's sign, and then outward and inward.
-    steps: [[u64; 2]; 2],
-    /// The misrounded parts whose points hash lowest, so that the choice does not depend on the order of work.
+    pub(super) telling_cut: u64,
+    /// The steps from the right results to the telling ones: by the exact value's sign, and then outward and inward.
+    pub(super) steps: [[u64; 2]; 2],
+    /// The ordinary errors, in the same order: those in range that are neither zero nor of the wrong sign.
+    pub(super) sides: [[Evidence; 2]; 2],
+    /// Results that are the exact value cut towards zero, where that is wrong.
+    pub(super) cut: Evidence,
+    /// Exact ties whose even neighbour is the one nearer to zero, and those of them that went the other way.
+    pub(super) inward_ties: u64,
+    pub(super) ties_away: Evidence,
+    pub(super) wrong_sign: Evidence,
+    /// Ordinary errors by the number of significant bits in the result.
+    pub(super) by_length: BTreeMap<u32, Evidence>,
+    /// Those that two roundings would give, by the most bits that the first could keep.
+    pub(super) rounded_twice: BTreeMap<u32, Evidence>,
+    /// By the binade of the exact value: results that are zero, and others that have lost nearly all their digits.
+    pub(super) vanished: BTreeMap<i32, Evidence>,
+    pub(super) coarse: BTreeMap<i32, u64>,
+    /// Whether a result has vanished for a normal operand that is all but subnormal.
+    pub(super) vanishes_beside_subnormals: bool,
+    /// The ordinary errors whose points hash lowest, each with the part that is wrong.
     sample: Vec<(u64, Sample, usize)>,
-    /// Results that are zero where the exact value is a normal number, and the one of the lowest bits.
-    vanished: Option<(u64, Sample)>,
 }
 
-/// From the correctly rounded value to `got`, in steps of the format. Positive is upward.
-fn steps_up(got: u64, target: &Target, format: Format) -> i64 {
-    (i128::from(format.ordinal(got)) - i128::from(format.ordinal(target.rounded)))
-        .clamp(-(MOST_STEPS as i128), MOST_STEPS.into()) as i64
+/// The exponent of an exact value that is in range.
+fn binade(target: &Target) -> i32 {
+    target.ulp_exponent + target.nearest.max(1).ilog2() as i32
 }
 
 impl Clues {
@@ -45,30 +60,73 @@ impl Clues {
         self.telling = [self.telling[0] + outward, self.telling[1] + inward];
     }
 
-    /// Counts a part that has no fault, and whose exact value is in range.
+    /// Counts a result that is zero, where the exact value is in range.
+    pub fn add_vanished(&mut self, sample: Sample, target: &Target, oracle: &Oracle) {
+        self.vanished.entry(binade(target)).or_default().add(Evidence::of(sample, binade(target).unsigned_abs()));
+        self.vanishes_beside_subnormals |= oracle.inputs.iter().zip(sample.point).any(|(format, bits)| {
+            format.is_float() && (1..8).contains(&(format.magnitude(bits) >> (format.precision - 1)))
+        });
+    }
+
+    /// Counts a part that has no fault.
     #[inline]
-    pub fn add(&mut self, sample: Sample, part: usize, target: &Target, format: Format) {
-        let got = sample.got[part];
-        if format.magnitude(got) == 0 && target.class == Class::Normal {
-            return self.add_vanished(1, sample);
+    pub fn add(&mut self, sample: Sample, part: usize, target: &Target, score: Score, oracle: &Oracle) {
+        let (format, got) = (oracle.output, sample.got[part]);
+        self.misrounded += u64::from(score.misrounded);
+        if score.misrounded && target.class != Class::Zero && format.magnitude(got) != 0 {
+            // Nearer to 1 is easier to read.
+            let this = Evidence::of(sample, binade(target).unsigned_abs());
+            if target.is_in_range() && score.error >= (target.nearest as f64 / 32.0).max(1.5) {
+                *self.coarse.entry(binade(target)).or_default() += 1;
+            }
+            if (format.value(got) < 0.0) != target.negative {
+                return self.wrong_sign.add(this);
+            }
         }
-        if target.offset.abs() < TELLING_OFFSET {
+        if !target.is_in_range() {
             return;
         }
-        let side = usize::from(target.offset > 0.0);
-        self.telling[side] += 1;
-        if got != target.rounded {
-            let outward = steps_up(got, target, format) * if target.negative { -1 } else { 1 };
-            self.misrounded[side] += 1;
-            self.cut += u64::from(side == 0 && outward == -1);
-            self.steps[usize::from(target.negative)][usize::from(outward < 0)] += outward.unsigned_abs();
-            self.offer((hash(sample.point), sample, part));
+        if format.magnitude(got) == 0 {
+            return self.add_vanished(sample, target, oracle);
+        }
+        let (is_telling, side) = (target.offset.abs() >= TELLING_OFFSET, usize::from(target.offset > 0.0));
+        self.telling[side] += u64::from(is_telling);
+        self.inward_ties += u64::from(target.is_tie && target.offset > 0.0);
+        if score.misrounded {
+            self.add_error(sample, part, target, is_telling.then_some(side), oracle);
         }
     }
 
-    fn add_vanished(&mut self, count: u64, sample: Sample) {
-        let (total, example) = self.vanished.get_or_insert((0, sample));
-        (*total, *example) = (*total + count, sample.min(*example));
+    /// An ordinary one. `telling` is its side, if it is telling.
+    fn add_error(&mut self, sample: Sample, part: usize, target: &Target, telling: Option<usize>, oracle: &Oracle) {
+        let [got, right] = [sample.got[part], target.rounded].map(|bits| oracle.output.magnitude(bits));
+        let outward = (i128::from(got) - i128::from(right)).clamp(-MOST_STEPS, MOST_STEPS);
+        let this = Evidence::of(sample, binade(target).unsigned_abs());
+        let (sign, direction) = (usize::from(target.negative), usize::from(outward < 0));
+        let is_other_neighbour = outward == if target.offset < 0.0 { -1 } else { 1 };
+        if let Some(side) = telling {
+            self.telling_wrong[side] += 1;
+            self.telling_cut += u64::from(is_other_neighbour && outward < 0);
+            self.steps[sign][direction] += outward.unsigned_abs() as u64;
+        }
+        self.sides[sign][direction].add(this);
+        if is_other_neighbour && outward < 0 {
+            self.cut.add(this);
+        }
+        if is_other_neighbour && target.is_tie && target.offset > 0.0 {
+            self.ties_away.add(this);
+        }
+        if is_other_neighbour && got % 2 == 0 {
+            // A first rounding reaches the tie if half of its own ULP is at least the distance to that.
+            let distance = (0.5 - target.offset.abs()).max(two_to(-60));
+            let bits = (target.nearest as f64 + target.offset).log2().floor() - distance.log2().ceil();
+            self.rounded_twice.entry(bits as u32).or_default().add(this);
+        }
+        self.by_length
+            .entry(oracle.output.precision.saturating_sub(got.trailing_zeros()).max(1))
+            .or_default()
+            .add(this);
+        self.offer((hash(sample.point), sample, part));
     }
 
     fn offer(&mut self, entry: (u64, Sample, usize)) {
@@ -81,85 +139,46 @@ impl Clues {
     }
 
     pub fn merge(&mut self, other: &Self) {
+        fn join<K: Ord + Copy>(own: &mut BTreeMap<K, Evidence>, more: &BTreeMap<K, Evidence>) {
+            more.iter().for_each(|(&key, &evidence)| own.entry(key).or_default().add(evidence));
+        }
         let add = |own: &mut [u64], more: &[u64]| own.iter_mut().zip(more).for_each(|(own, more)| *own += more);
         add(&mut self.telling, &other.telling);
-        add(&mut self.misrounded, &other.misrounded);
+        add(&mut self.telling_wrong, &other.telling_wrong);
         add(self.steps.as_flattened_mut(), other.steps.as_flattened());
-        self.cut += other.cut;
+        self.misrounded += other.misrounded;
+        self.telling_cut += other.telling_cut;
+        self.inward_ties += other.inward_ties;
+        self.sides.as_flattened_mut().iter_mut().zip(other.sides.as_flattened()).for_each(|(own, &more)| own.add(more));
+        self.cut.add(other.cut);
+        self.ties_away.add(other.ties_away);
+        self.wrong_sign.add(other.wrong_sign);
+        join(&mut self.by_length, &other.by_length);
+        join(&mut self.rounded_twice, &other.rounded_twice);
+        join(&mut self.vanished, &other.vanished);
+        other.coarse.iter().for_each(|(&binade, count)| *self.coarse.entry(binade).or_default() += count);
+        self.vanishes_beside_subnormals |= other.vanishes_beside_subnormals;
         other.sample.iter().for_each(|&entry| self.offer(entry));
-        other.vanished.into_iter().for_each(|(count, sample)| self.add_vanished(count, sample));
     }
 
-    /// Misrounded results, each with the part that is.
+    /// How many errors are ordinary.
+    pub(super) fn errors(&self) -> u64 {
+        Evidence::sum(self.sides.as_flattened()).count
+    }
+
+    /// Ordinary errors drawn evenly, each with the part that is wrong.
     pub(super) fn sample(&self) -> impl Iterator<Item = (Sample, usize)> {
         self.sample.iter().map(|&(_, sample, part)| (sample, part))
     }
 
-    /// The share of the telling results that are misrounded.
-    pub(super) fn misrounded_share(&self) -> f64 {
-        self.misrounded.iter().sum::<u64>() as f64 / self.telling.iter().sum::<u64>().max(1) as f64
+    /// How many different results the sample has. Where a function levels off, one can stand for any number of inputs.
+    pub(super) fn variety(&self) -> usize {
+        self.sample().map(|(sample, part)| sample.got[part]).collect::<std::collections::BTreeSet<_>>().len()
     }
 
-    /// Truncation, or else any other leaning to one side.
-    pub(super) fn direction(&self, oracle: &Oracle) -> Result<Option<Finding>> {
-        let [outward, inward] = self.telling.map(|count| count as f64);
-        // Where a function levels off, one rounding can stand for any number of inputs.
-        let mut results: Vec<u64> = self.sample().map(|(sample, part)| sample.got[part]).collect();
-        results.sort_unstable();
-        results.dedup();
-        if results.len() < ENOUGH / 2 {
-            return Ok(None);
-        }
-        let cut = self.cut as f64 / outward;
-        if cut >= 0.9 && self.misrounded[1] as f64 <= 0.1 * inward {
-            let detail = format!(
-                "Results are rounded towards zero, not to nearest: {:.0} % of those that should round away from it do not.",
-                100.0 * cut
-            );
-            return self
-                .shown(oracle, |_, is_outward| !is_outward)
-                .map(|case| case.map(|case| finding("truncation", detail, case)));
-        }
-        let [[up_out, down_in], [down_out, up_in]] = self.steps.map(|steps| steps.map(|count| count as f64));
-        type Side = (&'static str, fn(bool, bool) -> bool);
-        let sides: [(f64, Side); 4] = [
-            (up_out + down_out, ("too large in magnitude", |_, is_outward| is_outward)),
-            (down_in + up_in, ("too small in magnitude", |_, is_outward| !is_outward)),
-            (up_out + up_in, ("too high", |is_up, _| is_up)),
-            (down_in + down_out, ("too low", |is_up, _| !is_up)),
-        ];
-        let all = up_out + down_in + down_out + up_in;
-        let (steps, (words, is_example)) =
-            sides.into_iter().fold(sides[0], |most, side| if side.0 >= most.0 { side } else { most });
-        if steps < 0.8 * all || (2.0 * steps - all) / (outward + inward) < LEAST_BIAS {
-            return Ok(None);
-        }
-        let detail = format!(
-            "Errors lean one way, so they add up where roundings would cancel: {:.0} % of results are misrounded, and {:.0} % of that error is from results that are {words}.",
-            100.0 * self.misrounded_share(),
-            100.0 * steps / all
-        );
-        self.shown(oracle, is_example).map(|case| case.map(|case| finding("bias", detail, case)))
-    }
-
-    /// The first of the sample whose error is of a wanted kind, given whether that is upward and whether outward.
-    fn shown(&self, oracle: &Oracle, is_wanted: fn(bool, bool) -> bool) -> Result<Option<ulplab_reports::Case>> {
-        for (sample, part) in self.sample() {
-            let target = oracle.targets(&sample.point)?[part];
-            let is_up = steps_up(sample.got[part], &target, oracle.output) > 0;
-            if is_wanted(is_up, is_up != target.negative) {
-                return oracle.case(&sample).map(Some);
-            }
-        }
-        Ok(None)
-    }
-
-    pub(super) fn early_underflow(&self, oracle: &Oracle) -> Result<Option<Finding>> {
-        let Some((count, sample)) = self.vanished else { return Ok(None) };
-        let detail = format!(
-            "{} result(s) are zero where the exact value is a normal number, as after a cut-off or a cancellation.",
-            grouped(count)
-        );
-        Ok(Some(finding("flush_to_zero", detail, oracle.case(&sample)?)))
+    /// Words for a count of results that are misrounded.
+    pub(super) fn share(&self, Evidence { count, .. }: Evidence) -> String {
+        let [count, all] = [count, self.misrounded].map(ulplab_reports::grouped);
+        format!("{count} of the {all} misrounded results")
     }
 }

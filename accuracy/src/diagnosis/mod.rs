@@ -1,11 +1,15 @@
 //! Names the cause of a subject's errors, with an input that shows it.
 //!
-//! The [`Clues`] of every result tell of truncation, bias and [`narrow`] intermediates, and the faults of the rest.
-//! What one call cannot show, the [`probes`] find by calling the subject again.
+//! The [`Clues`] of every result tell of its [`direction`], of [`narrow`] intermediates and of [`zeros`], and the faults
+//! tell the rest. What one call cannot show, the [`probes`] find by calling the subject again. Each finding counts the
+//! results that it explains, and shows one of those.
 
 mod clues;
+mod direction;
+mod evidence;
 mod narrow;
 pub mod probes;
+mod zeros;
 
 pub use clues::{Clues, TELLING_OFFSET};
 use ulplab_reports::{Case, Fault, FaultCount, Finding, grouped};
@@ -21,8 +25,24 @@ fn finding(kind: &str, detail: String, example: Case) -> Finding {
 }
 
 pub fn findings(clues: &Clues, faults: &[FaultCount], oracle: &Oracle) -> Result<Vec<Finding>> {
-    let of_results = [clues.direction(oracle)?, narrow::finding(clues, oracle)?, clues.early_underflow(oracle)?];
-    Ok(joined(of_results.into_iter().flatten().chain(faults.iter().map(of_fault))))
+    let zeros = zeros::finding(clues, oracle)?;
+    let cancels = zeros.as_ref().is_some_and(|finding| finding.kind == zeros::CANCELLATION);
+    let is_explained = |fault: &&FaultCount| {
+        cancels
+            && (fault.kind == Fault::FlushedResult
+                || fault.kind == Fault::FlushedInput && clues.vanishes_beside_subnormals)
+    };
+    let detail = format!("{} result(s) have the wrong sign.", grouped(clues.wrong_sign.count));
+    let wrong_sign = clues.wrong_sign.finding("wrong_sign", detail, oracle)?;
+    let of_results = [wrong_sign, direction::finding(clues, oracle)?, narrow::finding(clues, oracle)?, zeros];
+    Ok(joined(of_results.into_iter().flatten().chain(faults.iter().filter(|fault| !is_explained(fault)).map(of_fault))))
+}
+
+/// Whether a probe's finding adds to those of the results, which tell more exactly.
+pub fn is_news(probed: &Finding, known: &[Finding]) -> bool {
+    // Results stay put after a cancellation too.
+    let tells_the_same = |kind: &str| kind == probed.kind || kind == zeros::CANCELLATION && probed.kind == narrow::KIND;
+    !known.iter().any(|known| tells_the_same(&known.kind))
 }
 
 /// One finding of each kind, with the first one's example.

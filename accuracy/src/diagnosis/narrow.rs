@@ -1,21 +1,29 @@
 //! Tests whether misrounded results are what a narrower format would give, at the end, the start or a known step.
 
+use std::collections::BTreeSet;
+
 use ulplab_kernels::{DType, Overflow};
 use ulplab_reports::Finding;
 
+use super::evidence::Evidence;
 use super::{Clues, ENOUGH};
 use crate::Result;
 use crate::bits::Point;
 use crate::format::Format;
 use crate::metric::Target;
-use crate::oracle::{Oracle, Sample};
+use crate::oracle::Oracle;
 use crate::reference::Exact;
 
 pub const KIND: &str = "narrow_intermediate";
-/// Narrowest first, since a value of one may also be a value of the next.
-const SUSPECTS: [DType; 5] = [DType::F8E5M2, DType::F8E4M3Fn, DType::BF16, DType::F16, DType::F32];
-/// The share of a sample that a theory must explain.
-const CONVINCING: f64 = 0.8;
+/// Widest first: where a narrower one explains the same errors, it also predicts others that were not made.
+const SUSPECTS: [DType; 5] = [DType::F32, DType::F16, DType::BF16, DType::F8E4M3Fn, DType::F8E5M2];
+/// The percentage of the errors that a theory must explain.
+const CONVINCING: u64 = 90;
+/// Below this share of misrounded results, the operands and steps are not suspected.
+const LEAST_SHARE: f64 = 0.02;
+
+/// What is said, and of which results.
+type Theory = Option<(String, Evidence)>;
 
 fn format_of(dtype: DType) -> Format {
     Format::new(dtype, Overflow::Saturate)
@@ -25,66 +33,88 @@ fn rounded(value: f64, format: Format) -> u64 {
     Target::of_exact(&Exact::of(53, value), format).rounded
 }
 
-pub fn finding(clues: &Clues, oracle: &Oracle) -> Result<Option<Finding>> {
-    // Each result once: a function that has levelled off repeats one short value.
-    let mut sample: Vec<(Sample, usize)> = Vec::new();
-    for (entry, part) in clues.sample().filter(|(entry, part)| oracle.output.magnitude(entry.got[*part]) != 0) {
-        if sample.iter().all(|(known, known_part)| known.got[*known_part] != entry.got[part]) {
-            sample.push((entry, part));
-        }
-    }
-    if sample.len() < ENOUGH || clues.misrounded_share() < 0.02 {
-        return Ok(None);
-    }
-    let theories = [of_result(&sample, oracle), of_operands(&sample, oracle)?, of_step(&sample, oracle)?];
-    let found = theories.into_iter().flatten().next();
-    found.map(|(detail, example)| Ok(super::finding(KIND, detail, oracle.case(&example)?))).transpose()
+fn with_precision(bits: u32) -> Option<DType> {
+    SUSPECTS.into_iter().find(|&dtype| format_of(dtype).precision == bits)
 }
 
-fn convinces(explained: &[Sample], of: usize) -> Option<Sample> {
-    (explained.len() >= ENOUGH && explained.len() as f64 >= CONVINCING * of as f64).then(|| explained[0])
+pub fn finding(clues: &Clues, oracle: &Oracle) -> Result<Option<Finding>> {
+    if clues.variety() < ENOUGH {
+        return Ok(None);
+    }
+    let share = clues.telling_wrong.iter().sum::<u64>() as f64 / clues.telling.iter().sum::<u64>().max(1) as f64;
+    let mut theory = of_two_roundings(clues, oracle);
+    if theory.is_none() && share >= LEAST_SHARE {
+        theory = of_result(clues, oracle).or(of_operands(clues, oracle)?).or(of_steps(clues, oracle)?);
+    }
+    theory.map_or(Ok(None), |(detail, evidence)| evidence.finding(KIND, detail, oracle))
+}
+
+/// The errors lie beside ties, on the even side. How far from them they reach gives the precision of the first rounding.
+fn of_two_roundings(clues: &Clues, oracle: &Oracle) -> Theory {
+    let explained = |bits: u32| Evidence::sum(clues.rounded_twice.range(bits..).map(|(_, evidence)| evidence));
+    let single = format_of(DType::F32).precision;
+    let bits =
+        (oracle.output.precision + 1..=single).rfind(|&bits| 100 * explained(bits).count >= 98 * clues.errors())?;
+    // Steps in f32 are what a kernel of narrow operands should take, and a few bits fewer are its own error.
+    let is_suspect = bits <= 11 || bits == single && oracle.inputs.iter().any(|format| format.precision > single);
+    let first = with_precision(bits).map_or(format!("about {bits} bits"), |dtype| dtype.to_string());
+    let detail =
+        format!("Results are rounded twice, to {first} first. That explains {}.", clues.share(explained(bits)));
+    is_suspect.then(|| (detail, explained(bits)))
 }
 
 /// The results end in zeros.
-fn of_result(sample: &[(Sample, usize)], oracle: &Oracle) -> Option<(String, Sample)> {
+fn of_result(clues: &Clues, oracle: &Oracle) -> Theory {
     let precision = oracle.output.precision;
-    (2..precision.saturating_sub(1)).find_map(|bits| {
-        let short = sample.iter().filter(|(entry, part)| entry.got[*part].trailing_zeros() >= precision - bits);
-        let example = convinces(&short.map(|(entry, _)| *entry).collect::<Vec<_>>(), sample.len())?;
-        let like = SUSPECTS.iter().find(|&&dtype| format_of(dtype).precision == bits);
-        let like = like.map_or(String::new(), |dtype| format!(", as if they had passed through {dtype}"));
-        Some((format!("Results have only {bits} significant bits of {precision}{like}."), example))
-    })
+    let within = |bits: u32| Evidence::sum(clues.by_length.range(..=bits).map(|(_, evidence)| evidence));
+    let bits =
+        (2..precision.saturating_sub(1)).find(|&bits| 100 * within(bits).count >= CONVINCING * clues.errors())?;
+    // Half of the values of a format need all its bits. After a cancellation, any number is as likely.
+    let is_a_format = 10 * (within(bits).count - within(bits - 1).count) >= 3 * within(bits).count;
+    let like = with_precision(bits).map_or(String::new(), |dtype| format!(", as if they had passed through {dtype}"));
+    let detail = format!("{} have only {bits} significant bits of {precision}{like}.", clues.share(within(bits)));
+    is_a_format.then(|| (detail, within(bits)))
 }
 
-/// Whether `predicted` accounts for a result that `right` does not. Wide results may have some error of their own.
-fn explains(predicted: u64, right: u64, got: u64, format: Format) -> Option<bool> {
-    let slack = if format.precision > 11 { 2 } else { 0 };
-    let is_near = |other: u64| format.ordinal(other).abs_diff(format.ordinal(got)) <= slack;
-    (!is_near(right)).then(|| is_near(predicted))
-}
-
-/// The sample that `predict` explains, if that is most of it.
+/// The theory `words`, if `predict` explains nearly all of the sampled errors that `sound` does not.
 fn test(
-    sample: &[(Sample, usize)],
+    words: String,
+    clues: &Clues,
     oracle: &Oracle,
     predict: impl Fn(&Point, usize) -> Result<u64>,
-) -> Result<Option<Sample>> {
-    let (mut explained, mut tested) = (Vec::new(), 0);
-    for &(entry, part) in sample {
-        let right = oracle.targets(&entry.point)?[part].rounded;
-        let verdict = explains(predict(&entry.point, part)?, right, entry.got[part], oracle.output);
-        tested += usize::from(verdict.is_some());
-        explained.extend((verdict == Some(true)).then_some(entry));
+    sound: impl Fn(&Point) -> Option<u64>,
+) -> Result<Theory> {
+    // Wide results may have some error of their own.
+    let (format, slack) = (oracle.output, if oracle.output.precision > 11 { 2 } else { 0 });
+    let (mut explained, mut results, mut tested) = (Evidence::default(), BTreeSet::new(), 0);
+    for (sample, part) in clues.sample() {
+        let is_near = |other: u64| format.ordinal(other).abs_diff(format.ordinal(sample.got[part])) <= slack;
+        if is_near(oracle.targets(&sample.point)?[part].rounded) || sound(&sample.point).is_some_and(is_near) {
+            continue;
+        }
+        tested += 1;
+        if is_near(predict(&sample.point, part)?) {
+            explained.add(Evidence::of(sample, tested as u32));
+            results.insert(sample.got[part]);
+        } else if tested - explained.count > 2 * ENOUGH as u64 {
+            return Ok(None);
+        }
     }
-    Ok(convinces(&explained, tested))
+    let detail = format!("{words} That explains {} of {tested} errors drawn at random.", explained.count);
+    Ok((results.len() >= ENOUGH && 100 * explained.count >= CONVINCING * tested).then_some((detail, explained)))
+}
+
+/// The first of those that explain the most.
+fn best(theories: impl Iterator<Item = Result<Theory>>) -> Result<Theory> {
+    let found: Vec<_> = theories.filter_map(Result::transpose).collect::<Result<_>>()?;
+    Ok(found.into_iter().rev().max_by_key(|(_, evidence)| evidence.count))
 }
 
 /// The results are those of rounded operands: all of them, or one.
-fn of_operands(sample: &[(Sample, usize)], oracle: &Oracle) -> Result<Option<(String, Sample)>> {
+fn of_operands(clues: &Clues, oracle: &Oracle) -> Result<Theory> {
     let names = oracle.reference.operand_names();
     let choices = [None].into_iter().chain((0..names.len()).filter(|_| names.len() > 1).map(Some));
-    for (only, dtype) in choices.flat_map(|only| SUSPECTS.map(|dtype| (only, dtype))) {
+    best(choices.flat_map(|only| SUSPECTS.map(|dtype| (only, dtype))).map(|(only, dtype)| {
         let narrow = format_of(dtype);
         let is_rounded = |component: usize| {
             let format = oracle.inputs[component];
@@ -98,35 +128,36 @@ fn of_operands(sample: &[(Sample, usize)], oracle: &Oracle) -> Result<Option<(St
             {
                 point[component] = rounded(narrow.value(rounded(format.value(point[component]), narrow)), format);
             }
-            Ok(oracle.targets(&point)?[part].rounded)
+            match oracle.targets(&point) {
+                // The theory leads to an input that is none of the audit's.
+                Err(crate::Error::Undecided { .. }) => Ok(oracle.output.nan()),
+                targets => Ok(targets?[part].rounded),
+            }
         };
-        if (0..oracle.inputs.len()).any(is_rounded)
-            && let Some(example) = test(sample, oracle, predict)?
-        {
-            let which = only.map_or(names.join(" and "), |only| names[only].into());
-            return Ok(Some((format!("Results are those of {which} rounded to {dtype} first."), example)));
+        if !(0..oracle.inputs.len()).any(is_rounded) {
+            return Ok(None);
         }
-    }
-    Ok(None)
+        let which = only.map_or(names.join(" and "), |only| names[only].into());
+        test(format!("Results are those of {which} rounded to {dtype} first."), clues, oracle, predict, |_| None)
+    }))
 }
 
-/// The results follow from the reference's usual intermediate, rounded. In 16 bits even their own format is too narrow.
-fn of_step(sample: &[(Sample, usize)], oracle: &Oracle) -> Result<Option<(String, Sample)>> {
-    let Some(step) = oracle.reference.step.filter(|_| oracle.parts == 1) else { return Ok(None) };
-    for dtype in SUSPECTS {
-        let narrow = format_of(dtype);
-        let predict = |point: &Point, _| {
-            let operands = oracle.values(point);
-            Ok(rounded((step.rest)(&operands, narrow.value(rounded((step.value)(&operands), narrow))), oracle.output))
-        };
-        if (narrow.precision < oracle.output.precision || narrow.precision <= 11)
-            && let Some(example) = test(sample, oracle, predict)?
-        {
-            return Ok(Some((
-                format!("Results are what comes of rounding {} to {dtype} on the way.", step.name),
-                example,
-            )));
-        }
-    }
-    Ok(None)
+/// The results follow from a usual formula with its intermediates rounded. In 16 bits even their own format is too narrow.
+fn of_steps(clues: &Clues, oracle: &Oracle) -> Result<Theory> {
+    let is_narrow = |&dtype: &DType| format_of(dtype).precision < oracle.output.precision.max(12);
+    let steps = oracle.reference.steps.iter().filter(|_| oracle.parts == 1);
+    best(steps.flat_map(|step| SUSPECTS.into_iter().filter(is_narrow).map(move |dtype| (step, dtype))).map(
+        |(step, dtype)| {
+            let with_steps_of = |dtype: DType, point: &Point| {
+                let format = format_of(dtype);
+                rounded(
+                    (step.formula)(&oracle.values(point), &|value| format.value(rounded(value, format))),
+                    oracle.output,
+                )
+            };
+            let words = format!("Results are what comes of rounding {} to {dtype} on the way.", step.name);
+            let sound = |point: &Point| (oracle.output.precision <= 11).then(|| with_steps_of(DType::F32, point));
+            test(words, clues, oracle, |point, _| Ok(with_steps_of(dtype, point)), sound)
+        },
+    ))
 }

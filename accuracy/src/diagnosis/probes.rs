@@ -1,5 +1,7 @@
 //! Calls a subject again on chosen inputs: unchanged, in other places, and a few steps apart.
 
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use sha2::{Digest, Sha256};
@@ -7,16 +9,19 @@ use ulplab_reports::Finding;
 
 use super::{finding, narrow};
 use crate::Result;
+use crate::bits::Point;
 use crate::caller::Caller;
 use crate::oracle::{Oracle, Sample};
 use crate::plan::{Batch, Domain, generator};
 
-/// A prime, so that every vector width leaves a tail.
-const COUNT: usize = 4099;
+/// How many inputs are tried. A prime, so that every vector width leaves a tail.
+pub const COUNT: usize = 4099;
 /// Just short of the usual vector widths and their multiples, so that most elements lie in a tail.
 const SHORT_LENGTHS: [usize; 5] = [1, 3, 7, 15, 63];
 /// How many elements are tried in calls of each of those lengths.
 const SHORT_TOTAL: usize = 189;
+/// So many copies of the inputs make one call of more than 2^16, which kernels split among threads or blocks.
+const COPIES: usize = 17;
 const STAIRS: usize = 48;
 /// A result that stays the same while the right one moves this many steps has lost bits on the way.
 const LEAST_TREAD: u64 = 16;
@@ -24,6 +29,8 @@ const LEAST_TREAD: u64 = 16;
 #[derive(Default)]
 pub struct Probed {
     pub findings: Vec<Finding>,
+    /// Each different result that the subject gave for one of the audit's inputs, and the example of each finding.
+    pub results: BTreeSet<Sample>,
     /// A digest of results, unless they vary. It tells one version of a subject from another.
     pub fingerprint: String,
 }
@@ -31,21 +38,28 @@ pub struct Probed {
 struct Prober<'a> {
     caller: &'a Caller<'a>,
     oracle: &'a Oracle,
+    /// The inputs, [`COPIES`] times over.
     batch: Batch,
-    results: Vec<u64>,
+    /// Those of the first call, on one copy.
+    first: Vec<u64>,
+    seen: RefCell<BTreeSet<Sample>>,
 }
 
-pub fn run(caller: &Caller, oracle: &Oracle, domain: &Domain, seed: u64) -> Result<Probed> {
-    let mut random = generator(seed, u64::MAX);
-    let draw = |index: usize| if index % 4 == 3 { domain.random(&mut random) } else { domain.ordinary(&mut random) };
-    let batch = domain.batch((0..COUNT).map(draw));
-    let prober = Prober { caller, oracle, results: results_of(caller, oracle, &batch)?, batch };
-    if let Some(finding) = prober.nondeterminism(0..COUNT)? {
-        return Ok(Probed { findings: vec![finding], fingerprint: String::new() });
-    }
-    let bytes: Vec<u8> = prober.results.iter().flat_map(|bits| bits.to_le_bytes()).collect();
-    let findings = [prober.position_dependence()?, prober.staircase(domain)?].into_iter().flatten().collect();
-    Ok(Probed { findings, fingerprint: format!("{:x}", Sha256::digest(bytes)) })
+/// `inputs` are some of the audit's own. With `steps`, a seed and whether the audit has every input of the domain, their
+/// neighbours are tried too.
+pub fn run(caller: &Caller, domain: &Domain, inputs: &[Point], steps: Option<(u64, bool)>) -> Result<Probed> {
+    let (oracle, copy) = (caller.oracle, inputs.iter().copied().cycle().take(COUNT));
+    let batch = domain.batch(copy.cycle().take(COPIES * COUNT));
+    let first = results_of(caller, oracle, &batch.slice(0..COUNT))?;
+    let prober = Prober { caller, oracle, batch, first, seen: RefCell::default() };
+    prober.keep(&prober.batch, &prober.first);
+    let chance = prober.nondeterminism(0..COUNT)?;
+    let bytes: Vec<u8> = prober.first.iter().flat_map(|bits| bits.to_le_bytes()).collect();
+    let fingerprint = if chance.is_some() { String::new() } else { format!("{:x}", Sha256::digest(bytes)) };
+    let place = prober.position_dependence()?;
+    let stairs = steps.filter(|_| chance.is_none()).map(|(seed, is_whole)| prober.staircase(domain, seed, is_whole));
+    let findings = [chance.or(place), stairs.transpose()?.flatten()].into_iter().flatten().collect();
+    Ok(Probed { findings, results: prober.seen.into_inner(), fingerprint })
 }
 
 /// With all NaNs alike.
@@ -58,8 +72,21 @@ fn results_of(caller: &Caller, oracle: &Oracle, batch: &Batch) -> Result<Vec<u64
 }
 
 impl Prober<'_> {
-    fn call(&self, indices: Range<usize>) -> Result<Vec<u64>> {
-        results_of(self.caller, self.oracle, &self.batch.slice(indices))
+    fn keep(&self, batch: &Batch, results: &[u64]) {
+        let samples = results.chunks(self.oracle.parts).enumerate();
+        self.seen.borrow_mut().extend(samples.map(|(index, parts)| self.oracle.sample(batch.point(index), parts)));
+    }
+
+    /// The results for these inputs, and those that the first call gave for them.
+    fn call(&self, indices: Range<usize>) -> Result<[Vec<u64>; 2]> {
+        let batch = self.batch.slice(indices.clone());
+        let results = results_of(self.caller, self.oracle, &batch)?;
+        let first = self.first.iter().cycle().skip(indices.start * self.oracle.parts).take(results.len());
+        let first: Vec<u64> = first.copied().collect();
+        if results != first {
+            self.keep(&batch, &results);
+        }
+        Ok([results, first])
     }
 
     /// The first element at which two lists of results for the inputs from `start` on differ, with both results.
@@ -87,9 +114,9 @@ impl Prober<'_> {
     }
 
     fn nondeterminism(&self, indices: Range<usize>) -> Result<Option<Finding>> {
-        let first = if indices.len() == COUNT { self.results.clone() } else { self.call(indices.clone())? };
+        let first = if indices.len() == COUNT { &self.first } else { &self.call(indices.clone())?[0] };
         for _ in 0..4 {
-            if let Some((_, samples)) = self.difference(indices.start, &first, &self.call(indices.clone())?) {
+            if let Some((_, samples)) = self.difference(indices.start, first, &self.call(indices.clone())?[0]) {
                 let words = |a: &str, b: &str| {
                     format!(
                         "The same call gave {a} for an input, and then {b}, so the other figures hold for this run only."
@@ -106,29 +133,31 @@ impl Prober<'_> {
         let short = SHORT_LENGTHS.into_iter().zip((0..).step_by(SHORT_TOTAL)).flat_map(|(length, first)| {
             (first..first + SHORT_TOTAL).step_by(length).map(move |start| start..start + length)
         });
-        for indices in shifted.into_iter().chain(short) {
-            let expected = &self.results[indices.start * self.oracle.parts..];
-            let Some((index, samples)) = self.difference(indices.start, expected, &self.call(indices.clone())?) else {
-                continue;
-            };
-            if let Some(finding) = self.nondeterminism(indices.clone())?.or(self.nondeterminism(0..COUNT)?) {
-                return Ok(Some(finding));
-            }
-            let (place, length) = (indices.start + index, indices.len());
-            return self.of_two("position_dependent", samples, |a, b| {
-                format!("One input gave {a} as element {place} of {COUNT}, and {b} as element {index} of {length}, as when a tail runs other code than the vectors.")
-            });
+        // Every call is made, since a later one may give a worse result.
+        let mut found = None;
+        for indices in shifted.into_iter().chain(short).chain(std::iter::once(0..COPIES * COUNT)) {
+            let [results, first] = self.call(indices.clone())?;
+            found = found.or(self.difference(indices.start, &first, &results).map(|difference| (indices, difference)));
         }
-        Ok(None)
+        let Some((indices, (index, samples))) = found else { return Ok(None) };
+        if let Some(finding) = self.nondeterminism(indices.clone())?.or(self.nondeterminism(0..COUNT)?) {
+            return Ok(Some(finding));
+        }
+        let (place, length) = ((indices.start + index) % COUNT, indices.len());
+        self.of_two("position_dependent", samples, |a, b| {
+            format!("One input gave {a} as element {place} of {COUNT}, and {b} as element {index} of {length}, as when a tail runs other code than the vectors.")
+        })
     }
 
     /// Whether results stay put while the last operand moves, as they do if anything on the way has too few bits.
-    fn staircase(&self, domain: &Domain) -> Result<Option<Finding>> {
+    fn staircase(&self, domain: &Domain, seed: u64, is_whole: bool) -> Result<Option<Finding>> {
         let (oracle, component) = (self.oracle, domain.axes.len() - 1);
         let (axis, output) = (&domain.axes[component], oracle.output);
         let distances: Vec<u64> = [0].into_iter().chain((0..axis.format.precision - 1).map(|bits| 1 << bits)).collect();
+        let mut random = generator(seed, u64::MAX - 1);
+        let starts: Vec<Point> = (0..STAIRS).map(|_| domain.ordinary(&mut random)).collect();
         let moved = |index: usize, distance: u64| {
-            let mut point = self.batch.point(4 * index);
+            let mut point = starts[index];
             point[component] =
                 axis.format.bits_at(axis.format.ordinal(point[component]).saturating_add(distance).min(axis.run.last));
             point
@@ -136,6 +165,9 @@ impl Prober<'_> {
         let batch =
             domain.batch((0..STAIRS).flat_map(|index| distances.iter().map(move |&distance| moved(index, distance))));
         let results = results_of(self.caller, oracle, &batch)?;
+        if is_whole {
+            self.keep(&batch, &results);
+        }
         let (mut treads, mut tried) = (Vec::new(), 0);
         for first in (0..batch.len()).step_by(distances.len()) {
             let got = |index: usize| results[index * oracle.parts];
@@ -148,7 +180,9 @@ impl Prober<'_> {
             let right =
                 |index: usize| Ok::<_, crate::Error>(output.ordinal(oracle.targets(&batch.point(index))?[0].rounded));
             let tread = if last == first { 0 } else { right(first)?.abs_diff(right(last)?) };
-            treads.extend((tread >= LEAST_TREAD).then_some((tread, last)));
+            // A result that is wrong in its first digits has not merely lost its last ones.
+            let is_wild = tread > 0 && output.ordinal(got(first)).abs_diff(right(first)?) >> (output.precision - 3) > 0;
+            treads.extend((tread >= LEAST_TREAD && !is_wild).then_some((tread, last)));
         }
         treads.sort_unstable();
         let Some(&(tread, index)) =
@@ -162,6 +196,7 @@ impl Prober<'_> {
             output.precision.saturating_sub(tread.ilog2() + 1).max(1)
         );
         let sample = oracle.sample(batch.point(index), &results[index * oracle.parts..]);
+        self.seen.borrow_mut().insert(sample);
         Ok(Some(finding(narrow::KIND, detail, oracle.case(&sample)?)))
     }
 }

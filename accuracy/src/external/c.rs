@@ -146,6 +146,10 @@ impl<A: Pod, R: Pod> Prepared for Scalars<A, R> {
         Ok(self.results.iter().flat_map(|result| &bytes_of(result)[..self.size]).copied().collect())
     }
 
+    fn arrays(&self) -> Result<Vec<Vec<u8>>, Failure> {
+        Ok(Vec::new())
+    }
+
     fn time(&mut self, calls: u32) -> Result<Duration, Failure> {
         timed(calls, || self.run())
     }
@@ -175,6 +179,10 @@ impl Prepared for Arrays {
         self.output.fill(CacheLine([filling; 64]));
         self.run();
         Ok(cast_slice(&self.output).into())
+    }
+
+    fn arrays(&self) -> Result<Vec<Vec<u8>>, Failure> {
+        Ok(self.operands.iter().map(|lines| cast_slice(lines).into()).collect())
     }
 
     fn time(&mut self, calls: u32) -> Result<Duration, Failure> {

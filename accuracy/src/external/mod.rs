@@ -10,12 +10,13 @@ mod worker;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 #[doc(hidden)]
 pub use native::serve;
-use pool::Pool;
-use protocol::{Kind, Request, Target, VERSION};
+use pool::{Lease, Pool};
+use protocol::{Kind, Reply, Request, Target, VERSION};
 use sha2::{Digest, Sha256};
 use ulplab_kernels::{DType, Device, Tensor};
 use ulplab_reports::Settings;
@@ -61,11 +62,32 @@ impl Default for Options {
 /// A kernel outside this program. It is an error if it crashes, hangs, prints to stdout, or leaves its output unwritten.
 pub struct External {
     name: String,
-    kind: Kind,
+    target: Target,
+    options: Options,
     version: Option<String>,
     settings: Settings,
     threads: usize,
     pool: Pool,
+    /// JAX's processes for operands of 64 bits. Allowing those changes what the same code does with narrower ones.
+    wide_pool: OnceLock<Result<Pool, String>>,
+}
+
+fn is_on_gpu(target: &Target) -> bool {
+    target.device.starts_with("cuda") && target.device != Device::CudaHost.to_string()
+}
+
+fn start_pool(target: &Target, options: &Options) -> Result<(Pool, Reply), String> {
+    let (program, first_argument, most) = match target.kind.is_python() {
+        true => (options.python.clone(), ["-c", include_str!("worker.py")].as_slice(), MAX_INTERPRETERS),
+        false => (options.worker.clone().into(), ["worker"].as_slice(), usize::MAX),
+    };
+    let configuration = serde_json::to_string(target).expect("it holds only strings and numbers");
+    let command = move || {
+        let mut command = Command::new(&program);
+        command.args(first_argument).arg(&configuration);
+        command
+    };
+    Pool::start(Box::new(command), if is_on_gpu(target) { 1 } else { most }, options.timeout)
 }
 
 impl External {
@@ -85,20 +107,7 @@ impl External {
     /// before a dotted name or `FILE.py:FUNCTION`.
     pub fn start(text: &str, options: &Options) -> Result<Self> {
         let target = target(text, options).ok_or_else(|| Error::text(text, "a subject", FORMS))?;
-        let is_on_gpu = target.device.starts_with("cuda") && target.device != Device::CudaHost.to_string();
-        let (program, first_argument, most) = match target.kind.is_python() {
-            true => (options.python.clone(), ["-c", include_str!("worker.py")].as_slice(), MAX_INTERPRETERS),
-            false => (options.worker.clone().into(), ["worker"].as_slice(), usize::MAX),
-        };
-        let configuration = serde_json::to_string(&target).expect("it holds only strings and numbers");
-        let command = move || {
-            let mut command = Command::new(&program);
-            command.args(first_argument).arg(&configuration);
-            command
-        };
-        let failed = |reason| Error::subject(text, reason);
-        let (pool, greeting) =
-            Pool::start(Box::new(command), if is_on_gpu { 1 } else { most }, options.timeout).map_err(failed)?;
+        let (pool, greeting) = start_pool(&target, options).map_err(|reason| Error::subject(text, reason))?;
         let digest = target
             .file
             .as_ref()
@@ -107,16 +116,29 @@ impl External {
         let version: Vec<String> = greeting.version.into_iter().chain(digest).collect();
         Ok(Self {
             name: text.into(),
-            kind: target.kind,
             version: (!version.is_empty()).then(|| version.join(", ")),
             settings: if target.device == "cpu" {
                 Settings::default()
             } else {
                 Settings::on(&target.device, greeting.gpu.as_deref())
             },
-            threads: if target.kind == Kind::Torch && !is_on_gpu { options.threads } else { 1 },
+            threads: if target.kind == Kind::Torch && !is_on_gpu(&target) { options.threads } else { 1 },
+            target,
+            options: options.clone(),
             pool,
+            wide_pool: OnceLock::new(),
         })
+    }
+
+    /// A worker for these operands.
+    fn lease(&self, operands: &[Tensor]) -> Result<Lease<'_>, String> {
+        let mut dtypes = operands.iter().map(Tensor::dtype).chain(self.options.result);
+        if self.target.kind != Kind::Jax || dtypes.all(|dtype| dtype.part().size() < 8) {
+            return self.pool.lease();
+        }
+        let start =
+            || start_pool(&Target { has_64_bits: true, ..self.target.clone() }, &self.options).map(|(pool, _)| pool);
+        self.wide_pool.get_or_init(start).as_ref()?.lease()
     }
 
     /// The threads that one call is given.
@@ -129,10 +151,10 @@ impl External {
     /// the subject allows that, and no transfer is timed.
     #[doc(hidden)]
     pub fn timer(&self, operands: &[Tensor]) -> Result<impl FnMut(u32) -> Result<Duration> + use<'_>> {
-        let mut lease = self.pool.lease().map_err(|reason| self.failed(reason))?;
-        let mut request = Request::of(operands);
+        let mut lease = self.lease(operands).map_err(|reason| self.failed(reason))?;
+        let mut request = Request { will_be_timed: true, ..Request::of(operands) };
         if !operands.iter().all(Tensor::is_contiguous) {
-            if self.kind != Kind::Torch {
+            if self.target.kind != Kind::Torch {
                 return Err(self.failed("only torch: subjects are timed on operands that are not contiguous".into()));
             }
             request.strides = operands.iter().map(|operand| operand.strides().into()).collect();
@@ -176,6 +198,7 @@ fn target(text: &str, options: &Options) -> Option<Target> {
         device: device.to_string(),
         result,
         threads: options.threads,
+        has_64_bits: false,
         version: VERSION.into(),
     })
 }
@@ -186,7 +209,7 @@ impl Subject for External {
     }
 
     fn evaluate(&self, operands: &[Tensor]) -> Result<Tensor> {
-        let call = || self.pool.lease()?.call(&Request::of(operands), operands);
+        let call = || self.lease(operands)?.call(&Request::of(operands), operands);
         let (reply, bytes) = call().map_err(|reason| self.failed(reason))?;
         let dtype = reply
             .dtype

@@ -92,7 +92,13 @@ impl Server {
             Some(symbol) => symbol.for_arrays(operands, count, result),
             None => Box::new(Launch::new(self.kernel(operands.len())?, operands, count, result, self.device)?),
         };
-        let bytes = checked_call(self.prepared.insert(prepared).as_mut(), count, result.size())?;
+        let prepared = self.prepared.insert(prepared);
+        let bytes = checked_call(prepared.as_mut(), count, result.size())?;
+        if request.will_be_timed
+            && prepared.arrays()?.iter().zip(operands).any(|(now, before)| !now.starts_with(before))
+        {
+            return Err("it wrote to an operand, which is const, so each timed call would get other values".into());
+        }
         Ok((Reply { dtype: result.to_string(), shape: request.shape.clone(), ..Reply::default() }, bytes))
     }
 
@@ -162,6 +168,10 @@ impl Prepared for Launch {
     fn call(&mut self, filling: u8) -> Result<Vec<u8>, Failure> {
         self.output.copy_from(&Tensor::full(self.output.shape(), filling, DType::U8)?)?;
         Ok(self.launch().and_then(|()| self.output.to_bytes())?)
+    }
+
+    fn arrays(&self) -> Result<Vec<Vec<u8>>, Failure> {
+        Ok(self.operands.iter().map(Tensor::to_bytes).collect::<Result<_, _>>()?)
     }
 
     fn time(&mut self, calls: u32) -> Result<Duration, Failure> {

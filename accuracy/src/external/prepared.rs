@@ -11,5 +11,7 @@ pub type Failure = Box<dyn std::error::Error>;
 pub trait Prepared {
     /// Fills the output and its guard with this byte, and makes one call. Gives the output with its guard.
     fn call(&mut self, filling: u8) -> Result<Vec<u8>, Failure>;
+    /// The arrays that the subject is given, as they are now. Each may have a guard.
+    fn arrays(&self) -> Result<Vec<Vec<u8>>, Failure>;
     fn time(&mut self, calls: u32) -> Result<Duration, Failure>;
 }

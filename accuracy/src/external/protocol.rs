@@ -36,7 +36,7 @@ impl Kind {
 }
 
 /// A worker's one argument.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Target {
     pub version: String,
     pub kind: Kind,
@@ -45,6 +45,8 @@ pub struct Target {
     pub device: String,
     pub result: Option<String>,
     pub threads: usize,
+    /// Whether JAX is to allow dtypes of 64 bits.
+    pub has_64_bits: bool,
 }
 
 /// One call on the operands that follow, or with `calls` so many timed ones on the last operands.
@@ -56,6 +58,8 @@ pub struct Request {
     pub bytes: Vec<usize>,
     /// If there are any, each operand is given these strides before the call.
     pub strides: Vec<Vec<usize>>,
+    /// Whether timed calls follow, which need these operands as they are now.
+    pub will_be_timed: bool,
     pub calls: u32,
 }
 

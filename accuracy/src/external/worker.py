@@ -28,7 +28,7 @@ def long_name(dtype: str) -> str:
 class NumPy:
     """How one library's arrays are made, read and waited for."""
 
-    def __init__(self, device: str, threads: int) -> None:
+    def __init__(self, target: dict[str, Any]) -> None:
         self.numpy = self.library = importlib.import_module("numpy")
         self.numpy.seterr(all="ignore")
         self.gpu = None
@@ -45,12 +45,16 @@ class NumPy:
         array = self.numpy.asarray(result)
         return str(array.dtype), list(array.shape), array.tobytes()
 
+    def program(self, function: Any) -> Any:
+        """What is both audited and timed."""
+        return function
+
     def repeatable(self, function: Any, operands: list[Any]) -> Callable[[], Any]:
         """One call, into an output that is allocated beforehand if the function takes one."""
         call = partial(function, *operands, out=self.packed(function(*operands)))
         try:
             call()
-        except (TypeError, NotImplementedError):
+        except (TypeError, RuntimeError):
             return partial(function, *operands)
         return call
 
@@ -62,19 +66,38 @@ class NumPy:
 
 
 class Jax(NumPy):
-    def __init__(self, device: str, threads: int) -> None:
-        super().__init__(device, threads)
-        kind, _, number = device.partition(":")
+    def __init__(self, target: dict[str, Any]) -> None:
+        super().__init__(target)
+        kind, _, number = target["device"].partition(":")
         os.environ.setdefault("JAX_PLATFORMS", kind)
+        # Otherwise each subject's process would take three quarters of the card.
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
         self.library = importlib.import_module("jax")
-        self.library.config.update("jax_enable_x64", True)
+        if target["has_64_bits"]:
+            self.library.config.update("jax_enable_x64", True)
+        self.can_be_traced = True
         self.device = self.library.devices(kind)[int(number or 0)]
         self.gpu = self.device.device_kind if kind == "cuda" else None
 
     def array(self, data: bytearray, dtype: str, shape: list[int]) -> Any:
         return self.library.device_put(super().array(data, dtype, shape), self.device)
 
+    def program(self, function: Any) -> Any:
+        compiled, errors = self.library.jit(function), self.library.errors
+
+        def call(*operands: Any) -> Any:
+            try:
+                return (compiled if self.can_be_traced else function)(*operands)
+            except (errors.JAXTypeError, errors.JAXIndexError):
+                # It looks at its operands' values, so its users cannot compile it either.
+                self.can_be_traced = False
+                return function(*operands)
+
+        return call
+
     def repeatable(self, function: Any, operands: list[Any]) -> Callable[[], Any]:
+        if not self.can_be_traced:
+            return partial(function, *operands)
         # JAX takes no output, but writes into the last result if that is donated.
         compiled = self.library.jit(lambda _, *operands: function(*operands), donate_argnums=0, keep_unused=True)
         result = self.library.numpy.copy(function(*operands))
@@ -91,11 +114,14 @@ class Jax(NumPy):
 
 
 class Torch(NumPy):
-    def __init__(self, device: str, threads: int) -> None:
+    def __init__(self, target: dict[str, Any]) -> None:
         self.library = importlib.import_module("torch")
-        self.library.set_num_threads(threads)
-        self.device = self.library.device(device)
-        self.gpu = self.library.cuda.get_device_name(self.device) if device != "cpu" else None
+        self.library.set_num_threads(target["threads"])
+        self.device = self.library.device(target["device"])
+        self.gpu = self.library.cuda.get_device_name(self.device) if target["device"] != "cpu" else None
+        if self.gpu:
+            # Triton launches on the current device, wherever its operands are.
+            self.library.cuda.set_device(self.device.index or 0)
 
     def array(self, data: bytearray, dtype: str, shape: list[int]) -> Any:
         flat = self.library.frombuffer(data, dtype=getattr(self.library, long_name(dtype)))
@@ -123,7 +149,7 @@ class Torch(NumPy):
 
 class Server:
     def __init__(self, target: dict[str, Any]) -> None:
-        self.arrays = {"numpy": NumPy, "jax": Jax, "torch": Torch}[target["kind"]](target["device"], target["threads"])
+        self.arrays = {"numpy": NumPy, "jax": Jax, "torch": Torch}[target["kind"]](target)
         file, name = target["file"], target["name"]
         libraries = [self.arrays.library]
         if file and file.endswith(".py"):
@@ -142,25 +168,62 @@ class Server:
             raise TypeError(f"{name} is not a function")
         versions = (f"{each.__name__} {each.__version__}" for each in libraries if hasattr(each, "__version__"))
         self.greeting = {"version": ", ".join(dict.fromkeys(versions)), "gpu": self.arrays.gpu}
-        self.operands: list[Any] = []
-        self.repeatable: Any = None
+        self.function = self.arrays.program(self.function)
+        self.kept: Any = None
+        self.timer: Any = None
+
+    def operands(self, request: dict[str, Any], payloads: list[bytearray]) -> list[Any]:
+        pairs = zip(payloads, request["dtypes"])  # noqa: B905
+        operands = [self.arrays.array(data, dtype, request["shape"]) for data, dtype in pairs]
+        if request["strides"] and isinstance(self.arrays, Torch):
+            return list(map(self.arrays.strided, operands, request["strides"]))
+        return operands
 
     def evaluate(self, request: dict[str, Any], payloads: list[bytearray]) -> tuple[dict[str, Any], Any]:
-        shape, self.repeatable = request["shape"], None
-        self.operands = [self.arrays.array(*each, shape) for each in zip(payloads, request["dtypes"])]  # noqa: B905
-        if request["strides"] and isinstance(self.arrays, Torch):
-            self.operands = list(map(self.arrays.strided, self.operands, request["strides"]))
-        dtype, shape, data = self.arrays.contents(self.function(*self.operands))
+        self.kept = (request, list(map(bytearray, payloads))) if request["will_be_timed"] else None
+        self.timer = None
+        dtype, shape, data = self.arrays.contents(self.function(*self.operands(request, payloads)))
         return {"dtype": dtype, "shape": shape}, data
 
     def seconds(self, calls: int) -> float:
-        self.repeatable = self.repeatable or self.arrays.repeatable(self.function, self.operands)
-        self.arrays.wait(self.repeatable())
+        self.timer = self.timer or self.new_timer()
+        return float(self.timer(calls))
+
+    def new_timer(self) -> Callable[[int], float]:
+        (request, payloads), wait = self.kept, self.arrays.wait
+        operands = self.operands(request, list(map(bytearray, payloads)))
+        wait(self.function(*operands))
+        changed = [place for place, each in enumerate(operands) if self.arrays.contents(each)[2] != payloads[place]]
+        if not changed:
+            return partial(timed_together, self.arrays.repeatable(self.function, operands), wait)
+        originals = self.operands(request, payloads)
+
+        def restore() -> None:
+            for place in changed:
+                operands[place][...] = originals[place]
+                wait(operands[place])
+
+        return partial(timed_apart, partial(self.function, *operands), wait, restore)
+
+
+def timed_together(call: Callable[[], Any], wait: Callable[[Any], None], calls: int) -> float:
+    wait(call())
+    start = time.perf_counter()
+    for _ in range(calls):
+        result = call()
+    wait(result)
+    return time.perf_counter() - start
+
+
+def timed_apart(call: Callable[[], Any], wait: Callable[[Any], None], restore: Callable[[], None], calls: int) -> float:
+    """For a subject that works in place. Its operands are put back before each call, which is not timed."""
+    seconds = 0.0
+    for _ in range(calls):
+        restore()
         start = time.perf_counter()
-        for _ in range(calls):
-            result = self.repeatable()
-        self.arrays.wait(result)
-        return time.perf_counter() - start
+        wait(call())
+        seconds += time.perf_counter() - start
+    return seconds
 
 
 def explanation(error: Exception) -> str:

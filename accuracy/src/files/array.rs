@@ -16,6 +16,8 @@ pub struct Array {
     place: Place,
     /// A raw file or a column of text has no shape of its own, and takes that of its fellows.
     pub(super) is_flat: bool,
+    /// Its file, and its name there if it has one.
+    source: Option<(PathBuf, Option<String>)>,
 }
 
 #[derive(Debug)]
@@ -40,6 +42,8 @@ pub struct Stored {
     order: Order,
     /// What the values were before they were converted for saving.
     original: Option<DType>,
+    /// The integers that the file has, if they are read as the bits of `dtype`.
+    integers: Option<DType>,
 }
 
 impl Stored {
@@ -62,7 +66,21 @@ impl Stored {
             ))
             .into());
         }
-        Ok(Self { file, start: bytes.start, dtype, shape, order, original: None })
+        Ok(Self { file, start: bytes.start, dtype, shape, order, original: None, integers: None })
+    }
+
+    /// Takes integers of at most 16 bits for the bits of a float of their size.
+    pub(super) fn with_bits_as(self, dtype: Option<DType>) -> Self {
+        let stored = self.dtype;
+        let may_be_bits = stored.integer_range().is_some() && stored != DType::Bool && stored.size() <= 2;
+        // NumPy has f16, so signed integers beside it are just that.
+        let fits = |&dtype: &DType| {
+            dtype.is_floating() && dtype.size() == stored.size() && (stored, dtype) != (DType::I16, DType::F16)
+        };
+        match dtype.filter(fits).filter(|_| may_be_bits) {
+            Some(dtype) => Self { dtype, integers: Some(stored), ..self },
+            None => self,
+        }
     }
 
     fn block(&self, ranges: &[Range<usize>]) -> Result<Tensor, Refusal> {
@@ -99,24 +117,48 @@ fn without_rounding(tensor: &Tensor, dtype: DType) -> Result<Tensor, Refusal> {
     let pairs =
         tensor.to_dtype(DType::F64)?.to_vec::<f64>()?.into_iter().zip(cast.to_dtype(DType::F64)?.to_vec::<f64>()?);
     match pairs.into_iter().find(|&(saved, cast)| saved != cast && !saved.is_nan()) {
-        Some((saved, _)) => Err(format!("it holds {}, and its value {saved:?} is no {dtype}", tensor.dtype()).into()),
+        Some((saved, _)) => Err(format!("it holds {}, and its value {saved:?} is no {dtype}; if it is not widened from {dtype}, name its own dtype with --dtype or --result-dtype", tensor.dtype()).into()),
         None => Ok(cast),
     }
 }
 
 impl From<Tensor> for Array {
     fn from(tensor: Tensor) -> Self {
-        Self { place: Place::Memory(tensor), is_flat: false }
+        Self { place: Place::Memory(tensor), is_flat: false, source: None }
     }
 }
 
 impl Array {
     pub(super) fn on_disk(path: PathBuf, stored: Stored, is_flat: bool) -> Self {
-        Self { place: Place::Disk(path, stored), is_flat }
+        Self { place: Place::Disk(path, stored), is_flat, source: None }
     }
 
     pub(super) fn flat(tensor: Tensor) -> Self {
         Self { is_flat: true, ..tensor.into() }
+    }
+
+    pub(super) fn of_file(self, path: &str, name: Option<String>) -> Self {
+        Self { source: Some((path.into(), name)), ..self }
+    }
+
+    /// `FILE` or `FILE:NAME`, if it was read from one.
+    pub fn source(&self) -> Option<String> {
+        let (path, name) = self.source.as_ref()?;
+        Some(name.iter().fold(path.display().to_string(), |path, name| format!("{path}:{name}")))
+    }
+
+    /// Whether both are one tensor or column of one file.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let place = |array: &Self| array.source.clone().map(|(path, name)| (path.canonicalize().ok(), name));
+        self.source.is_some() && place(self) == place(other)
+    }
+
+    /// The integers that its file has, if they are read as the bits of floats.
+    pub fn saved_as_integers(&self) -> Option<DType> {
+        match &self.place {
+            Place::Memory(_) => None,
+            Place::Disk(_, stored) => stored.integers,
+        }
     }
 
     /// The type of its elements.

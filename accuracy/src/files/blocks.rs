@@ -8,6 +8,8 @@ use super::Array;
 use crate::{Error, Result};
 
 const BLOCK: usize = 1 << 16;
+/// The most elements that a subject is given in one call.
+const MAX_CALL: u64 = 1 << 28;
 
 pub struct Blocks {
     operands: Vec<Array>,
@@ -29,22 +31,44 @@ fn is_broadcast_of(shape: &[usize], operands: &[Array]) -> bool {
     operands.iter().all(|operand| operand.shape().len() <= shape.len()) && shape.iter().rev().enumerate().all(fits)
 }
 
+/// Gives each flat array the shape of the first that has its own, and as many elements.
+fn share_shape<'a>(arrays: impl Iterator<Item = &'a mut Array>, count: usize) -> Result<()> {
+    let (flat, shaped): (Vec<_>, Vec<_>) =
+        arrays.filter(|array| elements(array) == count).partition(|array| array.is_flat);
+    shaped.first().map_or(Ok(()), |model| flat.into_iter().try_for_each(|array| array.take_shape(model.shape())))
+}
+
+fn shapes(operands: &[Array]) -> String {
+    operands.iter().map(|operand| format!("{:?}", operand.shape())).collect::<Vec<_>>().join(" and ")
+}
+
+/// The operands in memory, all of one shape, which has a dimension at least.
+pub fn broadcast(mut operands: Vec<Array>) -> Result<Vec<Tensor>> {
+    let most = operands.iter().map(elements).max().unwrap_or(0);
+    share_shape(operands.iter_mut(), most)?;
+    let rank = operands.iter().map(|operand| operand.shape().len()).fold(1, usize::max);
+    let size = |back| {
+        operands.iter().filter_map(|operand| operand.shape().iter().nth_back(back).copied()).find(|&size| size != 1)
+    };
+    let shape: Vec<usize> = (0..rank).rev().map(|back| size(back).unwrap_or(1)).collect();
+    match shape.iter().map(|&size| size as f64).product::<f64>() {
+        _ if !is_broadcast_of(&shape, &operands) => Err(Error::Broadcast(shapes(&operands))),
+        0.0 => Err(Error::NoInputs("the operands have no elements".into())),
+        count if count > MAX_CALL as f64 => Err(Error::TooLargeForACall { count, limit: MAX_CALL }),
+        _ => operands.iter().map(|operand| Ok(operand.to_tensor()?.expand(&shape)?.contiguous()?)).collect(),
+    }
+}
+
 impl Blocks {
     pub fn new(mut operands: Vec<Array>, mut result: Array) -> Result<Self> {
         let count = elements(&result);
         if count == 0 {
             return Err(Error::NoInputs("the result has no elements".into()));
         }
-        let model = [&result].into_iter().chain(&operands).find(|array| !array.is_flat && elements(array) == count);
-        if let Some(shape) = model.map(|model| model.shape().to_vec()) {
-            let flat =
-                operands.iter_mut().chain([&mut result]).filter(|array| array.is_flat && elements(array) == count);
-            flat.into_iter().try_for_each(|array| array.take_shape(&shape))?;
-        }
+        share_shape([&mut result].into_iter().chain(&mut operands), count)?;
         let shape = result.shape();
         if !is_broadcast_of(shape, &operands) {
-            let shapes: Vec<String> = operands.iter().map(|operand| format!("{:?}", operand.shape())).collect();
-            return Err(Error::Shapes { operands: shapes.join(" and "), result: shape.into() });
+            return Err(Error::Shapes { operands: shapes(&operands), result: shape.into() });
         }
         // The block doubles in turn along the innermost dimension of each order that occurs, so that all reads are long.
         let orders: Vec<bool> = operands.iter().chain([&result]).map(Array::is_column_major).collect();

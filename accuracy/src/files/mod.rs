@@ -3,6 +3,7 @@
 mod array;
 mod blocks;
 mod destination;
+mod hints;
 mod npy;
 mod npz;
 mod safetensors;
@@ -15,17 +16,18 @@ use std::path::Path;
 #[doc(hidden)]
 pub use array::Array;
 use array::{Order, Stored};
-pub(crate) use blocks::Blocks;
+pub(crate) use blocks::{Blocks, broadcast};
 #[doc(hidden)]
 pub use destination::Destination;
-use ulplab_kernels::{DType, Overflow, Tensor};
+#[doc(hidden)]
+pub use hints::{Hints, Origin};
+use ulplab_kernels::{DType, Tensor};
 
 use crate::{Error, Result};
 
 /// The endings that [`open`] knows, for messages.
 #[doc(hidden)]
 pub const ENDINGS: &str = ".npy, .npz, .safetensors, .bin, .csv or .txt";
-const NAMES_SHOWN: usize = 12;
 
 /// Why a file's contents were refused.
 type Refusal = Box<dyn std::error::Error>;
@@ -54,59 +56,6 @@ impl Kind {
     }
 }
 
-/// What a caller knows of a file beforehand.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-#[doc(hidden)]
-pub struct Hints<'a> {
-    /// The dtype of text, of raw bytes, and of elements that were saved as integers of the same width, 16 bits at most.
-    /// Other files keep their own.
-    pub dtype: Option<DType>,
-    /// What a number in text becomes if it overflows `f8e4m3fn`.
-    pub overflow: Overflow,
-    /// Of several tensors or columns, the one that has one of these names, in any case, need not be picked.
-    pub names: &'a [&'a str],
-    /// Whether even a file's only tensor or column needs one of those names, if it has a name at all.
-    pub needs_name: bool,
-}
-
-impl<'a> Hints<'a> {
-    /// The first three fields, in order.
-    pub fn new(dtype: Option<DType>, overflow: Overflow, names: &'a [&'a str]) -> Self {
-        Self { dtype, overflow, names, needs_name: false }
-    }
-
-    fn needed_dtype(&self) -> Result<DType, Refusal> {
-        Ok(self.dtype.ok_or("it does not say what its dtype is; name that, as in --dtype f32")?)
-    }
-
-    /// The place among `names` of the one that was picked, or else of the only one that fits.
-    fn choose(&self, names: &[&str], picked: Option<&str>, noun: &str) -> Result<usize, Refusal> {
-        let only = |fits: &dyn Fn(&str) -> bool| match (0..names.len())
-            .filter(|&index| fits(names[index]))
-            .collect::<Vec<_>>()[..]
-        {
-            [index] => Some(index),
-            _ => None,
-        };
-        let named = |wanted: &str| {
-            only(&|name| name == wanted).or_else(|| only(&|name| name.to_lowercase() == wanted.to_lowercase()))
-        };
-        let more = if names.len() > NAMES_SHOWN { " and more" } else { "" };
-        let choice = format!("pick one as FILE:NAME from {:?}{more}", &names[..names.len().min(NAMES_SHOWN)]);
-        Ok(match picked {
-            _ if names.is_empty() => return Err(format!("it holds no {noun}").into()),
-            Some(picked) => named(picked).ok_or_else(|| format!("it has no single {noun} {picked:?}; {choice}"))?,
-            None => only(&|_| !self.needs_name)
-                .or_else(|| only(&|name| self.names.iter().any(|wanted| name.eq_ignore_ascii_case(wanted))))
-                .ok_or_else(|| match names.len() {
-                    1 => format!("its only {noun} is {:?}, which cannot be both the input and the result", names[0]),
-                    count => format!("it holds {count} {noun}s; {choice}"),
-                })?,
-        })
-    }
-}
-
 /// Opens `FILE`, or `FILE:NAME` for one of several tensors or columns. Of a binary file it reads only the header.
 #[doc(hidden)]
 pub fn open(source: &str, hints: Hints) -> Result<Array> {
@@ -118,17 +67,19 @@ pub fn open(source: &str, hints: Hints) -> Result<Array> {
             return Err("it is not a regular file".into());
         }
         let file = File::open(path)?;
-        let stored = match (kind, name) {
+        let (stored, name) = match (kind, name) {
             (Kind::Npy | Kind::Raw, Some(name)) => {
                 return Err(format!("it holds one tensor with no name; leave out :{name}").into());
             }
-            (Kind::Npy, _) => npy::open(file, hints.dtype)?,
+            (Kind::Npy, _) => (npy::open(file, hints.dtype)?, None),
             (Kind::Npz, _) => npz::open(file, name, hints)?,
             (Kind::Safetensors, _) => safetensors::open(file, name, hints)?,
-            (Kind::Raw, _) => open_raw(file, hints.needed_dtype()?)?,
-            (Kind::Text | Kind::Hex, _) => return text::read(file, kind == Kind::Hex, name, hints),
+            (Kind::Raw, _) => (open_raw(file, hints.needed_dtype()?)?, None),
+            (Kind::Text | Kind::Hex, _) => {
+                return text::read(file, kind == Kind::Hex, name, hints).map(|(array, name)| array.of_file(path, name));
+            }
         };
-        Ok(Array::on_disk(path.into(), stored, kind == Kind::Raw))
+        Ok(Array::on_disk(path.into(), stored.with_bits_as(hints.dtype), kind == Kind::Raw).of_file(path, name))
     };
     open().map_err(|reason| Error::File { action: "read", path: path.into(), reason: reason.to_string() })
 }
@@ -170,14 +121,6 @@ fn open_raw(file: File, dtype: DType) -> Result<Stored, Refusal> {
         );
     }
     Stored::new(file, 0..length as u64, dtype, vec![length / dtype.size()], Order::default())
-}
-
-/// The dtype to read elements as that a file calls `stored`.
-fn reinterpreted(stored: DType, bits_as: Option<DType>) -> DType {
-    // NumPy has f16, so signed integers beside it are just that.
-    let bits_as = bits_as.filter(|&dtype| (stored, dtype) != (DType::I16, DType::F16));
-    let may_be_bits = stored.integer_range().is_some() && stored != DType::Bool && stored.size() <= 2;
-    bits_as.filter(|dtype| may_be_bits && dtype.is_floating() && dtype.size() == stored.size()).unwrap_or(stored)
 }
 
 /// Converts between this machine's byte order and a file's.

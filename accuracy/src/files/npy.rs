@@ -6,7 +6,7 @@ use std::io::Read;
 use py_literal::Value;
 use ulplab_kernels::{DType, Tensor};
 
-use super::{Order, Refusal, Stored, little_endian_bytes, reinterpreted};
+use super::{Order, Refusal, Stored, little_endian_bytes};
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own default limit.
@@ -63,7 +63,7 @@ fn parse(text: &str) -> Option<Header> {
 
 fn dtype_of(code: &str, bits_as: Option<DType>) -> Result<DType, Refusal> {
     if let Some(&(_, stored)) = CODES.iter().find(|(known, _)| *known == code) {
-        return Ok(reinterpreted(stored, bits_as));
+        return Ok(stored);
     }
     match (code.strip_prefix('V').and_then(|size| size.parse::<usize>().ok()), bits_as) {
         // ml_dtypes saves e5m2 so, and its other formats as raw bytes.

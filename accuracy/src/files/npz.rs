@@ -8,7 +8,7 @@ use zip::ZipArchive;
 use super::{Hints, Refusal, Stored, npy};
 
 /// Unpacks one array into a temporary file, since a compressed one cannot be read in blocks.
-pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<Stored, Refusal> {
+pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, Option<String>), Refusal> {
     let damaged = |error: &dyn std::error::Error| format!("it is damaged or cut short: {error}");
     let mut archive = ZipArchive::new(BufReader::new(file)).map_err(|error| damaged(&error))?;
     let members: Vec<String> = archive.file_names().map(|name| name.map(String::from)).collect::<Result<_, _>>()?;
@@ -26,5 +26,5 @@ pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<Stored, Re
     if unpacked.stream_position()? != length {
         return Err("it is damaged: an array is not as long as the archive says".into());
     }
-    Ok(stored)
+    Ok((stored, Some(name.into())))
 }

@@ -8,7 +8,7 @@ use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorView};
 use ulplab_kernels::{DType, Tensor};
 
-use super::{Hints, Order, Refusal, Stored, little_endian_bytes, reinterpreted};
+use super::{Hints, Order, Refusal, Stored, little_endian_bytes};
 
 /// The format's own limit.
 const MAX_HEADER: u64 = 100_000_000;
@@ -34,7 +34,7 @@ const CODES: [(Dtype, DType); 18] = [
     (Dtype::C64, DType::C64),
 ];
 
-pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<Stored, Refusal> {
+pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, Option<String>), Refusal> {
     let (length, mut first) = (file.metadata()?.len(), [0; 8]);
     (&file).read_exact(&mut first).map_err(|_| "it is damaged: it ends before its header")?;
     let header = u64::from_le_bytes(first);
@@ -56,11 +56,12 @@ pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<Stored, Re
     }
     let tensors: BTreeMap<String, _> = tensors.tensors().into_iter().collect();
     let names: Vec<&str> = tensors.keys().map(String::as_str).collect();
-    let info = tensors[names[hints.choose(&names, picked, "tensor")?]];
+    let name = names[hints.choose(&names, picked, "tensor")?];
+    let info = tensors[name];
     let known = CODES.iter().find(|(code, _)| *code == info.dtype);
     let &(_, stored) = known.ok_or_else(|| format!("its dtype {} is not supported", info.dtype))?;
     let bytes = start + info.data_offsets.0 as u64..start + info.data_offsets.1 as u64;
-    Stored::new(file, bytes, reinterpreted(stored, hints.dtype), info.shape.clone(), Order::default())
+    Ok((Stored::new(file, bytes, stored, info.shape.clone(), Order::default())?, Some(name.into())))
 }
 
 pub fn encode(tensors: &[(String, Tensor)]) -> Result<Vec<u8>, Refusal> {

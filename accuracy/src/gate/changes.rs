@@ -40,6 +40,14 @@ fn describe(case: &Case) -> String {
     format!("{} ({}, {error})", case.result, case.result_bits.join(" "))
 }
 
+/// What a case is now, and what it was if that is known.
+pub fn describe_input(record: &Record, case: &Case, earlier: Option<&Case>) -> String {
+    let call =
+        format!("{}({}) in {}, input {}", record.op, case.inputs.join(", "), record.dtype, case.input_bits.join(" "));
+    let earlier = earlier.map_or(String::new(), |earlier| format!("was {}, ", describe(earlier)));
+    format!("{call}: {earlier}is {}, should be {}", describe(case), case.rounded)
+}
+
 impl Changes {
     pub fn between(old: &Record, new: &Record) -> Result<Self> {
         if reference::find(&new.op).is_err() {
@@ -48,7 +56,7 @@ impl Changes {
         let oracle = &Oracle::of_record(new)?;
         let ((before, is_old_whole), (after, is_new_whole)) = (known(old, oracle)?, known(new, oracle)?);
         // Each with its old result, if that is known.
-        let (mut worse, mut perhaps) = (Vec::new(), Vec::new());
+        let mut worse = Vec::new();
         for (&point, &got) in after.iter().filter(|(point, got)| before.get(*point) != Some(got)) {
             let case = oracle.case(&Sample { point, got })?;
             if case.result_bits == case.rounded_bits {
@@ -68,21 +76,20 @@ impl Changes {
             match earlier.map(|got| oracle.case(&Sample { point, got })).transpose()? {
                 Some(earlier) if before.contains_key(&point) && badness(&case) <= badness(&earlier) => {}
                 Some(earlier) => worse.push((case, Some(earlier))),
-                None => perhaps.push((case, None)),
+                // It is blamed only if no result of the old audit was as bad.
+                None if old.special_mismatches + old.flushed == 0 && badness(&case) > old.max_ulp + 1e-6 => {
+                    worse.push((case, None))
+                }
+                None => {}
             }
         }
         let worse_count = worse.len();
-        for cases in [&mut worse, &mut perhaps] {
-            cases.sort_by(|a, b| badness(&b.0).total_cmp(&badness(&a.0)));
-        }
-        let alert = |(case, earlier): &(Case, Option<Case>)| {
-            let earlier = earlier.as_ref().map_or("a value that the baseline does not list".into(), describe);
-            let call =
-                format!("{}({}) in {}, input {}", new.op, case.inputs.join(", "), new.dtype, case.input_bits.join(" "));
-            let text = format!("{call}: was {earlier}, is {}, should be {}", describe(case), case.rounded);
-            Alert { text, command: Some(new.reproduce_command(case)) }
+        worse.sort_by(|a, b| badness(&b.0).total_cmp(&badness(&a.0)));
+        let alert = |(case, earlier): &(Case, Option<Case>)| Alert {
+            text: describe_input(new, case, earlier.as_ref()),
+            command: Some(new.reproduce_command(case)),
         };
-        let mut alerts: Vec<Alert> = worse.iter().chain(&perhaps).take(NAMED).map(alert).collect();
+        let mut alerts: Vec<Alert> = worse.iter().take(NAMED).map(alert).collect();
         if worse_count > NAMED && is_old_whole && is_new_whole {
             alerts.push(format!("{} more inputs are worse", grouped((worse_count - NAMED) as u64)).into());
         }

@@ -174,12 +174,40 @@ fn decay_chain(draw: &mut Draw, scale: f64) -> Vec<f64> {
 }
 
 impl Family {
+    /// A member, and if its structure has a direction, also its transpose and a permutation of its rows and columns.
+    /// Kernels have paths of their own for upper and for lower triangles.
+    pub fn forms(
+        &self,
+        order: usize,
+        decade: i32,
+        is_complex: bool,
+        random: ChaCha8Rng,
+    ) -> Vec<(Option<&'static str>, Vec<C128>)> {
+        let mut draw = Draw { order, random };
+        let a = self.member(&mut draw, decade, is_complex);
+        let mut places: Vec<usize> = (0..order).collect();
+        (1..order).for_each(|last| places.swap(last, draw.below(last)));
+        let moved = |from: &dyn Fn(usize, usize) -> usize| {
+            (0..order * order).map(|place| a[from(place / order, place % order)]).collect()
+        };
+        let mut forms = vec![(None, a.clone())];
+        let has_direction = a.contains(&C128::ZERO) || self.name == "markov";
+        for (form, b) in
+            [("transposed", moved(&|i, j| j * order + i)), ("permuted", moved(&|i, j| places[i] * order + places[j]))]
+        {
+            if has_direction && forms.iter().all(|(_, known)| *known != b) {
+                forms.push((Some(form), b));
+            }
+        }
+        forms
+    }
+
     /// A complex member is the real one with its rows and columns turned by right angles, which keeps the
     /// eigenvalues, and with a small imaginary diagonal.
-    pub fn member(&self, order: usize, decade: i32, is_complex: bool, random: ChaCha8Rng) -> Vec<C128> {
-        let mut draw = Draw { order, random };
+    fn member(&self, draw: &mut Draw, decade: i32, is_complex: bool) -> Vec<C128> {
+        let order = draw.order;
         let scale: f64 = format!("1e{decade}").parse().expect("that is a number");
-        let real = (self.make)(&mut draw, scale);
+        let real = (self.make)(draw, scale);
         if !is_complex {
             return real.into_iter().map(C128::from).collect();
         }

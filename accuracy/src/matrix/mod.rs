@@ -1,9 +1,11 @@
 //! Audits of `matrix_exp` and its gradient.
 
 mod families;
+mod overflow;
 mod reference;
 mod score;
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
@@ -14,6 +16,7 @@ use ulplab_reports::{Limit, MatrixCase, Record, Settings};
 use crate::format::Format;
 use crate::hash::digest;
 use crate::plan::generator;
+use crate::regional::{Figures, Regional};
 use crate::{Error, Progress, Result, Subject, bits};
 use families::Family;
 
@@ -49,6 +52,7 @@ pub struct MatrixAudit<'a> {
 /// A matrix to score, before it has been.
 struct Item {
     family: &'static str,
+    form: Option<&'static str>,
     operands: Vec<Tensor>,
     result: Tensor,
 }
@@ -118,27 +122,21 @@ impl<'a> MatrixAudit<'a> {
             for &decade in family.decades {
                 // A matrix does not depend on which others are chosen.
                 let stream = (index << 32 | size << 16) as u64 | u64::from(decade as u16);
-                let a =
-                    family.member(size, decade, dtype.category() == Category::Complex, generator(self.seed, stream));
-                if a.iter().any(|entry| entry.l1_norm() > max) {
-                    continue;
+                let forms =
+                    family.forms(size, decade, dtype.category() == Category::Complex, generator(self.seed, stream));
+                for (form, a) in forms.into_iter().filter(|(_, a)| a.iter().all(|entry| entry.l1_norm() <= max)) {
+                    let mut operands = vec![Tensor::from_slice(&a, &[size, size])?.to_dtype(dtype)?];
+                    if matches!(self.op, Entry::MatrixExpBackward) {
+                        operands.insert(0, incoming_gradient(size, dtype, max, self.seed ^ stream)?);
+                    }
+                    let result = subject.evaluate_checked(&operands, Some(dtype))?;
+                    items.push(Item { family: family.name, form, operands, result });
                 }
-                let mut operands = vec![Tensor::from_slice(&a, &[size, size])?.to_dtype(dtype)?];
-                if matches!(self.op, Entry::MatrixExpBackward) {
-                    operands.insert(0, incoming_gradient(size, dtype, max, self.seed ^ stream)?);
-                }
-                let result = subject.evaluate_checked(&operands, Some(dtype))?;
-                items.push(Item { family: family.name, operands, result });
             }
         }
-        let claim = subject.claim(dtype, dtype).filter(|_| self.sizes.iter().all(|&size| size <= MAX_BOUNDED_MATRIX));
-        let record = self.measure(&items, claim)?;
-        let settings = Settings { overflow: record.settings.overflow.clone(), ..subject.settings() };
+        let record = self.of_subject(&items, subject)?;
         let is_narrowed = !self.families.iter().copied().eq(0..families::ALL.len());
         Ok(Record {
-            subject: subject.name(),
-            subject_version: subject.version(),
-            settings,
             inputs: "families".into(),
             families: self
                 .families
@@ -151,8 +149,33 @@ impl<'a> MatrixAudit<'a> {
         })
     }
 
+    /// Measures `subject` on these operands, in one call. All have one shape, (…, n, n).
+    pub fn run_on(&self, subject: &dyn Subject, operands: &[Tensor]) -> Result<Record> {
+        // What cannot be scored is refused before the call.
+        let first = operands.first().ok_or_else(|| Error::NoInputs("there is no operand".into()))?;
+        self.given(operands, first)?;
+        let items = self.given(operands, &subject.evaluate_checked(operands, Some(first.dtype()))?)?;
+        Ok(Record { inputs: "given".into(), ..self.of_subject(&items, subject)? })
+    }
+
     /// Scores results that were computed elsewhere. All have one shape, (…, n, n).
     pub fn score(&self, operands: &[Tensor], result: &Tensor) -> Result<Record> {
+        Ok(Record {
+            subject: "tensor".into(),
+            inputs: "given".into(),
+            ..self.measure(&self.given(operands, result)?, None)?
+        })
+    }
+
+    fn of_subject(&self, items: &[Item], subject: &dyn Subject) -> Result<Record> {
+        let is_bounded = items.iter().all(|item| item.result.shape()[0] <= MAX_BOUNDED_MATRIX);
+        let dtype = items.first().map(|item| item.result.dtype()).filter(|_| is_bounded);
+        let record = self.measure(items, dtype.and_then(|dtype| subject.claim(dtype, dtype)))?;
+        let settings = Settings { overflow: record.settings.overflow.clone(), ..subject.settings() };
+        Ok(Record { subject: subject.name(), subject_version: subject.version(), settings, ..record })
+    }
+
+    fn given(&self, operands: &[Tensor], result: &Tensor) -> Result<Vec<Item>> {
         let (op, names) = (self.op.name(), self.op.operand_names());
         if operands.len() != names.len() {
             return Err(Error::Arity { op, names, found: operands.len() });
@@ -178,11 +201,11 @@ impl<'a> MatrixAudit<'a> {
         let operands: Vec<Vec<Tensor>> = operands.iter().map(split).collect::<ulplab_kernels::Result<_>>()?;
         let item = |(index, result): (usize, Tensor)| Item {
             family: "given",
+            form: None,
             operands: operands.iter().map(|matrices| matrices[index].clone()).collect(),
             result,
         };
-        let items: Vec<Item> = split(result)?.into_iter().enumerate().map(item).collect();
-        Ok(Record { subject: "tensor".into(), inputs: "given".into(), ..self.measure(&items, None)? })
+        Ok(split(result)?.into_iter().enumerate().map(item).collect())
     }
 
     fn measure(&self, items: &[Item], claim: Option<Limit>) -> Result<Record> {
@@ -194,6 +217,7 @@ impl<'a> MatrixAudit<'a> {
             (self.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, items.len() as u64);
             Ok(MatrixCase {
                 family: item.family.into(),
+                form: item.form.map(String::from),
                 size: item.result.shape()[0] as u64,
                 norm: scored.norm,
                 error: scored.error.unwrap_or_default(),
@@ -219,11 +243,24 @@ impl<'a> MatrixAudit<'a> {
             digest: Some(digest_of(items.iter().map(|item| &item.result))?),
             inputs_digest: Some(digest_of(items.iter().flat_map(|item| &item.operands))?),
             bound,
+            regions: Some(regions_of(&matrices).to_string()),
             matrices,
             ..Record::default()
         };
         Ok(Record { passed: record.holds_bound(), ..record })
     }
+}
+
+/// A drawn matrix is in the region of its family and size. Each that was given is one of its own.
+fn regions_of(matrices: &[MatrixCase]) -> Regional {
+    let mut regions = BTreeMap::<String, (f64, u64)>::new();
+    for (index, case) in matrices.iter().enumerate().filter(|(_, case)| case.fault.is_some() || case.error > Some(1.0))
+    {
+        let place = if case.family == "given" { index as u64 } else { case.size };
+        let (error, faults) = regions.entry(format!("{},{place}", case.family)).or_default();
+        (*error, *faults) = (error.max(case.error.unwrap_or(0.0)), *faults + u64::from(case.fault.is_some()));
+    }
+    Regional(regions.into_iter().map(|(name, (error, faults))| (name, Figures::new(error, faults))).collect())
 }
 
 fn digest_of<'a>(tensors: impl Iterator<Item = &'a Tensor>) -> Result<String> {

@@ -22,9 +22,10 @@ const DUAL: usize = 2;
 pub type Parts = Vec<Vec<Float>>;
 
 pub enum Exponential {
-    Values(Parts),
-    /// Far beyond any dtype.
-    Huge,
+    /// What was asked for, and e^A itself.
+    Values { wanted: Parts, plain: Parts },
+    /// Far beyond any dtype, because of the places on the diagonal that are marked.
+    Huge(Vec<bool>),
 }
 
 #[derive(Clone)]
@@ -87,6 +88,11 @@ impl Matrix {
         self.parts.iter().flatten().filter_map(Float::get_exp).max()
     }
 
+    /// The parts of one entry of e^A.
+    fn pair_at(&self, place: usize) -> impl Iterator<Item = &Float> {
+        self.parts[..2].iter().filter_map(move |part| part.get(place))
+    }
+
     /// The real and any imaginary part, from index `first`.
     fn pair(&self, first: usize) -> Parts {
         self.parts[first..][..2].iter().filter(|part| !part.is_empty()).cloned().collect()
@@ -134,8 +140,11 @@ pub fn exponential(a: &Parts, direction: Option<&Parts>, order: usize) -> Option
         let (compared, floor) = if left == 0 { (wanted, f64::MIN_POSITIVE) } else { (0, 0.0) };
         let apart = distance(&previous.0.pair(compared), &next.pair(compared), order, floor, 0);
         if left == previous.1 && apart < 0.5_f64.powi(AGREEMENT as i32) {
-            let is_huge = next.exponent() >= Some(FAR);
-            return Some(if is_huge { Exponential::Huge } else { Exponential::Values(next.pair(wanted)) });
+            if next.exponent() < Some(FAR) {
+                return Some(Exponential::Values { wanted: next.pair(wanted), plain: next.pair(0) });
+            }
+            let is_huge = |k: usize| next.pair_at(k * (order + 1)).any(|entry| entry.get_exp() > Some(FAR / 2));
+            return Some(Exponential::Huge((0..order).map(is_huge).collect()));
         }
         previous = (next, left);
     }

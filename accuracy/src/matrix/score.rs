@@ -4,6 +4,7 @@ use rug::Float;
 use ulplab_kernels::{Overflow, Tensor};
 use ulplab_reports::Fault;
 
+use super::overflow::{Paths, exponents, without};
 use super::reference::{Exponential, Parts, distance, exponential, norm};
 use crate::format::{Format, two_to};
 use crate::metric::{Class, Target};
@@ -13,7 +14,7 @@ use crate::{Error, Result, bits};
 pub struct Scored {
     /// The 1-norm of A.
     pub norm: f64,
-    /// None if the result is rightly not finite.
+    /// None if no entry of the result need be finite.
     pub error: Result<Option<f64>, Fault>,
 }
 
@@ -39,8 +40,6 @@ pub fn score(operands: &[Tensor], result: &Tensor, overflow: Overflow) -> Result
     let got = parts_of(result, count)?;
     let scored = |error| Ok(Scored { norm: norm(&a, order).to_f64().min(f64::MAX), error });
     let unless = |is_right: bool, fault| scored(if is_right { Ok(None) } else { Err(fault) });
-    let saturated = format.value(format.overflowed(false));
-    let shows_overflow = |value: &Float| !value.is_finite() || value.clone().abs() == saturated;
 
     if !a.iter().chain(direction.iter().flatten()).flatten().all(Float::is_finite) {
         // A 1×1 matrix is exp, which has limits at the infinities.
@@ -52,25 +51,98 @@ pub fn score(operands: &[Tensor], result: &Tensor, overflow: Overflow) -> Result
         }
         return unless(got[0].iter().all(Float::is_nan), Fault::WrongNan);
     }
-    let undecided = || Error::Undecided { op: "matrix_exp", inputs: format!("{:#}", operands[0]), precision: 1 << 14 };
-    let Exponential::Values(exact) = exponential(&a, direction.as_ref(), order).ok_or_else(undecided)? else {
-        return unless(got.iter().flatten().any(shows_overflow), Fault::LateOverflow);
-    };
-    let pairs = exact.iter().flatten().zip(got.iter().flatten());
-    let (largest, its_result) = pairs.max_by(|a, b| a.0.as_abs().total_cmp(&b.0.as_abs())).expect("it has entries");
-    // Beside an entry that overflows, the others have no normwise error.
-    if Target::of_exact(&Exact::of(largest.prec(), largest), format).class == Class::Overflow {
-        if !shows_overflow(its_result) {
-            return scored(Err(Fault::LateOverflow));
+    let undecided = || Error::Undecided { op: "matrix_exp", inputs: format!("{:#}", operands[0]) };
+    scored(judge(&a, direction.as_ref(), &got, order, format).ok_or_else(undecided)?)
+}
+
+/// Stands for the exponent of an entry that is too large for MPFR to follow.
+const HUGE: i32 = 1 << 24;
+
+/// For finite operands. None if the exact value is undecided.
+fn judge(
+    a: &Parts,
+    direction: Option<&Parts>,
+    got: &Parts,
+    order: usize,
+    format: Format,
+) -> Option<Result<Option<f64>, Fault>> {
+    // The entries that huge ones do not reach are the same without them.
+    let (mut rest, mut huge) = (a.clone(), vec![false; order]);
+    let (exact, plain) = loop {
+        match exponential(&rest, direction, order)? {
+            Exponential::Values { wanted, plain } => break (wanted, plain),
+            Exponential::Huge(more) => {
+                more.iter().any(|&is_huge| is_huge).then_some(())?;
+                huge.iter_mut().zip(more).for_each(|(huge, more)| *huge |= more);
+                rest = without(a, |place| huge[place / order] || huge[place % order]);
+            }
         }
-        return unless(its_result.is_nan() || (*its_result < 0) == (*largest < 0), Fault::WrongInfinity);
+    };
+    let overflows = |value: &Float| Target::of_exact(&Exact::of(value.prec(), value), format).class == Class::Overflow;
+    let overflowing =
+        |parts: &Parts| exponents(&without(parts, |place| !parts.iter().any(|part| overflows(&part[place]))));
+    let [mut of_plain, mut of_result] = [&plain, &exact].map(overflowing);
+    for place in (0..order).filter(|&k| huge[k]).map(|k| k * (order + 1)) {
+        of_plain[place] = Some(HUGE);
+        of_result[place] = direction.is_none().then_some(HUGE);
     }
-    scored(match got.iter().flatten().find(|value| !value.is_finite()) {
+    let reach = match of_plain.iter().chain(&of_result).any(Option::is_some) {
+        true => Paths::new(a, direction, order).largest_reaching(&of_plain, &of_result),
+        false => vec![None; order * order],
+    };
+    // A derivative that is in range as a whole is judged as a whole, even if e^A is not.
+    let is_whole = of_result.iter().all(Option::is_none) && !reach.contains(&Some(HUGE));
+    let reach: Vec<Option<i32>> = reach.into_iter().map(|exponent| exponent.filter(|_| !is_whole)).collect();
+    let of_reached = match reached_error(&exact, got, &reach, order, format) {
+        Err(fault) => return Some(Err(fault)),
+        Ok(error) => error,
+    };
+
+    let [got, exact] = [got, &exact].map(|parts| without(parts, |place| reach[place].is_some()));
+    Some(match got.iter().flatten().find(|value| !value.is_finite()) {
         Some(value) => Err(if value.is_nan() { Fault::WrongNan } else { Fault::EarlyOverflow }),
         None => {
-            let floor = two_to(format.min_exponent) * (count as f64).sqrt();
-            let relative = distance(&got, &exact, order, floor, format.precision);
-            Ok(Some((relative * two_to(format.precision as i32)).min(f64::MAX)))
+            let floor = two_to(format.min_exponent) * (got.len() as f64).sqrt();
+            let of_others = reach.contains(&None).then(|| distance(&got, &exact, order, floor, format.precision));
+            let relative = of_others.into_iter().chain(of_reached).reduce(f64::max);
+            Ok(relative.map(|relative| (relative * two_to(format.precision as i32)).min(f64::MAX)))
         }
     })
+}
+
+/// The largest error of an entry that an overflow reaches, beside the norm that this overflow can give a matrix. Such an
+/// entry may overflow too, and the largest must.
+fn reached_error(
+    exact: &Parts,
+    got: &Parts,
+    reach: &[Option<i32>],
+    order: usize,
+    format: Format,
+) -> Result<Option<f64>, Fault> {
+    let saturated = format.value(format.overflowed(false));
+    let shows_overflow = |value: &Float| !value.is_finite() || *value.as_abs() == saturated;
+    let (mut largest, mut hides_huge) = (None::<f64>, reach.contains(&Some(HUGE)));
+    for (exact, got) in exact.iter().zip(got) {
+        for ((exact, got), reach) in
+            exact.iter().zip(got).zip(reach).filter_map(|(pair, reach)| Some((pair, (*reach)?)))
+        {
+            let must_overflow = || {
+                exact.get_exp() == Some(reach)
+                    && Target::of_exact(&Exact::of(exact.prec(), exact), format).class == Class::Overflow
+            };
+            match shows_overflow(got) {
+                true if reach == HUGE => hides_huge = false,
+                true if must_overflow() && !got.is_nan() && (*got < 0) != (*exact < 0) => {
+                    return Err(Fault::WrongInfinity);
+                }
+                false if must_overflow() => return Err(Fault::LateOverflow),
+                false if reach != HUGE => {
+                    let error = (Float::with_val(64, got - exact).abs() >> reach).to_f64() / order as f64;
+                    largest = Some(largest.map_or(error, |largest| largest.max(error)));
+                }
+                _ => {}
+            }
+        }
+    }
+    if hides_huge { Err(Fault::LateOverflow) } else { Ok(largest) }
 }

@@ -14,15 +14,23 @@ use crate::oracle::Oracle;
 /// How many values are tried on each side of a threshold.
 const REACH: u64 = 4;
 
-pub fn points(domain: &Domain, oracle: &Oracle) -> Result<Vec<Point>> {
-    let landmarks: Vec<Vec<u64>> = domain.axes.iter().map(landmarks).collect();
+/// Every combination of these ordinals of each axis.
+pub fn crossed_landmarks(domain: &Domain, ordinals: impl Fn(&Axis) -> Vec<u64>) -> Vec<Point> {
     let mut points = vec![Point::default()];
     for (index, axis) in domain.axes.iter().enumerate() {
-        let line = |&base: &Point| Line { base, index, format: axis.format, oracle };
-        points = points.iter().map(line).flat_map(|line| landmarks[index].iter().map(move |&at| line.at(at))).collect();
+        let ordinals = ordinals(axis);
+        let with = |mut point: Point, ordinal: u64| (point[index] = axis.format.bits_at(ordinal), point).1;
+        points = points.iter().flat_map(|&point| ordinals.iter().map(move |&ordinal| with(point, ordinal))).collect();
     }
+    points
+}
+
+pub fn points(domain: &Domain, oracle: &Oracle) -> Result<Vec<Point>> {
+    let operands = oracle.reference.operands.len();
+    let mut points = crossed_landmarks(domain, |axis| [landmarks(axis), round_numbers(axis, operands)].concat());
+    let landmarks: Vec<Vec<u64>> = domain.axes.iter().map(landmarks).collect();
     let lines: Vec<Line> = (0..domain.axes.len())
-        .flat_map(|index| bases(domain).into_iter().map(move |base| (index, base)))
+        .flat_map(|index| bases(domain, operands).into_iter().map(move |base| (index, base)))
         .map(|(index, base)| Line { base, index, format: domain.axes[index].format, oracle })
         .collect();
     let along = |line: &Line| {
@@ -47,7 +55,7 @@ fn around(ordinal: u64, reach: u64, format: Format) -> impl Iterator<Item = u64>
 }
 
 /// The ordinals, ascending, of NaN, the zeros, the ends of each kind of number, 1, and the ends of the range.
-fn landmarks(axis: &Axis) -> Vec<u64> {
+pub fn landmarks(axis: &Axis) -> Vec<u64> {
     let format = axis.format;
     let min_normal = two_to(format.min_exponent);
     let mut ordinals = vec![axis.run.first, axis.run.last];
@@ -65,6 +73,21 @@ fn landmarks(axis: &Axis) -> Vec<u64> {
     ordinals
 }
 
+/// The ordinals of values that kernels of several operands treat apart, as pow does whole and half exponents, with both
+/// signs. A function of one operand meets them among its binades' boundaries.
+fn round_numbers(axis: &Axis, operands: usize) -> Vec<u64> {
+    // The last odd number, and where integers of 32 bits end.
+    let large = [two_to(axis.format.precision as i32) - 1.0, two_to(31), two_to(32)];
+    let magnitudes = match operands {
+        1 => Vec::new(),
+        2 => [&[0.25, 0.5, 1.5, 2.0, 2.5, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 100.0][..], &large].concat(),
+        _ => vec![0.5, 2.0, 4.0],
+    };
+    let ordinals =
+        magnitudes.into_iter().flat_map(|value| [-value, value]).map(|value| axis.format.ordinal_near(value));
+    ordinals.filter(|&ordinal| axis.run.contains(ordinal)).collect()
+}
+
 /// Each power of two and its neighbours. With several axes, f64 gives only every eighth.
 fn binade_boundaries(format: Format, axes: usize) -> Vec<u64> {
     let exponents = format.min_ulp_exponent()..=format.max().log2().min(1023.0) as i32;
@@ -73,8 +96,9 @@ fn binade_boundaries(format: Format, axes: usize) -> Vec<u64> {
     powers.flat_map(|power| [-power, power]).flat_map(|value| around(format.ordinal_near(value), 1, format)).collect()
 }
 
-/// The values that the other components keep while one moves: ordinary, near 1, tiny and huge.
-fn bases(domain: &Domain) -> Vec<Point> {
+/// The values that the other components keep while one moves: ordinary, near 1, tiny and huge. Other operands
+/// are also negative, and whole.
+fn bases(domain: &Domain, operands: usize) -> Vec<Point> {
     const VALUES: [fn(Format) -> f64; 6] = [
         |_| 2.7,
         |_| 0.3,
@@ -91,7 +115,9 @@ fn bases(domain: &Domain) -> Vec<Point> {
             axis.format.ordinal_near(value).clamp(axis.run.first, axis.run.last)
         })
     };
-    (0..count).map(base).collect()
+    let all_at =
+        |value: f64| domain.point(|_, axis| axis.format.ordinal_near(value).clamp(axis.run.first, axis.run.last));
+    (0..count).map(base).chain([-2.7, -2.0, -3.0, 2.0, 3.0].into_iter().filter(|_| operands == 2).map(all_at)).collect()
 }
 
 /// The points that differ from `base` in one component.

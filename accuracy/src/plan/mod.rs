@@ -87,6 +87,8 @@ pub(crate) struct Inputs<'a> {
     domain: &'a Domain,
     sources: Vec<(Source, u64)>,
     seed: u64,
+    /// Whether the special values are among them.
+    has_landmarks: bool,
 }
 
 impl<'a> Inputs<'a> {
@@ -117,7 +119,8 @@ impl<'a> Inputs<'a> {
             Plan::Edges => vec![listed(edges::points(domain, oracle)?)],
             Plan::Hard => vec![listed(hard::points(domain, oracle, seed))],
         };
-        let inputs = Self { domain, sources, seed };
+        let inputs =
+            Self { domain, sources, seed, has_landmarks: matches!(plan, Plan::Auto | Plan::All | Plan::Edges) };
         match inputs.count() {
             0 => Err(Error::NoInputs(format!("the plan {plan} has no input here"))),
             count if count > MAX_POINTS => Err(Error::TooManyInputs { count: count as f64, limit: MAX_POINTS }),
@@ -131,6 +134,27 @@ impl<'a> Inputs<'a> {
 
     pub fn is_exhaustive(&self) -> bool {
         matches!(self.sources[..], [(Source::All, _)])
+    }
+
+    /// Up to `wanted` of the inputs, from all over, for the probes. Special values come first if the plan has them.
+    pub fn specimens(&self, wanted: usize) -> Vec<Point> {
+        let mut points = Vec::new();
+        if self.has_landmarks {
+            let special = edges::crossed_landmarks(self.domain, edges::landmarks);
+            points.extend(special.iter().step_by(special.len().div_ceil(wanted / 24)));
+        }
+        let Some(&(ref source, count)) = self.sources.last() else { return points };
+        let rest = ((wanted - points.len()) as u64).min(count);
+        // In steps of a prime, so that neighbours differ.
+        let scattered = (0..rest).map(|index| (u128::from(index) * 2_654_435_761 % u128::from(count)) as u64);
+        let mut random = generator(self.seed, if matches!(source, Source::All) { u64::MAX } else { 0 });
+        points.extend(scattered.enumerate().map(|(place, index)| match source {
+            Source::All if place % 4 != 3 => self.domain.ordinary(&mut random),
+            Source::All | Source::Random => self.domain.random(&mut random),
+            Source::Listed(listed) => listed[index as usize],
+            Source::Spaced => self.domain.spaced(index, count),
+        }));
+        points
     }
 
     pub fn batches(&self) -> u64 {

@@ -6,7 +6,7 @@ use rug::Float;
 
 use super::interval::{Interval, enclosed};
 use super::screen::{limited, screen, unless_below};
-use super::{Exact, Operand, Reference};
+use super::{Exact, Operand, Reference, Step};
 
 const EXPONENT: &[Operand] = &[Operand::EXPONENT];
 const SATURATING: &[Operand] = &[Operand::SATURATING];
@@ -18,7 +18,8 @@ pub static ALL: &[Reference] = &[
         EXPONENT,
         &|x, precision| between(x, precision, [0.0, 1.0], Interval::sigmoid),
         screen!(|x| sigmoid(x)),
-    ),
+    )
+    .with_steps(&[Step { name: "e^−x and 1 + e^−x", formula: |v, round| 1.0 / round(1.0 + round((-v[0]).exp())) }]),
     Reference::new(
         "logit",
         "log(x/(1 − x))",
@@ -36,21 +37,40 @@ pub static ALL: &[Reference] = &[
         EXPONENT,
         &|x, precision| between(x, precision, [0.0, f64::INFINITY], |x| x.ratio(0, 1).log_add_exp(x)),
         screen!(|x| log_add_exp(x, 0.0)),
-    ),
+    )
+    .with_steps(&[
+        Step { name: "e^x", formula: |v, round| round(v[0].exp()).ln_1p() },
+        Step { name: "e^x and 1 + e^x", formula: |v, round| round(1.0 + round(v[0].exp())).ln() },
+    ]),
     Reference::new(
         "silu",
         "x·sigmoid x",
         EXPONENT,
         &|x, precision| gated(x, precision, Interval::sigmoid),
         screen!(|x| times_gate(x, sigmoid(x))),
-    ),
+    )
+    .with_steps(&[
+        Step { name: "sigmoid x", formula: |v, round| v[0] * round(sigmoid(v[0])) },
+        Step { name: "e^−x and 1 + e^−x", formula: |v, round| v[0] / round(1.0 + round((-v[0]).exp())) },
+        Step {
+            name: "every step of sigmoid x",
+            formula: |v, round| v[0] * round(1.0 / round(1.0 + round((-v[0]).exp()))),
+        },
+    ]),
     Reference::new(
         "gelu",
         "x·erfc(−x/√2)/2",
         SATURATING,
         &|x, precision| gated(x, precision, normal_distribution),
         screen!(|x| times_gate(x, screened_normal_distribution(x))),
-    ),
+    )
+    .with_steps(&[
+        Step { name: "the normal distribution", formula: |v, round| v[0] * round(screened_normal_distribution(v[0])) },
+        Step {
+            name: "x/√2, erf and 1 + erf",
+            formula: |v, round| 0.5 * v[0] * round(1.0 + round(libm::erf(round(v[0] * FRAC_1_SQRT_2)))),
+        },
+    ]),
     Reference::new(
         "gelu_tanh",
         "x·(1 + tanh(√(2/π)·(x + 0.044715·x³)))/2",
@@ -64,7 +84,11 @@ pub static ALL: &[Reference] = &[
         EXPONENT,
         &|x, precision| gated(x, precision, |x| x.ratio(0, 1).log_add_exp(x).rising(Float::tanh_round)),
         screen!(|x| times_gate(x, log_add_exp(x, 0.0).tanh())),
-    ),
+    )
+    .with_steps(&[Step {
+        name: "softplus x and its tanh",
+        formula: |v, round| v[0] * round(round(log_add_exp(v[0], 0.0)).tanh()),
+    }]),
     Reference::new(
         "elu",
         "x if x > 0, else e^x − 1",

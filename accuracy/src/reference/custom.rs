@@ -2,17 +2,17 @@
 
 use rug::Float;
 
-use super::{Exact, Operand, Reference};
+use super::{Operand, Reference, black_box};
 
-/// A formula that has not settled by here never will.
-const MAX_PRECISION: u32 = 1 << 16;
 const OPERANDS: &[Operand] = &[Operand::any("x"), Operand::any("y"), Operand::any("z")];
 
 impl Reference {
     /// A function of one to three real operands, written with rug. It lives as long as the program.
     ///
-    /// The operands come at a working precision, which rug passes on to what is computed from them. That precision is
-    /// doubled until two results agree, so a formula that cancels is safe. MPFR scores every input of such a function.
+    /// The operands come at a working precision, which rug passes on to what is computed from them. That precision rises
+    /// until nothing that a cancellation could hide would matter, so a formula that cancels is safe. Where no precision
+    /// settles an input, the audit ends with [`Error::Undecided`](crate::Error::Undecided). MPFR scores every input of
+    /// such a function, with thousands of bits.
     ///
     /// ```
     /// use ulplab_accuracy::{Audit, Closure, Plan, reference::Reference};
@@ -31,22 +31,8 @@ impl Reference {
     ) -> &'static Self {
         const { assert!(1 <= N && N <= OPERANDS.len(), "a reference has one to three operands") };
         let real = move |operands: &[Float], precision: u32| {
-            let at = |working: u32| function(std::array::from_fn(|index| Float::with_val(working, &operands[index])));
-            // Enough for the square of a tiny operand to show beside 1, so that two runs cannot agree by losing it.
-            let spread = operands.iter().filter_map(Float::get_exp).map(i32::unsigned_abs).max().unwrap_or(0);
-            let mut working = precision + 32 + 2 * spread;
-            let mut earlier = at(working);
-            loop {
-                working *= 2;
-                let value = at(working);
-                let is_same = value == earlier || value.is_nan() && earlier.is_nan();
-                let is_near = (Float::with_val(64, &value - &earlier) << precision).abs() < *value.as_abs();
-                if is_same || is_near || working > MAX_PRECISION {
-                    let cut = Exact::of(precision, &value);
-                    return Exact { is_exact: cut.is_exact && is_same, ..cut };
-                }
-                earlier = value;
-            }
+            let formula = |operands: &[Float]| function(std::array::from_fn(|index| operands[index].clone()));
+            black_box::settled(&formula, operands, precision)
         };
         let real = Box::leak(Box::new(real));
         Box::leak(Box::new(Self { name, formula: name, operands: &OPERANDS[..N], real, ..Self::BLANK }))

@@ -4,7 +4,7 @@ use rug::Float;
 use rug::ops::Pow;
 
 use super::screen::{finite_unless, limited, log, screen};
-use super::{Construction, Exact, Operand, Reference, mpfr};
+use super::{Construction, Exact, Operand, Reference, Step, mpfr};
 use crate::format::two_to;
 
 const ANY: &[Operand] = &[Operand::any("x")];
@@ -32,7 +32,9 @@ pub static ALL: &[Reference] = &[
         screen!(|x| x.ln_1p()),
     ),
     Reference::new("sqrt", "√x", POSITIVE, mpfr!(sqrt_ref), screen!(|x| x.sqrt())).inverse(Float::square),
-    Reference::new("rsqrt", "1/√x", POSITIVE, &rsqrt, screen!(|x| 1.0 / x.sqrt())).inverse(|tie| tie.square().recip()),
+    Reference::new("rsqrt", "1/√x", POSITIVE, &rsqrt, screen!(|x| 1.0 / x.sqrt()))
+        .inverse(|tie| tie.square().recip())
+        .with_steps(&[Step { name: "√x", formula: |x, round| 1.0 / round(x[0].sqrt()) }]),
     Reference::new("cbrt", "∛x", ANY, mpfr!(cbrt_ref), screen!(|x| x.cbrt())).inverse(|tie| tie.pow(3)),
     Reference::new("square", "x²", ANY, mpfr!(square_ref), screen!(|x| x * x)),
     Reference::new("sin", "sin x", ANY, mpfr!(sin_ref), screen!(|x| x.sin())),
@@ -56,6 +58,7 @@ pub static ALL: &[Reference] = &[
     ),
     Reference::new("atanh", "artanh x", &[TO_ONE], mpfr!(atanh_ref), screen!(|x| libm::atanh(x))),
     Reference::new("div", "x/y", PAIR, &|v, precision| Exact::of(precision, &v[0] / &v[1]), screen!(|x, y| x / y))
+        .with_steps(&[Step { name: "1/y", formula: |v, round| v[0] * round(1.0 / v[1]) }])
         .hard(Construction::Proportional),
     Reference::new(
         "pow",

@@ -9,7 +9,7 @@ use crate::format::two_to;
 pub static ALL: &[Reference] = &[
     Reference {
         complex: Some(complex_exp),
-        step: Some(Step { name: "x·log2 e", value: |x| x[0] * LOG2_E, rest: |_, power| power.exp2() }),
+        steps: &[Step { name: "x·log2 e", formula: |x, round| round(x[0] * LOG2_E).exp2() }],
         ..Reference::new(
             "exp",
             "e^x",

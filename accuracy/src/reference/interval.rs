@@ -9,7 +9,7 @@ use rug::float::{Constant, Round};
 use super::Exact;
 
 /// Far past what any cancellation among operands of f64 needs.
-const MAX_PRECISION: u32 = 1 << 17;
+const MAX_PRECISION: u32 = 1 << 18;
 
 /// Finite bounds on a number.
 #[derive(Clone)]
@@ -22,24 +22,25 @@ pub struct Interval {
 type Step = fn(&mut Float, Round) -> Ordering;
 
 /// The value of `formula`, which is given each operand as an interval. Its precision is raised until the result's is
-/// narrow enough, so the result must not be zero unless every step to it is exact.
+/// narrow enough, so a result of zero is undecided unless every step to it is exact.
 pub fn enclosed<const N: usize>(
     operands: &[Float],
     precision: u32,
     formula: impl Fn([Interval; N]) -> Interval,
 ) -> Exact {
     let mut working = precision + 32;
-    loop {
+    while working <= MAX_PRECISION {
         let point = |index: usize| Float::with_val(working, &operands[index]);
         let Interval { low, high } =
             formula(std::array::from_fn(|index| Interval { low: point(index), high: point(index) }));
         let (inner, width) = (if high < 0 { &high } else { &low }, Float::with_val(64, &high - &low));
-        if (width << precision) <= *inner.as_abs() || working > MAX_PRECISION {
+        if (width << precision) <= *inner.as_abs() {
             let cut = Exact::of(precision, inner);
             return Exact { is_exact: cut.is_exact && low == high, ..cut };
         }
         working *= 2;
     }
+    Exact::undecided()
 }
 
 impl Interval {

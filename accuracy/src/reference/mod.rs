@@ -1,6 +1,7 @@
 //! The mathematical functions that results are compared with, computed by MPFR and MPC.
 
 mod activation;
+mod black_box;
 mod custom;
 mod elementary;
 mod exp;
@@ -48,18 +49,17 @@ pub struct Reference {
     pub(crate) hard: Option<Construction>,
     /// Whether a result that is exactly zero may have either sign.
     pub(crate) has_any_zero: bool,
-    pub(crate) step: Option<Step>,
+    pub(crate) steps: &'static [Step],
 }
 
-/// An intermediate that kernels are apt to round to too few bits.
-#[derive(Clone, Copy)]
+/// Intermediates that kernels are apt to round to too few bits.
 pub(crate) struct Step {
     pub name: &'static str,
-    pub value: fn(&[f64]) -> f64,
-    /// The result, from the operands and the intermediate.
-    pub rest: fn(&[f64], f64) -> f64,
+    /// The result from the operands, with each of those intermediates passed through the rounding.
+    pub formula: fn(&[f64], Rounding) -> f64,
 }
 
+type Rounding<'a> = &'a dyn Fn(f64) -> f64;
 type OfReals = &'static (dyn Fn(&[Float], u32) -> Exact + Sync);
 type OfComplex = fn(&Complex, u32) -> [Exact; 2];
 
@@ -81,7 +81,7 @@ impl Reference {
         screen: None,
         hard: None,
         has_any_zero: false,
-        step: None,
+        steps: &[],
     };
 
     const fn new(
@@ -100,6 +100,10 @@ impl Reference {
 
     const fn inverse(self, inverse: fn(Float) -> Float) -> Self {
         self.hard(Construction::Inverse(inverse))
+    }
+
+    const fn with_steps(self, steps: &'static [Step]) -> Self {
+        Self { steps, ..self }
     }
 
     const fn with_any_zero(self) -> Self {
@@ -198,16 +202,22 @@ pub(crate) struct Exact {
     pub is_exact: bool,
     /// For a zero or an infinity whose sign the standard leaves open.
     pub any_sign: bool,
+    /// If not, no precision has settled it, and `value` means nothing.
+    pub is_known: bool,
 }
 
 impl Exact {
+    pub fn undecided() -> Self {
+        Self { is_known: false, ..Self::of(2, f64::NAN) }
+    }
+
     /// One operation of MPFR.
     pub fn of<T>(precision: u32, operation: T) -> Self
     where
         Float: AssignRound<T, Round = Round, Ordering = Ordering>,
     {
         let (value, ordering) = Float::with_val_round(precision, operation, Round::Zero);
-        Self { value, is_exact: ordering.is_eq(), any_sign: false }
+        Self { value, is_exact: ordering.is_eq(), any_sign: false, is_known: true }
     }
 
     /// One operation of MPC.
@@ -221,6 +231,7 @@ impl Exact {
             value,
             is_exact: ordering.is_eq(),
             any_sign: false,
+            is_known: true,
         })
     }
 

@@ -40,7 +40,7 @@ pub static ALL: &[Reference] = &[
 fn lgamma(x: &[Float], precision: u32) -> Exact {
     let mut value = Float::with_val(precision, &x[0]);
     let (_, rounding) = value.ln_abs_gamma_round(Round::Zero);
-    Exact { value, is_exact: rounding.is_eq(), any_sign: false }
+    Exact { value, is_exact: rounding.is_eq(), any_sign: false, is_known: true }
 }
 
 /// Their error is a share of the amplitude, not of the value.

@@ -9,7 +9,7 @@ const ONE_PLUS_WITH_GRADIENT: &[Operand] = &[Operand::any("g"), Operand::any("x"
 
 pub static ALL: &[Reference] = &[
     Reference {
-        step: Some(Step { name: "log y", value: |v| v[1].ln(), rest: |v, log| v[0] * log }),
+        steps: &[Step { name: "log y", formula: |v, round| v[0] * round(v[1].ln()) }],
         ..Reference::new(
             "xlogy",
             "x·log y",
@@ -39,7 +39,7 @@ pub static ALL: &[Reference] = &[
     )
     .hard(Construction::Proportional),
     Reference {
-        step: Some(Step { name: "log(1 + y)", value: |v| v[1].ln_1p(), rest: |v, log| v[0] * log }),
+        steps: &[Step { name: "log(1 + y)", formula: |v, round| v[0] * round(v[1].ln_1p()) }],
         ..Reference::new(
             "xlog1py",
             "x·log(1 + y)",

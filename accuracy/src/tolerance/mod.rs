@@ -67,7 +67,7 @@ fn derive(record: &Record, margin: f64) -> Result<Derived> {
     }
     let claim = record.bound.filter(|_| record.is_ours() && record.passed == Some(true));
     let (basis, margin, max_ulp) = match claim {
-        _ if record.exhaustive => ("exhaustive", 1.0, record.max_ulp),
+        _ if record.is_conclusive() => ("exhaustive", 1.0, record.max_ulp),
         Some(claim) => ("claimed", 1.0, claim.max_ulp),
         None => ("sampled", margin, margin * record.max_ulp.max(0.5)),
     };
@@ -97,10 +97,10 @@ fn derive(record: &Record, margin: f64) -> Result<Derived> {
         _ if normwise => {
             [max_ulp, (max_ulp + 1.0) / (1.0 - two_to(-(format.precision as i32)))].map(|u| of_ulp(u / 2.0))
         }
-        (Some(wrong), _) if record.exhaustive => {
+        (Some(wrong), _) if record.is_conclusive() => {
             covering(of_correct_rounding(max_ulp.max(0.5)), [wrong.exact, wrong.rounded])
         }
-        (None, _) if record.exhaustive && record.misrounded == 0 => of_correct_rounding(max_ulp),
+        (None, _) if record.is_conclusive() && record.misrounded == 0 => of_correct_rounding(max_ulp),
         (_, Some(claim)) if claim.correctly_rounded => of_correct_rounding(0.5),
         (Some(wrong), None) => covering(of_error(margin * wrong.max_ulp.max(0.5)), [wrong.exact, wrong.rounded]),
         (Some(wrong), _) if record.flushed > 0 => covering(of_error(max_ulp), [wrong.exact, wrong.rounded]),
@@ -131,6 +131,7 @@ fn derive(record: &Record, margin: f64) -> Result<Derived> {
         rounded: own(rounded, false),
         pytorch: tried(pytorch, false),
         uncovered: record.closeness.map_or(faults, |wrong| wrong.uncovered),
+        findings: record.findings.clone(),
         ..Derived::default()
     })
 }

@@ -8,7 +8,7 @@ use rand_chacha::ChaCha8Rng;
 use ulplab_reports::verdict::{Alert, Figures, Row, Status, Verdict};
 use ulplab_reports::{change, shell_command};
 
-use super::build::Builder;
+use super::build::{Build, Builder};
 use super::criterion::Executable;
 use super::paired::{Pairs, RISK};
 use super::project::{self, Workspace};
@@ -69,16 +69,17 @@ impl Comparison {
     /// Builds both revisions of the project in `folder`, times them and judges.
     pub fn run(&self, folder: &Path, progress: &dyn Fn(Stage)) -> Result<Verdict> {
         let builder = Builder::new(folder, &self.cache)?;
-        let trees = [builder.tree(Some(&self.base))?, builder.tree(self.head.as_deref())?];
+        let snapshots = [builder.snapshot(Some(&self.base))?, builder.snapshot(self.head.as_deref())?];
+        snapshots[0].check_comparable(&snapshots[1])?;
         let configured = Workspace::at(folder).ok().and_then(|cargo| cargo.gate_filter().map(String::from));
         let filter = self.filter.clone().or(configured);
         let revisions = [self.base.as_str(), self.head.as_deref().unwrap_or("the working tree")];
         let build = |side: usize| {
             progress(Stage::Building(revisions[side]));
-            builder.build(&trees[side], revisions[side], &self.cargo_arguments)
+            builder.build(&snapshots[side], revisions[side], &self.cargo_arguments)
         };
         let (builds, home, start) = ([build(0)?, build(1)?], builder.criterion_home(), Instant::now());
-        let benchmarks = benchmarks(&builds, filter.as_deref(), &home)?;
+        let benchmarks = benchmarks(&builder, &builds, filter.as_deref())?;
         let common: Vec<(&Benchmark, [&Executable; 2])> =
             benchmarks.iter().filter_map(|each| Some((each, [each.programs[0]?, each.programs[1]?]))).collect();
 
@@ -92,7 +93,8 @@ impl Comparison {
                 // By chance, so that nothing periodic can favour one side.
                 let (first, mut times) = (usize::from(random.random::<bool>()), [0.0; 2]);
                 for side in [first, 1 - first] {
-                    times[side] = programs[side].slice(&benchmark.id, SLICE, &home)?;
+                    builder.switch_to(Some(&builds[side]))?;
+                    (times[side], pairs.is_no_time) = programs[side].slice(&benchmark.id, SLICE, &home)?;
                 }
                 pairs.push(times);
             }
@@ -106,7 +108,7 @@ impl Comparison {
                 [_, None] => (Status::Removed, None),
                 _ => judged.next().map_or((Status::Unclear, None), |(status, paired)| (status, Some(paired))),
             };
-            let alert = speed.filter(|_| status != Status::Unchanged).map(|paired| {
+            let alert = speed.as_ref().filter(|_| status != Status::Unchanged).map(|paired| {
                 let [low, high] = paired.interval.map(change);
                 let advice = if status == Status::Unclear { "; a larger --budget may decide it" } else { "" };
                 let text = format!("its time changed by {} ({low} to {high}){advice}", change(paired.ratio));
@@ -128,7 +130,13 @@ impl Comparison {
             self.threshold,
             100.0 * (1.0 - RISK),
         );
-        Ok(Verdict::new("speed", format!("Timed {method}"), benchmarks.iter().map(row).collect()))
+        let left_out = match builds[1].left_out.join(", ") {
+            names if names.is_empty() => names,
+            names => {
+                format!(" These targets need features, and were not built: {names}. Add them as in -- --all-features.")
+            }
+        };
+        Ok(Verdict::new("speed", format!("Timed {method}{left_out}"), benchmarks.iter().map(row).collect()))
     }
 
     /// The command that compares this benchmark alone.
@@ -145,12 +153,13 @@ impl Comparison {
 }
 
 /// Those of both builds. One that moved to another target is still the same, unless its id is in several.
-fn benchmarks<'a>(builds: &'a [Vec<Executable>; 2], filter: Option<&str>, home: &Path) -> Result<Vec<Benchmark<'a>>> {
+fn benchmarks<'a>(builder: &Builder, builds: &'a [Build; 2], filter: Option<&str>) -> Result<Vec<Benchmark<'a>>> {
     let mut listed = Vec::new();
-    for (side, program) in
-        builds.iter().enumerate().flat_map(|(side, build)| build.iter().map(move |each| (side, each)))
-    {
-        listed.extend(program.list(filter, home)?.into_iter().map(|id| (side, program, id)));
+    for (side, build) in builds.iter().enumerate() {
+        builder.switch_to(Some(build))?;
+        for program in &build.executables {
+            listed.extend(program.list(filter, &builder.criterion_home())?.into_iter().map(|id| (side, program, id)));
+        }
     }
     let mut benchmarks: Vec<Benchmark> = Vec::new();
     for (side, program, id) in &listed {

@@ -8,6 +8,8 @@ mod criterion;
 mod paired;
 mod project;
 mod record;
+mod snapshot;
+mod units;
 
 pub use compare::{Comparison, Stage};
 pub use record::Recording;

@@ -16,6 +16,8 @@ pub struct Pairs {
     risk: f64,
     /// The ratio from which it is slower.
     limit: f64,
+    /// Whether the benchmark measures something other than time.
+    pub is_no_time: bool,
 }
 
 /// How many of `count` sorted values may be cut from each end, for the rest to span the median. None if not even all do.
@@ -34,7 +36,7 @@ fn cut(count: usize, risk: f64) -> Option<usize> {
 impl Pairs {
     /// One of so many `benchmarks`, which is slower if it takes more than `limit` times as long.
     pub fn new(benchmarks: usize, limit: f64) -> Self {
-        Self { times: Vec::new(), risk: RISK / benchmarks as f64, limit }
+        Self { times: Vec::new(), risk: RISK / benchmarks as f64, limit, is_no_time: false }
     }
 
     pub fn push(&mut self, base_and_head: [f64; 2]) {
@@ -54,7 +56,10 @@ impl Pairs {
             () => Status::Unclear,
         };
         let [base_ns, head_ns] = [0, 1].map(|side| median(self.times.iter().map(|times| times[side])));
-        Some((status, Paired { base_ns, head_ns, ratio, interval, pairs }))
+        Some((
+            status,
+            Paired { base_ns, head_ns, ratio, interval, pairs, unit: self.is_no_time.then(|| "units".into()) },
+        ))
     }
 
     /// Whether more pairs might show a slowdown, or a gain that seems to be there.

@@ -50,6 +50,7 @@ pub fn root(folder: &Path) -> Result<PathBuf> {
 #[derive(Deserialize)]
 pub struct Workspace {
     pub target_directory: PathBuf,
+    pub workspace_root: PathBuf,
     metadata: serde_json::Value,
     packages: Vec<Package>,
 }
@@ -57,6 +58,16 @@ pub struct Workspace {
 #[derive(Deserialize)]
 struct Package {
     metadata: serde_json::Value,
+    targets: Vec<Target>,
+}
+
+/// A library, binary or benchmark of a package.
+#[derive(Default, Deserialize)]
+pub struct Target {
+    pub name: String,
+    pub kind: Vec<String>,
+    #[serde(default, rename = "required-features")]
+    required_features: Vec<String>,
 }
 
 impl Workspace {
@@ -64,6 +75,13 @@ impl Workspace {
         let action = "read the cargo project";
         let text = output(&mut program("cargo", folder, &["metadata", "--no-deps", "--format-version=1"]), action)?;
         serde_json::from_str(&text).map_err(Error::cannot(action))
+    }
+
+    /// The names of the benchmark targets that are built only with some feature.
+    pub fn benchmarks_with_features(&self) -> Vec<String> {
+        let targets = self.packages.iter().flat_map(|package| &package.targets);
+        let optional = targets.filter(|target| target.kind == ["bench"] && !target.required_features.is_empty());
+        optional.map(|target| target.name.clone()).collect()
     }
 
     /// `speed-gate` under `[workspace.metadata.ulplab]` or `[package.metadata.ulplab]`.

@@ -1,5 +1,6 @@
 //! Adds criterion's latest results to a history.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use ulplab_reports::history::{Estimate, FORMAT, History, Machine, Run};
 
 use super::criterion;
 use super::project::{self, Workspace, output, program};
+use super::units::{self, Evidence};
 use crate::{Error, Result};
 
 /// What to record. Whatever is left out is asked of cargo, git and rustc.
@@ -25,6 +27,10 @@ pub struct Recording {
     pub machine: String,
     /// Whether to take results that the history already has. Criterion keeps those of benchmarks that were not run again.
     pub again: bool,
+    /// Only the benchmarks whose id contains this.
+    pub only: String,
+    /// What the figures count, where criterion's files do not say.
+    pub unit: Option<String>,
 }
 
 impl Recording {
@@ -37,7 +43,7 @@ impl Recording {
                 .map_or_else(|_| folder.join("target"), |cargo| cargo.target_directory)
                 .join("criterion"),
         };
-        let mut benchmarks = criterion::estimates(&home)?;
+        let mut benchmarks = self.estimates(folder, &home)?;
         if benchmarks.is_empty() {
             return Err(Error::NoEstimates(home));
         }
@@ -56,6 +62,32 @@ impl Recording {
             }
             Ok(Run { format: FORMAT, commit, commit_time, date: environment.date, machine, toolchain, benchmarks })
         })
+    }
+
+    /// The chosen results, each with its unit.
+    fn estimates(&self, folder: &Path, home: &Path) -> Result<Vec<Estimate>> {
+        let may_be_other = LazyCell::new(|| {
+            Workspace::at(folder).is_ok_and(|cargo| units::has_own_measurement(&cargo.workspace_root))
+        });
+        let with_unit = |(estimate, evidence): (Estimate, Evidence)| {
+            let refuse = |reason: String| Err(Error::cannot(format!("record {:?}", estimate.id))(reason));
+            let unit = match (evidence, self.unit.clone()) {
+                (Evidence::Unit(unit), _) | (Evidence::None, Some(unit)) => unit,
+                (Evidence::NoTime, Some(unit)) if unit != "ns" => unit,
+                (Evidence::None, None) if !*may_be_other => "ns".into(),
+                (Evidence::None, None) => {
+                    return refuse("the project has a measurement of its own, so this may be no time; name its unit, as in --unit cycles or --unit ns, with --only if the benchmarks differ".into());
+                }
+                _ => return refuse("it is no time; name its unit, as in --unit cycles".into()),
+            };
+            // A history keeps it for good, and it has no logarithm.
+            if estimate.ns <= 0.0 {
+                return refuse(format!("its median, {} {unit}, is not positive", estimate.ns));
+            }
+            Ok(Estimate { unit: (unit != "ns").then_some(unit), ..estimate })
+        };
+        let chosen = criterion::estimates(home)?.into_iter().filter(|(estimate, _)| estimate.id.contains(&self.only));
+        chosen.map(with_unit).collect()
     }
 
     /// Its name and its time. A label that is no revision has the time of recording.

@@ -3,13 +3,14 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
 use serde_json::{Map, json};
-use ulplab_accuracy::files::{Destination, Hints};
+use ulplab_accuracy::files::{self, Array, Destination, Hints};
 use ulplab_accuracy::numbers;
 use ulplab_kernels::ops::{self, Entry};
 use ulplab_kernels::{Context, DType, Device, Operand, Scalar, Tensor};
 
-use crate::operands::{check_dtype, open_file};
+use crate::operands::{NamedDTypes, check_dtype, open_file};
 use crate::options::Common;
+use crate::paths::must_differ;
 use crate::terminal;
 
 #[derive(Args)]
@@ -24,9 +25,9 @@ pub struct Arguments {
     /// Each a number, or a file (FILE:NAME if it holds several tensors or columns)
     #[arg(required = true, value_name = "ARG")]
     operands: Vec<String>,
-    /// How to read files that were saved without their dtype. With numbers alone, the dtype of the first
-    #[arg(long)]
-    dtype: Option<DType>,
+    /// How to read files that were saved without their dtype. With numbers alone, the dtype of the first. Or one for each
+    #[arg(long, value_delimiter = ',')]
+    dtype: Vec<DType>,
     /// Convert the tensor operands to this dtype first
     #[arg(long, value_name = "DTYPE")]
     cast: Option<DType>,
@@ -62,8 +63,11 @@ impl Arguments {
     pub fn run(&self, common: &Common) -> Result<()> {
         let op = ops::entry(&self.op)?;
         let context = common.context()?.with_default_float(self.default_float)?;
+        let inputs = self.operands.iter().chain(&self.grad).map(|source| files::path_of(source));
+        self.output.iter().try_for_each(|output| must_differ("--output", output, inputs.clone()))?;
+        let dtypes = NamedDTypes::new(&self.dtype, self.operands.len())?;
         let destination = self.output.as_deref().map(Destination::new).transpose()?;
-        let values = self.values(&context, common.device()?)?;
+        let values = self.values(dtypes, &context, common.device()?)?;
         let result = self.compute(op, &context, &values)?;
         let mut named = vec![("result".to_owned(), result.clone())];
         if let Some(gradient) = &self.grad {
@@ -74,7 +78,8 @@ impl Arguments {
             let incoming = if numbers::is_number(gradient) {
                 numbers::tensor(gradient, result.dtype(), common.overflow)?.expand(result.shape())?
             } else {
-                self.read(gradient, &context)?
+                open_file(gradient, Hints::new(dtypes.single().or(dtypes.promoted()), common.overflow, &[]))?
+                    .to_tensor()?
             };
             result
                 .backward_with(&incoming.to(result.device())?)
@@ -95,25 +100,30 @@ impl Arguments {
         }
     }
 
-    fn read(&self, text: &str, context: &Context) -> Result<Tensor> {
-        Ok(open_file(text, Hints::new(self.dtype, context.overflow(), &[]))?.to_tensor()?)
-    }
-
     /// An op needs a tensor, so where all are numbers the first becomes one.
-    fn values(&self, context: &Context, device: Device) -> Result<Vec<Value>> {
-        let all_are_numbers = self.operands.iter().all(|text| numbers::is_number(text));
+    fn values(&self, dtypes: NamedDTypes, context: &Context, device: Device) -> Result<Vec<Value>> {
+        let open = |(index, text): (usize, &String)| {
+            (!numbers::is_number(text))
+                .then(|| open_file(text, Hints::new(dtypes.of(index), context.overflow(), &[])))
+                .transpose()
+        };
+        let files: Vec<Option<Array>> = self.operands.iter().enumerate().map(open).collect::<Result<_>>()?;
+        dtypes.check_integers(&files.iter().flatten().collect::<Vec<_>>(), false)?;
+        let all_are_numbers = files.iter().all(Option::is_none);
         let read = |(index, text): (usize, &String)| {
-            Ok(match (numbers::is_number(text), self.dtype) {
-                (false, _) => Value::Tensor(self.read(text, context)?),
-                (true, dtype) if all_are_numbers && index == 0 => {
+            Ok(match (&files[index], dtypes.of(index)) {
+                (Some(file), _) => {
+                    Value::Tensor(check_dtype(dtypes.own(index), [file.dtype()]).and_then(|()| Ok(file.to_tensor()?))?)
+                }
+                (None, dtype) if all_are_numbers && index == 0 || dtypes.own(index).is_some() => {
                     let dtype = dtype.map_or_else(|| numbers::natural_dtype(text, self.default_float), Ok)?;
                     Value::Tensor(numbers::tensor(text, dtype, context.overflow())?)
                 }
-                (true, dtype) => Value::Scalar(numbers::scalar(text, dtype.unwrap_or(self.default_float))?),
+                (None, dtype) => Value::Scalar(numbers::scalar(text, dtype.unwrap_or(self.default_float))?),
             })
         };
         let mut values: Vec<Value> = self.operands.iter().enumerate().map(read).collect::<Result<_>>()?;
-        check_dtype(self.dtype, values.iter().filter_map(|value| Some(value.operand().tensor()?.dtype())))?;
+        check_dtype(dtypes.single(), values.iter().filter_map(|value| Some(value.operand().tensor()?.dtype())))?;
         for value in &mut values {
             let Value::Tensor(tensor) = value else { continue };
             *tensor = context.cast(&tensor.to(device)?, self.cast.unwrap_or(tensor.dtype()))?;

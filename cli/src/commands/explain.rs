@@ -4,7 +4,7 @@ use ulplab_accuracy::{Subject, explain, reference};
 use ulplab_kernels::{DType, ops};
 
 use crate::options::Common;
-use crate::subjects::Outside;
+use crate::subjects::{Chosen, Outside};
 use crate::terminal;
 
 #[derive(Args)]
@@ -44,6 +44,7 @@ impl Arguments {
         let explanation = match self.subject.as_deref().or(has_kernel.then_some("ulplab")) {
             Some(text) => {
                 let chosen = self.outside.choose(text, common, self.result_dtype, 1)?;
+                Chosen::check_flags([&chosen], common)?;
                 chosen.audited(op, self.result_dtype, common, |subject| explain(Some(subject)))?
             }
             None => explain(None)?,

@@ -2,11 +2,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use ulplab_reports::{PendingFile, Results};
+use ulplab_reports::Results;
 
 use super::deliver;
 use crate::options::Common;
 use crate::outcome::Outcome;
+use crate::paths::RESULTS;
 
 #[derive(Args)]
 #[command(after_help = "Example:
@@ -24,7 +25,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Outcome> {
-        let output = self.output.as_deref().map(PendingFile::create).transpose()?;
+        let output = self.output.as_deref().map(|path| RESULTS.create(path, &self.files)).transpose()?;
         let (mut records, mut environment) = (Vec::new(), None);
         for path in &self.files {
             let results = Results::read(path)?;

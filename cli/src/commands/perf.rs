@@ -5,12 +5,12 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use ulplab_bench::perf::{Comparison, Recording, Stage};
 use ulplab_reports::history::History;
-use ulplab_reports::{PendingFile, printable};
+use ulplab_reports::printable;
 
 use crate::alerts::Alerts;
 use crate::options::{Common, cache_folder, parse_seconds};
 use crate::outcome::Outcome;
-use crate::paths::must_differ;
+use crate::paths::PAGE;
 use crate::terminal;
 
 const HISTORY: &str = "perf-history.jsonl";
@@ -43,6 +43,12 @@ pub struct Record {
     /// Also take results that the history already has
     #[arg(long)]
     again: bool,
+    /// Only the benchmarks whose id contains this
+    #[arg(long, value_name = "TEXT")]
+    only: Option<String>,
+    /// What a measurement of the project's own counts, such as cycles [default: ns]
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    unit: Option<String>,
 }
 
 #[derive(Args)]
@@ -110,6 +116,7 @@ impl Record {
         let mut recording = Recording::default();
         (recording.criterion, recording.commit) = (self.criterion.clone(), self.commit.clone());
         (recording.machine, recording.again) = (self.machine.clone().unwrap_or_default(), self.again);
+        (recording.only, recording.unit) = (self.only.clone().unwrap_or_default(), self.unit.clone());
         let run = recording.append(Path::new("."), &self.history)?;
         if common.json {
             return terminal::print_json(&run);
@@ -128,8 +135,7 @@ impl Charts {
         }
         let trends = history.trends(self.only.as_deref().unwrap_or_default(), self.last.into());
         ensure!(!trends.series.is_empty(), "{path} has no {}benchmark", if self.only.is_some() { "such " } else { "" });
-        must_differ("--output", &self.output, [&self.history])?;
-        PendingFile::create(&self.output)?.finish(trends.to_html()?.as_bytes())?;
+        PAGE.create(&self.output, [&self.history])?.finish(trends.to_html()?.as_bytes())?;
         match common.json {
             true => terminal::print_json(&trends),
             false => terminal::print(format_args!("{}The charts are in {}\n", trends.to_text(), self.output.display())),
@@ -144,7 +150,8 @@ impl Compare {
         (comparison.cargo_arguments, comparison.seed) = (self.cargo.clone(), common.seed);
         comparison.threshold = self.threshold.unwrap_or(comparison.threshold);
         comparison.budget = self.budget.unwrap_or(comparison.budget);
-        self.alerts.deliver(common, || {
+        common.refuse_kernel_flags("perf compare runs the benchmarks as they are written")?;
+        self.alerts.deliver(common, &[], || {
             let bar = terminal::progress_bar(1)?;
             bar.enable_steady_tick(Duration::from_secs(1));
             let progress = |stage: Stage| match stage {

@@ -12,6 +12,7 @@ use ulplab_reports::{MatrixBatch, ReportFolder, Results, text};
 
 use crate::options::Common;
 use crate::outcome::Outcome;
+use crate::paths::{is_same_file, must_differ};
 use crate::selection::{NOTHING_CHOSEN, Selection, audit_planned};
 use crate::subjects::{self, Chosen};
 use crate::terminal;
@@ -67,11 +68,21 @@ fn count_differences(Verdict { rows, .. }: &Verdict) -> String {
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Outcome> {
+        let files = ReportFolder::FILES.map(|name| self.out.join(name));
+        let is_redrawn = matches!(&self.from[..], [only] if is_same_file(only, &files[2]));
+        for file in &files[..files.len() - usize::from(is_redrawn)] {
+            must_differ("--out", file, self.from.iter().chain(&self.baseline))?;
+        }
         let baseline =
             self.baseline.as_deref().map(|path| Baseline::read(path, &self.selection, common)).transpose()?;
         let (folder, results) = if let [first, rest @ ..] = &self.from[..] {
             let results = Results::read_all(first, rest)?;
-            (ReportFolder::create(&self.out)?, results)
+            ensure!(common.mode.is_none(), "--from shows every saved audit; leave out --mode");
+            common.refuse_unlike(&results)?;
+            (
+                if is_redrawn { ReportFolder::around_its_results(&self.out) } else { ReportFolder::create(&self.out) }?,
+                results,
+            )
         } else if self.selection.subject.is_empty() {
             self.measure(common)?
         } else {

@@ -7,7 +7,7 @@ use ulplab_kernels::{DType, Device};
 use ulplab_reports::{MatrixBatch, parse_count, text};
 
 use crate::options::Common;
-use crate::subjects::{self, Outside};
+use crate::subjects::{self, Chosen, Outside};
 use crate::terminal;
 
 /// Each holds its operands, and perhaps an interpreter, for the whole run.
@@ -31,9 +31,9 @@ pub struct Arguments {
     /// Elements in the result, as 4096, 1e6 or 2^20. For matrix_exp, B,N,N or N,N
     #[arg(long, value_name = "N", default_value = "2^20", value_parser = parse_size, value_delimiter = ',')]
     size: Vec<u64>,
-    /// The 1-norm of the matrices
-    #[arg(long, default_value_t = USUAL_NORM)]
-    norm: f64,
+    /// The 1-norm of the matrices [default: 4]
+    #[arg(long)]
+    norm: Option<f64>,
     /// One of those below, std (a plain loop), copy (as many bytes) or transfers; repeat it to compare
     #[arg(long, default_value = "ulplab", value_delimiter = ',')]
     subject: Vec<String>,
@@ -74,6 +74,7 @@ impl Arguments {
         // An outside subject's process holds the operands of one workload.
         let choose = |text: &String| self.outside.choose(text, common, None, rayon::current_num_threads());
         let subjects: Vec<_> = workloads.iter().flat_map(|_| self.subject.iter().map(choose)).collect::<Result<_>>()?;
+        Chosen::check_flags(&subjects, common)?;
         let entrants =
             workloads.iter().flat_map(|workload| std::iter::repeat_n(workload, self.subject.len())).zip(&subjects);
         let effort = self.rounds.map_or(Effort::THOROUGH, |rounds| Effort::THOROUGH.with_rounds(rounds.into()));
@@ -83,10 +84,12 @@ impl Arguments {
     }
 
     fn workload(&self, dtype: DType, layout: Layout) -> Result<Workload> {
+        ensure!(self.norm.is_none() || self.size.len() > 1, "--norm is for matrices, whose size is B,N,N");
         let of_matrices = |count, size| {
+            let norm = self.norm.unwrap_or(USUAL_NORM);
             ensure!(layout == Layout::Contiguous, "matrices are timed in the contiguous layout only");
-            ensure!((0.0..f64::INFINITY).contains(&self.norm), "a norm is a finite number, not below zero");
-            Ok(Workload::of_matrices(&self.op, dtype, MatrixBatch { count, size, norm: self.norm })?)
+            ensure!((0.0..f64::INFINITY).contains(&norm), "a norm is a finite number, not below zero");
+            Ok(Workload::of_matrices(&self.op, dtype, MatrixBatch { count, size, norm })?)
         };
         match self.size[..] {
             [size] => subjects::workload(&self.op, dtype, layout, size),

@@ -1,6 +1,7 @@
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use ulplab_accuracy::survey::Depth;
 use ulplab_reports::Results;
@@ -50,8 +51,16 @@ impl Arguments {
         if !self.from.is_empty() && (self.selection.is_given() || common.mode.is_some()) {
             results.results.retain(|record| self.selection.has_record(record, common));
             ensure!(!results.results.is_empty(), "no saved audit has such an op, dtype, subject and mode");
+            self.selection.unmatched(&results.results).map_or(Ok(()), |name| bail!("no chosen audit has {name}"))?;
+        }
+        if !self.from.is_empty() {
+            common.refuse_unlike(&results)?;
         }
         let tolerances = ulplab_accuracy::tolerances(&results, self.margin)?;
+        // Code goes into a file, where its comments are seldom read.
+        if matches!(self.format, Format::Python | Format::Rust) && io::stderr().is_terminal() {
+            terminal::remark(tolerances.findings_text());
+        }
         match self.format {
             Format::Table if !common.json => terminal::print(tolerances.to_text()),
             Format::Table | Format::Json => terminal::print_json(&tolerances),

@@ -174,7 +174,10 @@ fn bad_input_exits_with_2_names_its_cause_and_writes_nothing() {
         ("audit exp --dtype f16 --max-ulp nan", "a limit is a finite number"),
         ("audit exp --dtype f16 --backend cuda:999", "cuda:999 is not available"),
         ("audit exp --dtype f16 --backend gpu", "choose from cpu, cuda"),
-        ("audit exp --dtype f32 --backend cuda-host --subject c:libm.so.6:expf", "does not run on cuda-host"),
+        (
+            "audit exp --dtype f32 --backend cuda-host --subject c:libm.so.6:expf",
+            "no subject here runs with --backend cuda-host",
+        ),
         ("time exp --dtype f16 --subject transfers", "choose one with --backend"),
         (
             if cfg!(target_arch = "aarch64") {

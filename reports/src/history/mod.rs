@@ -8,9 +8,11 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 pub use trends::{Point, Series, Step, Trends};
 
+use crate::output::check_writable;
 use crate::results::{contents, parse_versioned};
 use crate::{Environment, Error, Result};
 
@@ -62,6 +64,9 @@ pub struct Estimate {
     pub ns: f64,
     /// Its confidence interval within that run.
     pub interval: [f64; 2],
+    /// What those count, if it is not nanoseconds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
 }
 
 /// What a history file holds.
@@ -103,6 +108,7 @@ impl History {
     ) -> std::result::Result<Run, E> {
         let failed = |source| Error::Write { path: path.into(), source };
         let mut file = File::options().read(true).append(true).create(true).open(path).map_err(failed)?;
+        file.metadata().and_then(|existing| check_writable(&existing)).map_err(failed)?;
         let bytes = file.lock().and_then(|()| contents(&file)).map_err(failed)?;
         if std::str::from_utf8(&bytes[..bytes.len().min(OPENING.len())]).is_err() {
             return Err(failed(io::Error::other("lines can be added only to UTF-8 text")).into());
@@ -117,9 +123,8 @@ impl History {
     fn parse(bytes: &[u8], path: &Path) -> Result<Self> {
         let (mut history, (text, ..)) = (Self::default(), encoding_rs::UTF_8.decode(bytes));
         for (index, line) in text.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty()) {
-            let is_ours = line.starts_with(OPENING) || OPENING.starts_with(line);
             match parse_versioned(line, path, FORMAT) {
-                Err(Error::Damaged { source, .. }) if source.is_eof() && is_ours => history.unfinished.push(index + 1),
+                Err(Error::Damaged { .. }) if is_unfinished(line) => history.unfinished.push(index + 1),
                 Err(Error::Damaged { source, .. }) => {
                     return Err(Error::DamagedHistory { path: path.into(), line: index + 1, source });
                 }
@@ -128,4 +133,12 @@ impl History {
         }
         Ok(history)
     }
+}
+
+/// Whether it is the start of one of our lines. A crash may leave zeros for the rest.
+fn is_unfinished(line: &str) -> bool {
+    let line = line.trim_end_matches('\0');
+    // A number that ends in its sign, point or `e` is an error of another kind, until it has one more digit.
+    let ends_early = |text: &str| serde_json::from_str::<IgnoredAny>(text).is_err_and(|error| error.is_eof());
+    OPENING.starts_with(line) || line.starts_with(OPENING) && (ends_early(line) || ends_early(&format!("{line}0")))
 }

@@ -7,7 +7,7 @@ use crate::chart::{Axis, Mark, draw};
 use crate::distinct::distinct;
 use crate::figures::{Figure, plain};
 use crate::ink::Ink;
-use crate::notation::{change, duration, printable, time_unit};
+use crate::notation::{change, measured, printable, time_unit};
 use crate::{Result, tables, template};
 
 /// How many commits an axis names.
@@ -33,7 +33,7 @@ impl Trends {
     }
 
     fn benchmarks(&self) -> impl Iterator<Item = &[Series]> {
-        self.series.chunk_by(|a, b| a.benchmark == b.benchmark)
+        self.series.chunk_by(|a, b| (&a.benchmark, &a.unit) == (&b.benchmark, &b.unit))
     }
 
     fn machines(&self) -> Vec<&Machine> {
@@ -56,14 +56,14 @@ impl Trends {
     fn step_table(&self) -> Vec<Vec<String>> {
         let mut rows =
             vec![tables::strings(["benchmark", "between", "before", "after", "time", "machine", "new toolchain"])];
-        for Series { benchmark, machine, points, steps } in &self.series {
+        for Series { benchmark, unit, machine, points, steps } in &self.series {
             rows.extend(steps.iter().map(|step| {
                 let [last, first] = [&points[step.point - 1], &points[step.point]];
                 vec![
                     printable(benchmark),
                     format!("{}..{}", self.short_commit(last.commit), self.short_commit(first.commit)),
-                    duration(step.before_ns),
-                    duration(step.after_ns),
+                    measured(step.before_ns, unit.as_deref()),
+                    measured(step.after_ns, unit.as_deref()),
                     change(step.after_ns / step.before_ns),
                     printable(&machine.label()),
                     printable(if first.toolchain == last.toolchain { "" } else { &first.toolchain }),
@@ -83,8 +83,8 @@ impl Trends {
             ticks: places.into_iter().map(tick).collect(),
         };
         let longest = all.iter().flat_map(|series| &series.points).map(|point| point.ns).fold(0.0, f64::max);
-        let (scale, unit) = time_unit(longest);
-        let y = Axis::new(format!("{unit} per iteration"), 0.0..1.1 * longest / scale, 0.0, plain);
+        let (scale, unit) = all[0].unit.as_deref().map_or(time_unit(longest), |unit| (1.0, unit));
+        let y = Axis::new(format!("{} per iteration", printable(unit)), 0.0..1.1 * longest / scale, 0.0, plain);
 
         let (mut marks, mut legend) = (Vec::new(), Vec::new());
         for Series { machine, points, steps, .. } in all {

@@ -25,6 +25,9 @@ pub struct Trends {
 pub struct Series {
     /// Its id.
     pub benchmark: String,
+    /// What its figures count, if it is not nanoseconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
     /// Where it ran.
     pub machine: Machine,
     /// One for each commit that it ran at.
@@ -70,14 +73,15 @@ impl History {
         let skipped = commits.len().saturating_sub(last);
 
         type Times<'a> = BTreeMap<usize, Vec<(f64, &'a str)>>;
-        let mut all: BTreeMap<(&str, &Machine), Times> = BTreeMap::new();
+        type Key<'a> = (&'a str, &'a Option<String>, &'a Machine);
+        let mut all: BTreeMap<Key, Times> = BTreeMap::new();
         for (run, commit) in runs.iter().filter_map(|run| Some((run, places[&run.commit].checked_sub(skipped)?))) {
             for estimate in run.benchmarks.iter().filter(|estimate| estimate.id.contains(filter)) {
-                let times = all.entry((&estimate.id, &run.machine)).or_default();
+                let times = all.entry((&estimate.id, &estimate.unit, &run.machine)).or_default();
                 times.entry(commit).or_default().push((estimate.ns, &run.toolchain));
             }
         }
-        let series = |((benchmark, machine), times): ((&str, &Machine), Times)| {
+        let series = |((benchmark, unit, machine), times): (Key, Times)| {
             let point = |(commit, runs): (usize, Vec<(f64, &str)>)| Point {
                 commit,
                 ns: median(runs.iter().map(|run| run.0)),
@@ -86,7 +90,13 @@ impl History {
             let points: Vec<Point> = times.into_iter().map(point).collect();
             let steps = steps::find(&points.iter().map(|point| point.ns).collect::<Vec<_>>());
             let steps = steps.into_iter().map(|(point, [before_ns, after_ns])| Step { point, before_ns, after_ns });
-            Series { benchmark: benchmark.into(), machine: machine.clone(), steps: steps.collect(), points }
+            Series {
+                benchmark: benchmark.into(),
+                unit: unit.clone(),
+                machine: machine.clone(),
+                steps: steps.collect(),
+                points,
+            }
         };
         Trends { format: FORMAT, commits: commits.split_off(skipped), series: all.into_iter().map(series).collect() }
     }

@@ -94,7 +94,7 @@ pub struct Counts {
 }
 
 /// One benchmark in two revisions.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[doc(hidden)]
 pub struct Paired {
     /// The median time of the older one.
@@ -107,6 +107,9 @@ pub struct Paired {
     pub interval: [f64; 2],
     /// How many pairs of slices were run.
     pub pairs: usize,
+    /// What the first two count, if it is not nanoseconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
 }
 
 /// One reason for a status.

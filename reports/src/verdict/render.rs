@@ -3,7 +3,7 @@
 use minijinja::context;
 
 use super::{Alert, Counts, Figures, Paired, Row, Status, Verdict};
-use crate::notation::{change, duration, fine_ulp_text, grouped, printable};
+use crate::notation::{change, grouped, measured, printable, ulp_texts};
 use crate::tables::{self, escape_markdown, markdown_row};
 use crate::{Result, template};
 
@@ -21,21 +21,23 @@ impl Row {
     }
 
     pub(crate) fn figure_cells(&self) -> Vec<String> {
-        match self.figures {
+        match &self.figures {
             Figures::Accuracy { old, new, .. } => {
-                let texts = |counts: Counts| {
-                    let rest = [counts.misrounded, counts.special_mismatches, counts.flushed].map(grouped);
-                    [fine_ulp_text(counts.max_ulp)].into_iter().chain(rest).collect::<Vec<_>>()
+                let [Some(old), Some(new)] = [old.or(*new), new.or(*old)] else { return Vec::new() };
+                let texts = |error: String, counts: Counts| {
+                    [error]
+                        .into_iter()
+                        .chain([counts.misrounded, counts.special_mismatches, counts.flushed].map(grouped))
                 };
-                let [old, new] = [old.or(new), new.or(old)].map(|counts| counts.map(texts).unwrap_or_default());
+                let [before, after] = ulp_texts([old.max_ulp, new.max_ulp]);
                 let both = |(old, new): (String, String)| if old == new { new } else { format!("{old} → {new}") };
-                old.into_iter().zip(new).map(both).collect()
+                texts(before, old).zip(texts(after, new)).map(both).collect()
             }
-            Figures::Speed { speed: Some(Paired { base_ns, head_ns, ratio, interval, pairs }) } => {
+            Figures::Speed { speed: Some(Paired { base_ns, head_ns, ratio, interval, pairs, unit }) } => {
                 vec![
-                    duration(base_ns),
-                    duration(head_ns),
-                    change(ratio),
+                    measured(*base_ns, unit.as_deref()),
+                    measured(*head_ns, unit.as_deref()),
+                    change(*ratio),
                     interval.map(change).join(" to "),
                     pairs.to_string(),
                 ]

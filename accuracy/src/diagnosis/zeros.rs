@@ -1,0 +1,39 @@
+//! Why results are zero where the exact value is not.
+
+use ulplab_reports::{Finding, grouped};
+
+use super::Clues;
+use super::evidence::Evidence;
+use crate::Result;
+use crate::oracle::Oracle;
+
+pub const CANCELLATION: &str = "cancellation";
+/// A sum of terms near 1 that cancels loses everything below about 2^-53 at the least. Far below that, it is an underflow.
+const LOWEST_CANCELLED: i32 = -64;
+/// No cut-off for small values lies above this binade, unless the dtype's normal numbers begin near it.
+const HIGHEST_CUT_OFF: i32 = -10;
+
+pub fn finding(clues: &Clues, oracle: &Oracle) -> Result<Option<Finding>> {
+    let Some((&top, _)) = clues.vanished.last_key_value() else { return Ok(None) };
+    // Results are right up to a cut-off, and lose their digits one by one on the way to a cancellation.
+    let coarse: u64 = clues.coarse.range(top - 3..=top + 5).map(|(_, count)| count).sum();
+    if top > LOWEST_CANCELLED && coarse >= 4 {
+        let zeros = Evidence::sum(clues.vanished.values());
+        let detail = format!(
+            "{} result(s) are zero where the exact value is not, and those a little larger have few right digits, as when nearly equal terms are subtracted, or a step underflows in a narrower dtype.",
+            grouped(zeros.count)
+        );
+        return zeros.finding(CANCELLATION, detail, oracle);
+    }
+    let min_exponent = oracle.output.min_exponent;
+    let zeros = Evidence::sum(clues.vanished.range(min_exponent..).map(|(_, zeros)| zeros));
+    let (kind, cause) = match top <= HIGHEST_CUT_OFF.max(min_exponent + 2) {
+        true => ("flush_to_zero", "small, as after a cut-off or a step that underflows"),
+        false => ("wrong_zero", "too large for a cut-off to explain"),
+    };
+    let detail = format!(
+        "{} result(s) are zero where the exact value is a normal number. The largest is {cause}.",
+        grouped(zeros.count)
+    );
+    zeros.finding(kind, detail, oracle)
+}
