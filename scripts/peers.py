@@ -32,7 +32,7 @@ def compile_libmvec(folder: Path) -> Path:
 def subjects(op: str, dtype: str, libmvec: Path) -> dict[str, str]:
     """Those of PEERS that have the op in this dtype. SciPy stands in for NumPy where that has none."""
     if op in BINARY:
-        found = {"PyTorch": torch_subject(op), "JAX": f"jax:jax.scipy.special.{op}"}
+        found = {"PyTorch": torch_subject(op), "JAX": f"jax:{Path(__file__).with_name('jax_compiled.py')}:{op}"}
         found |= {"NumPy": f"numpy:scipy.special.{op}"} if dtype in ("f32", "f64") else {}
     else:
         found = {"PyTorch": torch_subject(op), "NumPy": f"numpy:numpy.{op}", "JAX": f"jax:jax.numpy.{op}"}

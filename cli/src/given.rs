@@ -125,13 +125,7 @@ impl Request<'_> {
         let named = self.result_dtype.or(self.dtypes.promoted().filter(|_| !is_cast));
         named.into_iter().for_each(|dtype| result.narrow_to(dtype));
         let found = result.dtype();
-        // A subject must return the dtype that all its operands have. A wider one costs only a stricter audit.
-        let precision = |dtype: DType| dtype.float_format().map(|format| format.precision);
-        let common = operands[0].dtype();
-        let is_narrowed = operands.iter().all(|operand| operand.dtype() == common)
-            && operands.iter().any(|operand| operand.source().is_some())
-            && precision(common) > precision(found);
-        match named.or((is_narrowed && !is_cast).then_some(common)) {
+        match named {
             Some(expected) if expected != found && found.is_floating() => {
                 bail!(
                     "{source} holds {found}, not {expected}; if the kernel should return {found}, say so with --result-dtype {found}"

@@ -253,3 +253,21 @@ fn a_user_s_text_stays_text_in_every_alert() {
     );
     assert!(verdict.to_annotations().contains(r"100%25%2C\n%3A%3Aerror"));
 }
+
+#[test]
+fn a_history_may_be_cut_at_any_byte() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, whole) = (folder.path().join("history.jsonl"), include_str!("history-1.jsonl"));
+    let line = whole.lines().next().unwrap().replacen(
+        r#""benchmarks":["#,
+        r#""benchmarks":[{"id":"é\u0001\"","ns":1.5e-7,"interval":[-1.0,1E+2]},"#,
+        1,
+    );
+    for (cut, padding) in (1..line.len()).flat_map(|cut| [(cut, ""), (cut, "\0\0")]) {
+        std::fs::write(&path, [&line.as_bytes()[..cut], padding.as_bytes(), b"\n", line.as_bytes()].concat()).unwrap();
+        let history = ulplab_reports::history::History::read(&path).unwrap_or_else(|error| panic!("{cut}: {error}"));
+        assert_eq!((history.runs.len(), history.unfinished), (1, vec![1]), "{cut}");
+    }
+    std::fs::write(&path, line.replace("1.5e-7", "1.")).unwrap();
+    assert!(ulplab_reports::history::History::read(&path).is_err());
+}

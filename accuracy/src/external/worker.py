@@ -45,10 +45,6 @@ class NumPy:
         array = self.numpy.asarray(result)
         return str(array.dtype), list(array.shape), array.tobytes()
 
-    def program(self, function: Any) -> Any:
-        """What is both audited and timed."""
-        return function
-
     def repeatable(self, function: Any, operands: list[Any]) -> Callable[[], Any]:
         """One call, into an output that is allocated beforehand if the function takes one."""
         call = partial(function, *operands, out=self.packed(function(*operands)))
@@ -75,28 +71,15 @@ class Jax(NumPy):
         self.library = importlib.import_module("jax")
         if target["has_64_bits"]:
             self.library.config.update("jax_enable_x64", True)
-        self.can_be_traced = True
         self.device = self.library.devices(kind)[int(number or 0)]
         self.gpu = self.device.device_kind if kind == "cuda" else None
 
     def array(self, data: bytearray, dtype: str, shape: list[int]) -> Any:
         return self.library.device_put(super().array(data, dtype, shape), self.device)
 
-    def program(self, function: Any) -> Any:
-        compiled, errors = self.library.jit(function), self.library.errors
-
-        def call(*operands: Any) -> Any:
-            try:
-                return (compiled if self.can_be_traced else function)(*operands)
-            except (errors.JAXTypeError, errors.JAXIndexError):
-                # It looks at its operands' values, so its users cannot compile it either.
-                self.can_be_traced = False
-                return function(*operands)
-
-        return call
-
     def repeatable(self, function: Any, operands: list[Any]) -> Callable[[], Any]:
-        if not self.can_be_traced:
+        # Compiling a function changes its roundings, so one that is audited step by step is timed so too.
+        if not hasattr(function, "lower"):
             return partial(function, *operands)
         # JAX takes no output, but writes into the last result if that is donated.
         compiled = self.library.jit(lambda _, *operands: function(*operands), donate_argnums=0, keep_unused=True)
@@ -168,7 +151,6 @@ class Server:
             raise TypeError(f"{name} is not a function")
         versions = (f"{each.__name__} {each.__version__}" for each in libraries if hasattr(each, "__version__"))
         self.greeting = {"version": ", ".join(dict.fromkeys(versions)), "gpu": self.arrays.gpu}
-        self.function = self.arrays.program(self.function)
         self.kept: Any = None
         self.timer: Any = None
 

@@ -191,7 +191,8 @@ impl Family {
             (0..order * order).map(|place| a[from(place / order, place % order)]).collect()
         };
         let mut forms = vec![(None, a.clone())];
-        let has_direction = a.contains(&C128::ZERO) || self.name == "markov";
+        let has_direction =
+            (0..a.len()).any(|place| place % (order + 1) != 0 && a[place] == C128::ZERO) || self.name == "markov";
         for (form, b) in
             [("transposed", moved(&|i, j| j * order + i)), ("permuted", moved(&|i, j| places[i] * order + places[j]))]
         {

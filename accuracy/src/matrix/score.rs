@@ -58,6 +58,10 @@ pub fn score(operands: &[Tensor], result: &Tensor, overflow: Overflow) -> Result
 /// Stands for the exponent of an entry that is too large for MPFR to follow.
 const HUGE: i32 = 1 << 24;
 
+fn shows_overflow(value: &Float, format: Format) -> bool {
+    !value.is_finite() || *value.as_abs() == format.value(format.overflowed(false))
+}
+
 /// For finite operands. None if the exact value is undecided.
 fn judge(
     a: &Parts,
@@ -93,6 +97,11 @@ fn judge(
     // A derivative that is in range as a whole is judged as a whole, even if e^A is not.
     let is_whole = of_result.iter().all(Option::is_none) && !reach.contains(&Some(HUGE));
     let reach: Vec<Option<i32>> = reach.into_iter().map(|exponent| exponent.filter(|_| !is_whole)).collect();
+    let overflows_in_row =
+        |k: usize| got.iter().any(|part| part[k * order..][..order].iter().any(|value| shows_overflow(value, format)));
+    if (0..order).any(|k| direction.is_none() && huge[k] && !overflows_in_row(k)) {
+        return Some(Err(Fault::LateOverflow));
+    }
     let of_reached = match reached_error(&exact, got, &reach, order, format) {
         Err(fault) => return Some(Err(fault)),
         Ok(error) => error,
@@ -119,8 +128,6 @@ fn reached_error(
     order: usize,
     format: Format,
 ) -> Result<Option<f64>, Fault> {
-    let saturated = format.value(format.overflowed(false));
-    let shows_overflow = |value: &Float| !value.is_finite() || *value.as_abs() == saturated;
     let (mut largest, mut hides_huge) = (None::<f64>, reach.contains(&Some(HUGE)));
     for (exact, got) in exact.iter().zip(got) {
         for ((exact, got), reach) in
@@ -130,7 +137,7 @@ fn reached_error(
                 exact.get_exp() == Some(reach)
                     && Target::of_exact(&Exact::of(exact.prec(), exact), format).class == Class::Overflow
             };
-            match shows_overflow(got) {
+            match shows_overflow(got, format) {
                 true if reach == HUGE => hides_huge = false,
                 true if must_overflow() && !got.is_nan() && (*got < 0) != (*exact < 0) => {
                     return Err(Fault::WrongInfinity);

@@ -125,6 +125,80 @@ fn faults_at_the_ends_of_the_range_are_named() {
     assert_finds(&audit("log", &[], |x: f32| x.abs().ln()), "wrong_special", "NaN");
 }
 
+fn cast<S, F: ScalarFunction<S>>(function: F) -> Record {
+    let audit = Audit::new("cast").unwrap().ranges(&["-6e4..6e4"]).result_dtype(F::DTYPES.1);
+    audit.run(&Closure::of_scalars("planted", function), F::DTYPES.0).unwrap()
+}
+
+/// To so many significant bits, with ties to even.
+fn shortened(x: f32, bits: u32) -> f32 {
+    let dropped = 24 - bits;
+    f32::from_bits((x.to_bits() + (1 << (dropped - 1)) - 1 + (x.to_bits() >> dropped & 1)) >> dropped << dropped)
+}
+
+#[test]
+fn ties_that_go_away_from_zero_are_told_from_results_that_all_do() {
+    assert_finds(&cast(|x: f32| bf16::from_bits(((x.to_bits() + 0x8000) >> 16) as u16)), "ties_away", "not to even");
+    assert_finds(
+        &cast(|x: f32| bf16::from_bits(((x.to_bits() + 0xffff) >> 16) as u16)),
+        "bias",
+        "too large in magnitude",
+    );
+    // The exact values lie just inside the ties.
+    let beside_ties = audit("xlog1py", &["3..3", "1e-200..1e-100"], |x: f64, y: f64| x * y);
+    assert!(beside_ties.misrounded > 100 && beside_ties.findings.iter().all(|finding| finding.kind != "ties_away"));
+}
+
+#[test]
+fn a_double_rounding_is_named_by_its_first_format() {
+    assert_finds(&cast(|x: f32| bf16::from_f32(shortened(x, 11))), "narrow_intermediate", "to f16 first");
+    assert_finds(&cast(|x: f32| bf16::from_f32(shortened(x, 10))), "narrow_intermediate", "to about 10 bits first");
+    assert_finds(&cast(|x: f64| f16::from_f32(x as f32)), "narrow_intermediate", "to f32 first");
+}
+
+#[test]
+fn steps_in_f32_are_no_finding_and_steps_in_bf16_are() {
+    let run = |round: fn(f32) -> f32| {
+        let silu = move |x: bf16| bf16::from_f32(x.to_f32() * round(1.0 / (1.0 + (-x.to_f32()).exp())));
+        Audit::new("silu")
+            .unwrap()
+            .ranges(&["-80..80"])
+            .run(&Closure::of_scalars("planted", silu), DType::BF16)
+            .unwrap()
+    };
+    assert_eq!(run(|value| value).findings, []);
+    assert_finds(&run(|value| shortened(value, 8)), "narrow_intermediate", "rounding sigmoid x to bf16");
+}
+
+#[test]
+fn a_wrong_sign_is_no_flush_and_no_narrow_intermediate() {
+    let kinds = |record: Record| record.findings.into_iter().map(|finding| finding.kind).collect::<Vec<_>>();
+    let unsigned = Closure::of_scalars("planted", |x: f32, y: f32| x.abs().powf(y));
+    let record = Audit::new("pow").unwrap().plan(Plan::Edges).allow_flush(true).run(&unsigned, DType::F32).unwrap();
+    assert_eq!((record.flushed, kinds(record)), (0, vec!["wrong_sign".into(), "wrong_special".into()]));
+    let below_zero = |x: f32| (0.5 * (0.5 * f64::from(x.clamp(-18.0, 18.0))).tanh() * (1.0 + 1.2e-7)) as f32 + 0.5;
+    assert_eq!(kinds(audit("sigmoid", &["-80..80"], below_zero)), ["wrong_sign", "cancellation"]);
+}
+
+#[test]
+fn zeros_are_put_down_to_what_explains_them() {
+    assert_finds(&audit("expm1", &["-1..1"], |x: f32| x.exp() - 1.0), "cancellation", "subtracted");
+    assert_finds(&audit("log1p", &["0..1"], |x: f64| (1.0 + x).ln()), "cancellation", "subtracted");
+    assert_finds(
+        &audit("exp", &["-9..9"], |x: f32| if x > 8.0 { 0.0 } else { right_exp(x) }),
+        "wrong_zero",
+        "too large",
+    );
+}
+
+#[test]
+fn a_finding_counts_as_the_record_does_and_shows_one_of_its_own_errors() {
+    // A few results are far too low, and they are not what the finding is about.
+    let record = audit("exp", &["1..9"], |x: f32| if x > 8.9 { 0.5 * right_exp(x) } else { right_exp(x).next_up() });
+    assert_finds(&record, "bias", &format!("of the {} misrounded results", ulplab_reports::grouped(record.misrounded)));
+    assert!(record.findings[0].example.as_ref().unwrap().error_ulp.unwrap() < 2.0);
+}
+
 #[test]
 fn a_tail_that_differs_is_told_from_chance() {
     let run = |is_odd_one: &(dyn Fn(usize, usize) -> bool + Sync)| {

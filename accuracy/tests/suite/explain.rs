@@ -73,3 +73,25 @@ fn a_fault_in_either_the_vector_loop_or_the_tail_is_shown() {
         assert!(found.got.to_string() == "2.5" && found.to_string().contains("the worse is shown"), "{found}");
     }
 }
+
+#[test]
+fn a_verdict_has_the_digits_that_make_it_true() {
+    let verdict = |op, x, dtype, got, result| {
+        explain(op, &[x], &[dtype], Some((got, Some(result))), None, Overflow::Saturate).unwrap().to_string()
+    };
+    for (text, words) in [
+        (
+            verdict("exp", "6.84375", DType::BF16, "940", DType::BF16),
+            "940 is the correctly rounded value of 938.00005, 0.49999 ULP",
+        ),
+        (verdict("exp", "6.84375", DType::BF16, "936", DType::BF16), "936 is next to 938.00005, 0.50001 ULP away"),
+        (verdict("cast", "1.00390625", DType::F32, "1", DType::BF16), "cast(1.00390625) in f32"),
+        (verdict("cast", "1.00390625", DType::F32, "1", DType::BF16), "value of 1.00390625, 0.500 ULP"),
+        (verdict("cast", "65519.996", DType::F32, "65504", DType::F16), "value of 65519.996"),
+        (verdict("silu", "0x1p-1074", DType::F64, "0", DType::F64), "correctly rounded value is 5e-324"),
+        (verdict("tanh", "0x1.03p-120", DType::F32, "0", DType::BF16), "0 is 129.500 ULP from "),
+        (verdict("erfc", "27300", DType::F32, "0", DType::F32), "exact     (less than 1e-400000)"),
+    ] {
+        assert!(text.contains(words), "{text}");
+    }
+}

@@ -1,5 +1,6 @@
 //! The kernels against MPFR, and the lab against kernels that were broken on purpose.
 
+mod custom;
 mod diagnosis;
 mod explain;
 mod files;
@@ -8,7 +9,9 @@ mod kernels;
 mod matrices;
 mod plans;
 mod planted;
+mod probes;
 mod references;
+mod regions;
 mod screen;
 mod sweeps;
 mod text_files;

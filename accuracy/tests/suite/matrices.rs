@@ -176,6 +176,48 @@ fn the_reference_agrees_with_closed_forms() {
 }
 
 #[test]
+fn an_overflow_excuses_only_the_entries_that_it_reaches() {
+    let (inf, nan, e) = (f64::INFINITY, f64::NAN, std::f64::consts::E);
+    for (a, result, passes) in [
+        ([800.0, 0.0, 0.0, 1.0], [inf, 0.0, 0.0, e], true),
+        ([800.0, 0.0, 0.0, 1.0], [nan, 7.0, 7.0, 7.0], false),
+        ([800.0, 0.0, 0.0, 1.0], [inf, nan, nan, e], false),
+        ([800.0, 1.0, 0.0, 1.0], [inf, nan, 0.0, e], true),
+        ([800.0, 1.0, 0.0, 1.0], [inf, inf, 0.0, 2.7], false),
+        ([800.0, 1.0, 0.0, 1.0], [inf, 7.0, 0.0, e], false),
+        ([800.0, 0.0, 0.0, 720.0], [inf, 0.0, 0.0, 7.0], false),
+        ([800.0, 1.0, 1.0, 1.0], [nan; 4], true),
+        // Too large for MPFR to follow.
+        ([1e9, 1.0, 0.0, 1.0], [inf, inf, 0.0, e], true),
+        ([1e9, 1.0, 0.0, 1.0], [inf, inf, 0.0, 7.0], false),
+        ([1e9, 0.0, 0.0, 1e8], [inf, 0.0, 0.0, inf], true),
+        ([1e9, 0.0, 0.0, 1e8], [inf, 0.0, 0.0, 7.0], false),
+    ] {
+        assert_eq!(score(&[square(&a, F64)], &square(&result, F64)).passed, Some(passes), "{a:?} {result:?}");
+    }
+    let operands = [square(&[1.0; 4], F64), square(&[800.0, 0.0, 0.0, 1.0], F64)];
+    let passes = |corner| score(&operands, &square(&[inf, inf, inf, corner], F64)).passed;
+    assert_eq!([passes(e), passes(7.0)], [Some(true), Some(false)]);
+}
+
+#[test]
+fn triangles_are_drawn_on_both_sides_and_shuffled() {
+    for (below, above, form) in [(true, false, None), (false, true, Some("transposed")), (true, true, Some("permuted"))]
+    {
+        let subject = Closure::new("planted", move |a: &[Tensor]| {
+            let (values, order) = (a[0].to_vec::<f64>()?, a[0].shape()[0]);
+            let has = |side| {
+                (0..order * order).any(|place| (place / order).cmp(&(place % order)) == side && values[place] != 0.0)
+            };
+            let is_spoilt = [std::cmp::Ordering::Greater, std::cmp::Ordering::Less].map(has) == [below, above];
+            if is_spoilt { Tensor::full(a[0].shape(), f64::NAN, F64) } else { a[0].matrix_exp() }
+        });
+        let record = audit(OPS[0], &["stiff_triangular"], &[4]).run(&subject, F64).unwrap();
+        assert!(record.special_mismatches > 0 && record.worst_matrix().unwrap().form.as_deref() == form, "{form:?}");
+    }
+}
+
+#[test]
 fn the_audit_catches_planted_faults() {
     let zero = [square(&[0.0; 4], F32)];
     assert_eq!(score(&zero, &square(&[1.0, 3.0 / 16777216.0, 0.0, 1.0], F32)).max_ulp, 3.0);

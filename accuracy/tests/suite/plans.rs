@@ -81,3 +81,15 @@ fn plans_that_are_empty_endless_or_malformed_are_refused() {
     }
     assert!(["", "some", "random", "spaced:-1"].iter().all(|plan| plan.parse::<Plan>().is_err()));
 }
+
+#[test]
+fn the_round_numbers_of_all_operands_meet() {
+    for (base, exponent) in
+        [(-4.0, 2.0), (-2.0, 5.0), (-0.5, -3.0), (10.0, 0.5), (-1.0, 16_777_215.0), (-64.0, 3.0), (-2.0, 32.0)]
+    {
+        let pow = move |x: f32, y: f32| if (x, y) == (base, exponent) { f32::NAN } else { x.powf(y) };
+        let subject = ulplab_accuracy::Closure::of_scalars("planted", pow);
+        let record = Audit::new("pow").unwrap().plan(Plan::Edges).run(&subject, DType::F32).unwrap();
+        assert_eq!(record.special_mismatches, 1, "pow({base}, {exponent})");
+    }
+}

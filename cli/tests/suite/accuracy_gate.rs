@@ -72,6 +72,26 @@ fn a_mended_input_does_not_pay_for_a_spoilt_one() {
 }
 
 #[test]
+fn the_gate_probes_the_tail() {
+    let shell = Shell::new();
+    let build = |tail: &str| {
+        let source = format!(
+            "#include <math.h>
+            #include <stddef.h>
+            void root(const _Float16 *x, _Float16 *out, size_t n) {{
+                for (size_t i = 0; i < n; i++) out[i] = i < n / 8 * 8 ? sqrtf(x[i]) : {tail};
+            }}"
+        );
+        fs::write(shell.path("mine.c"), source).unwrap();
+        shell.compile("cc -O1 -lm", "mine.c", "mine.so");
+    };
+    build("sqrtf(x[i])");
+    shell.stdout(&format!("{CHECK} --update --op sqrt --dtype f16 --subject c-array:./mine.so:root"), 0);
+    build("1");
+    assert!(shell.stdout(CHECK, 1).contains("1 worse"));
+}
+
+#[test]
 fn nothing_passes_for_want_of_a_comparison() {
     let shell = with_baseline("0");
     shell.refuses("check --baseline absent.json", "no baseline");

@@ -22,6 +22,7 @@ _Float16 sqrt_f16(_Float16 x) { return sqrtf(x); }
 void divide(const float *x, const float *y, float *out, size_t n) { for (size_t i = 0; i < n; i++) out[i] = x[i] / y[i]; }
 void no_tail(const float *x, float *out, size_t n) { for (size_t i = 0; i < n / 4 * 4; i++) out[i] = x[i]; }
 void overruns(const float *x, float *out, size_t n) { for (size_t i = 0; i <= n; i++) out[i] = x[i]; }
+void in_place(float *x, float *out, size_t n) { for (size_t i = 0; i < n; i++) out[i] = x[i] = expf(x[i]); }
 float crashes(float x) { return x == 2 ? *(volatile float *)0 : x; }
 float exits(float x) { if (x == 2) fputs("bye", stderr), exit(0); return x; }
 float hangs(float x) { while (x == 2) sleep(1); return x; }
@@ -90,6 +91,7 @@ fn a_subject_that_misbehaves_is_an_error_that_names_the_input() {
     ] {
         shell.refuses(&format!("audit sqrt --dtype f32 --inputs edges --subject {subject}"), cause);
     }
+    shell.refuses("time exp --dtype f32 --size 64 --subject c-array:mine.so:in_place", "it wrote to an operand");
 }
 
 #[test]
@@ -220,6 +222,40 @@ fn python_functions_are_audited_and_timed() {
     }
 }
 
+const PROGRAMS: &str = r#"
+import jax, jax.numpy as jnp, numpy as np
+LOG2_E = jnp.log2(jnp.e)
+def promoting(x): return jnp.exp2(x * np.log2(np.e)).astype(x.dtype)
+def with_constant(x): return jnp.exp2(x * LOG2_E)
+@jax.jit
+def only_compiled(x):
+    assert isinstance(x, jax.core.Tracer)
+    return jnp.sqrt(x)
+def only_eager(x):
+    assert not isinstance(x, jax.core.Tracer)
+    return jnp.sqrt(x)
+def in_place(x):
+    assert abs(x).max() < 10
+    x[...] = x * x
+    return x
+"#;
+
+#[test]
+#[ignore = "needs NumPy, PyTorch and JAX: scripts/with-peers"]
+fn what_is_audited_and_timed_is_the_program_that_users_run() {
+    let shell = Shell::new();
+    fs::write(shell.path("mine.py"), PROGRAMS).unwrap();
+    let error = |dtype: &str, function: &str| {
+        let line = format!("exp --dtype {dtype} --inputs random:2000 --range 1..80 --subject jax:mine.py:{function}");
+        record(&shell, &line)["max_ulp"].as_f64().unwrap()
+    };
+    assert!(error("f32", "promoting") > 20.0 && error("f64", "with_constant") < 200.0);
+    let report =
+        shell.json("report --op sqrt --dtype f16 --subject jax:mine.py:only_compiled --subject jax:mine.py:only_eager");
+    assert_eq!(report["timings"].as_array().unwrap().len(), 2);
+    shell.json("time square --dtype f32 --size 64 --rounds 3 --subject numpy:mine.py:in_place,torch:mine.py:in_place");
+}
+
 #[test]
 #[ignore = "needs NumPy, PyTorch and JAX: scripts/with-peers"]
 fn files_that_numpy_saves_all_give_one_record() {
@@ -234,7 +270,7 @@ np.savetxt('both.csv', np.c_[x.ravel(), y.ravel()], delimiter=',', header='x,res
     assert!(Command::new("python3").args(["-c", script]).current_dir(shell.path("")).status().unwrap().success());
     let of = |input: &str, result: &str| {
         let mut record = record(&shell, &format!("exp --dtype f32 --input {input} --result {result}"));
-        (record["subject"].take(), record).1
+        (record["subject"].take(), record["arrays"].take(), record).2
     };
     let clean = of("x.npy", "y.npy");
     assert!(clean["count"] == json!(84_000) && clean["max_ulp"].as_f64().unwrap() < 4.0);

@@ -7,6 +7,8 @@ mod commands;
 mod cuda;
 #[cfg(target_os = "linux")]
 mod external;
+mod given;
+mod outputs;
 mod perf;
 mod shell;
 #[cfg(target_os = "linux")]

@@ -101,6 +101,116 @@ fn two_revisions_are_compared_and_the_working_tree_is_left_alone() {
     shell.refuses(&format!("{compare} HEAD"), "cannot build the benchmarks of the working tree");
 }
 
+const WHOLE_MANIFEST: &str = r#"
+[[bench]]
+name = "optional"
+harness = false
+required-features = ["extra"]
+
+[features]
+extra = []
+"#;
+
+/// Each time comes by a path that is compiled in.
+const WHOLE_BENCH: &str = r#"
+fn main() {
+    let mut criterion = criterion::Criterion::default().configure_from_args();
+    let read = |path: &str| std::fs::read_to_string(path).unwrap();
+    let printed = std::process::Command::new(env!("CARGO_BIN_EXE_theirs")).output().unwrap().stdout;
+    for (id, ms) in [
+        ("binary".to_owned(), String::from_utf8(printed).unwrap()),
+        ("file".to_owned(), read(concat!(env!("CARGO_MANIFEST_DIR"), "/read.txt"))),
+        ("generated".to_owned(), read(concat!(env!("OUT_DIR"), "/copy.txt"))),
+        ("submodule".to_owned(), include_str!("../inner/time.txt").to_owned()),
+        ("long".repeat(30) + "1", read("read.txt")),
+        ("long".repeat(30) + "2", "100".to_owned()),
+    ] {
+        let time = std::time::Duration::from_millis(ms.parse().unwrap());
+        criterion.bench_function(&id, |bencher| bencher.iter_custom(|count| {
+            std::thread::sleep(std::time::Duration::from_micros(100));
+            time.mul_f64(count as f64)
+        }));
+    }
+}
+"#;
+
+#[test]
+fn each_revision_runs_its_own_binaries_files_and_submodules() {
+    let (mut shell, inner, cache) = (Shell::new(), Shell::new(), tempfile::tempdir().unwrap());
+    shell.export("CARGO_NET_OFFLINE", "true");
+    fs::write(inner.path("time.txt"), "100").unwrap();
+    run(&inner, "git init -q");
+    commit(&inner);
+    ["benches", "src"].iter().for_each(|folder| fs::create_dir(shell.path(folder)).unwrap());
+    let write = |name, text: &str| fs::write(shell.path(name), text).unwrap();
+    fs::copy(repository().join("Cargo.lock"), shell.path("Cargo.lock")).unwrap();
+    write("Cargo.toml", &[MANIFEST, WHOLE_MANIFEST].concat());
+    write("benches/theirs.rs", WHOLE_BENCH);
+    write("benches/optional.rs", "no Rust");
+    write(
+        "build.rs",
+        r#"fn main() { std::fs::copy("read.txt", std::env::var("OUT_DIR").unwrap() + "/copy.txt").unwrap(); }"#,
+    );
+    let set_times = |ms: &str| {
+        write("src/main.rs", &format!(r#"fn main() {{ print!("{ms}") }}"#));
+        write("read.txt", ms);
+        write("inner/time.txt", ms);
+    };
+    run(&shell, "git init -q");
+    run(&shell, &format!("git -c protocol.file.allow=always submodule -q add {} inner", inner.path("").display()));
+    set_times("100");
+    commit(&shell);
+    set_times("150");
+
+    let compare = format!("perf compare --cache {}", cache.path().display());
+    let text = shell.stdout(&format!("{compare} HEAD"), 1);
+    assert!(text.ends_with("FAILS: 5 worse, 1 unchanged.\n") && text.contains("were not built: optional."), "{text}");
+    // Once committed, the submodule's files come from its own history.
+    run(
+        &shell,
+        "git -C inner -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qam change",
+    );
+    commit(&shell);
+    write("inner/time.txt", "100");
+    assert!(shell.stdout(&format!("{compare} HEAD^ HEAD --filter submodule"), 1).ends_with("FAILS: 1 worse.\n"));
+    assert_eq!(shell.text_of("inner/time.txt"), "100");
+}
+
+#[test]
+fn a_figure_that_is_no_time_is_not_stored_as_one() {
+    let shell = Shell::new();
+    let unit = |line: &str| {
+        shell.json(&format!("perf record --criterion results --again --commit a {line}"))["benchmarks"][0]["unit"]
+            .clone()
+    };
+    let refuses = |cause| shell.refuses("perf record --criterion results --again --commit a", cause);
+    leave_result(&shell, "results", "sum", 5000.0);
+    assert_eq!(unit(""), Value::Null);
+    fs::create_dir(shell.path("src")).unwrap();
+    fs::write(shell.path("Cargo.toml"), "[package]\nname = 'theirs'\nedition = '2024'\n[workspace]").unwrap();
+    fs::write(shell.path("src/lib.rs"), concat!("Criterion::default().with_", "measurement(Cycles)")).unwrap();
+    refuses("may be no time");
+    assert_eq!([unit("--unit cycles"), unit("--unit ns")], [json!("cycles"), Value::Null]);
+
+    fs::create_dir(shell.path("results/any/report")).unwrap();
+    let show = |text: &str| {
+        fs::write(
+            shell.path("results/any/report/index.html"),
+            format!("<td>Median</td>\n<td class=\"ci-bound\">{text}</td>"),
+        )
+        .unwrap()
+    };
+    show("5.0000 µs");
+    assert_eq!(unit(""), Value::Null);
+    show("5.0000 Kcycles");
+    refuses("it is no time");
+    let csv = "group,function,value,throughput_num,throughput_type,sample_measured_value,unit,iteration_count\n\"a,b\",,,,,5000.0,bytes,1\n";
+    fs::write(shell.path("results/any/new/raw.csv"), csv).unwrap();
+    assert_eq!(unit(""), json!("bytes"));
+    assert_eq!(shell.json("perf history")["series"].as_array().unwrap().len(), 3);
+    assert!(shell.text_of("perf-history.html").contains("cycles per iteration"));
+}
+
 fn leave_result(shell: &Shell, folder: &str, id: &str, ns: f64) {
     let folder = shell.path(folder).join("any/new");
     fs::create_dir_all(&folder).unwrap();
@@ -124,7 +234,7 @@ fn concurrent_and_killed_runs_lose_no_entry() {
 
     let whole = shell.text_of("perf-history.jsonl");
     let line = whole.lines().next().unwrap();
-    for cut in [3, 11, line.find('é').unwrap() + 1, line.len() - 1] {
+    for cut in [3, 11, line.find(".0").unwrap() + 1, line.find('é').unwrap() + 1, line.len() - 1] {
         let torn = [whole.as_bytes(), &line.as_bytes()[..cut]].concat();
         fs::write(shell.path("perf-history.jsonl"), &torn).unwrap();
         shell.stdout("perf record --criterion 3 --commit later --again", 0);

@@ -117,3 +117,25 @@ fn the_python_passes_right_results_under_pytorch_and_nothing_much_tighter_does()
         python.args(["-c", TEST, env!("CARGO_BIN_EXE_ulplab")]).current_dir(shell.path("")).status().unwrap().success()
     );
 }
+
+#[test]
+fn tolerances_that_are_fitted_to_a_faulty_kernel_name_its_finding() {
+    let shell = Shell::new();
+    let root = |bits: u16| (f32::from_bits(u32::from(bits) << 16).sqrt().to_bits() >> 16) as u16;
+    for (name, values) in
+        [("x.bin", (0x3f80..0x4180).collect::<Vec<u16>>()), ("y.bin", (0x3f80..0x4180).map(root).collect())]
+    {
+        std::fs::write(shell.path(name), values.iter().flat_map(|bits| bits.to_le_bytes()).collect::<Vec<_>>())
+            .unwrap();
+    }
+    shell.stdout("audit sqrt --dtype bf16 --input x.bin --result y.bin --output saved.json", 0);
+    shell.stdout("check --baseline base.json --update --results saved.json", 0);
+    for (file, format) in
+        ["saved", "base"].into_iter().flat_map(|file| ["table", "python", "rust"].map(|format| (file, format)))
+    {
+        let text = shell.stdout(&format!("tolerances --from {file}.json --format {format}"), 0);
+        assert!(text.contains("fitted to a kernel with truncation"), "{text}");
+    }
+    assert!(shell.stdout("tolerances --from saved.json", 0).contains("rounded towards zero"));
+    assert_eq!(shell.json("tolerances --from saved.json")["tolerances"][0]["findings"][0]["kind"], "truncation");
+}
