@@ -42,6 +42,10 @@ MARKS = {
     "narrow_intermediate": "N",
     "position_dependent": "P",
     "nondeterministic": "R",
+    "ties_away": "A",
+    "wrong_sign": "M",
+    "cancellation": "C",
+    "wrong_zero": "Z",
 }
 
 PAGE = """\

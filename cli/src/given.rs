@@ -1,6 +1,6 @@
 //! The operands that `audit --input` names, and the result that `--result` does.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use ulplab_accuracy::files::{self, Array, Hints, Origin};
 use ulplab_accuracy::numbers;
 use ulplab_kernels::{DType, Overflow};
@@ -54,6 +54,12 @@ impl Request<'_> {
         })?;
         self.dtypes.check_integers(&files.iter().flatten().collect::<Vec<_>>(), true)?;
         let result = self.result.map(|text| self.result(text)).transpose()?;
+        if let Some(result) =
+            result.as_ref().filter(|result| result.saved_as_integers().is_none() && self.result_dtype.is_none())
+        {
+            let all: Vec<&Array> = files.iter().flatten().chain([result]).collect();
+            self.dtypes.check_integers(&all, false).context("name the result's dtype too, with --result-dtype")?;
+        }
         self.narrow(&mut files, result.as_ref())?;
 
         let beside = files.iter().flatten().next().map(Array::dtype);

@@ -34,6 +34,21 @@ pub fn must_differ<P: AsRef<Path>>(flag: &str, output: &Path, others: impl IntoI
     Ok(())
 }
 
+/// Refuses to replace a file in a report's folder that is no part of a report. The user did not name it.
+pub fn must_be_of_a_report(path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        File::open(path)?.take(1024).read_to_end(&mut start)?;
+    }
+    let start = String::from_utf8_lossy(&start);
+    ensure!(
+        start.is_empty() || start.contains("ulplab") || start.contains("\"format\""),
+        "--out would replace {}, which is no part of a report; name another folder",
+        path.display()
+    );
+    Ok(())
+}
+
 impl Output {
     /// Refuses to replace one of the `inputs`, or a file of another kind. A subject's sources are such files, and nothing
     /// lists them all.

@@ -71,6 +71,8 @@ fn of_result(clues: &Clues, oracle: &Oracle) -> Theory {
         (2..precision.saturating_sub(1)).find(|&bits| 100 * within(bits).count >= CONVINCING * clues.errors())?;
     // Half of the values of a format need all its bits. After a cancellation, any number is as likely.
     let is_a_format = 10 * (within(bits).count - within(bits - 1).count) >= 3 * within(bits).count;
+    // A subtraction such as 1 − erf leaves two or three zeros too.
+    let is_a_format = is_a_format && (bits + 3 < precision || with_precision(bits).is_some());
     let like = with_precision(bits).map_or(String::new(), |dtype| format!(", as if they had passed through {dtype}"));
     let detail = format!("{} have only {bits} significant bits of {precision}{like}.", clues.share(within(bits)));
     is_a_format.then(|| (detail, within(bits)))

@@ -16,8 +16,8 @@ use crate::plan::{Batch, Domain, generator};
 
 /// How many inputs are tried. A prime, so that every vector width leaves a tail.
 pub const COUNT: usize = 4099;
-/// Just short of the usual vector widths and their multiples, so that most elements lie in a tail.
-const SHORT_LENGTHS: [usize; 5] = [1, 3, 7, 15, 63];
+/// Most elements of these lie in a tail: of single elements, of pairs, or of half a vector.
+const SHORT_LENGTHS: [usize; 13] = [1, 3, 7, 15, 63, 2, 4, 6, 8, 12, 24, 26, 62];
 /// How many elements are tried in calls of each of those lengths.
 const SHORT_TOTAL: usize = 189;
 /// So many copies of the inputs make one call of more than 2^16, which kernels split among threads or blocks.

@@ -29,7 +29,9 @@ pub fn finding(clues: &Clues, oracle: &Oracle) -> Result<Option<Finding>> {
     let zeros = Evidence::sum(clues.vanished.range(min_exponent..).map(|(_, zeros)| zeros));
     let (kind, cause) = match top <= HIGHEST_CUT_OFF.max(min_exponent + 2) {
         true => ("flush_to_zero", "small, as after a cut-off or a step that underflows"),
-        false => ("wrong_zero", "too large for a cut-off to explain"),
+        false => {
+            ("wrong_zero", "far from an underflow, as after a cut-off that comes too early or a case that is missed")
+        }
     };
     let detail = format!(
         "{} result(s) are zero where the exact value is a normal number. The largest is {cause}.",

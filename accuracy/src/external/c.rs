@@ -65,12 +65,33 @@ impl Symbol {
         [0x3800, 0x3f00, 0x4100, 0x7fff].map(call).windows(2).any(|pair| pair[0] != pair[1])
     }
 
+    /// The same for the result of a function of `A`: whether the floating-point register alone has a likely one.
+    fn returns_a_half<A: Copy>(self, from: impl Fn(f64) -> A) -> bool {
+        let inputs = [0.375, 0.375_000_1, 0.75, 0.750_000_1, f64::NAN].map(from);
+        // SAFETY: the parameters are those of the audit's own calls, and either register may be read.
+        let (bits, halves) = unsafe {
+            let (as_bits, as_half) =
+                (self.typed::<extern "C" fn(A, A, A) -> u64>(), self.typed::<extern "C" fn(A, A, A) -> f32>());
+            (inputs.map(|x| as_bits(x, x, x) as u16), inputs.map(|x| as_half(x, x, x).to_bits() as u16))
+        };
+        let is_likely = |[a, beside_a, b, beside_b, nan]: [u16; 5]| {
+            let are_moderate = [a, b].iter().all(|bits| (0x1000..0x7000).contains(&(bits & 0x7fff)));
+            are_moderate && a != b && a.abs_diff(beside_a) <= 1 && b.abs_diff(beside_b) <= 1 && nan & 0x7fff > 0x7c00
+        };
+        is_likely(halves) && !is_likely(bits)
+    }
+
     /// `R f(T)`, `R f(T, T)` or `R f(T, T, T)`.
     pub fn for_scalars(self, operands: &[Vec<u8>], dtype: DType, result: DType) -> Result<Box<dyn Prepared>, Failure> {
         if dtype == DType::C32 || result == DType::C32 {
             return Err("C has no c32 to pass by value; use c-array".into());
         }
-        let halves_are_bits = !matches!(dtype, DType::F16 | DType::BF16) || self.takes_bits();
+        let halves_are_bits = match (dtype, result) {
+            (DType::F16 | DType::BF16, _) => self.takes_bits(),
+            (DType::F32, DType::F16 | DType::BF16) => !self.returns_a_half(|x| x as f32),
+            (DType::F64, DType::F16 | DType::BF16) => !self.returns_a_half(|x| x),
+            _ => true,
+        };
         Ok(with_register!(dtype, halves_are_bits, A => with_register!(result, halves_are_bits, R => {
             let operands: Vec<Vec<A>> = operands.iter().map(|bytes| registers(bytes, dtype)).collect();
             Box::new(Scalars::<A, R> { symbol: self, results: vec![R::zeroed(); operands[0].len()], operands, size: result.size() })

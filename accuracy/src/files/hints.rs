@@ -82,7 +82,7 @@ impl<'a> Hints<'a> {
         Ok(match picked {
             _ if names.is_empty() => return Err(format!("it holds no {noun}").into()),
             Some(picked) => named(picked).ok_or_else(|| format!("it has no single {noun} {picked:?}; {choice}"))?,
-            None => only(&|_| !self.needs_name)
+            None => only(&|name| !self.needs_name && (names.len() > 1 || !is_among(name, self.operands)))
                 .or_else(|| only(&|name| is_among(name, self.names)).filter(has_no_rival))
                 .ok_or_else(|| match names.len() {
                     1 => format!("its only {noun} is {:?}, which cannot be both the input and the result", names[0]),

@@ -39,7 +39,11 @@ fn is_same_audit(a: &Record, b: &Record, must_match_name: bool) -> bool {
 
 /// Whether two records are of the very same audit, as from two machines. Each must carry its own seed.
 pub fn are_twins(a: &Record, b: &Record) -> bool {
-    is_same_audit(a, b, true) && (a.exhaustive || a.seed(0) == b.seed(0))
+    // Saved results are known by their file's name, and a subject's own inputs by their digest alone.
+    let has_own_inputs = a.inputs == "given" && !a.subject.starts_with("file:");
+    let inputs_agree =
+        if has_own_inputs { a.inputs_digest == b.inputs_digest } else { a.exhaustive || a.seed(0) == b.seed(0) };
+    is_same_audit(a, b, true) && inputs_agree
 }
 
 /// Matches each audit of the baseline with one of the results. Those that are left over come last, and any that

@@ -13,6 +13,8 @@ use crate::{Error, Result};
 
 /// How many regions an alert names.
 const NAMED: usize = 3;
+/// The error that a mended fault may always leave behind.
+const AFTER_A_FAULT: f64 = 4.0;
 
 pub struct Comparison {
     /// Whether some region lost an error too large for a mere change in the order of roundings.
@@ -42,13 +44,15 @@ impl Comparison {
             })
         };
         let is_far_above = |a: Figures, b: Figures| a.error > b.error + b.error.min(1.0).max(b.error / 4.0);
-        let has_mended =
-            before.keys().map(both).any(|[old, new]| old.error > 2.0 * new.error + 1.0 || old.faults > new.faults);
+        let has_shrunk = |[old, new]: &[Figures; 2]| old.error > 2.0 * new.error + 1.0;
+        let has_mended = before.keys().map(both).any(|pair| has_shrunk(&pair) || pair[0].faults > pair[1].faults);
+        // A fault that is mended leaves an error where none was measured, like those that the other mends leave.
+        let remains = before.keys().map(both).filter(has_shrunk).map(|[_, new]| 2.0 * new.error);
+        let after_a_fault = remains.fold(AFTER_A_FAULT, f64::max);
         // Another method moves every region's error a little. That is the price of a real gain, and otherwise a loss.
-        // A fault that is mended may leave an error where none was measured.
         let is_worse = |[old, new]: [Figures; 2]| {
             let has_risen = if has_mended { is_far_above(new, old) } else { new.error > old.error };
-            new.faults > old.faults || has_risen && new.faults == old.faults
+            new.faults > old.faults || has_risen && (new.faults == old.faults || new.error > after_a_fault)
         };
         let mut worse: Vec<_> =
             after.keys().map(|name| (name.clone(), both(name))).filter(|(_, pair)| is_worse(*pair)).collect();

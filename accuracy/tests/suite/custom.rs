@@ -6,6 +6,8 @@ use ulplab_accuracy::reference::Reference;
 use ulplab_accuracy::{Audit, Closure, Error, Plan};
 use ulplab_kernels::{DType, Tensor};
 
+type Formula = fn(Float) -> Float;
+
 /// The correctly rounded f64, which a NaN or else a one is faulted for not being.
 fn value(formula: fn(Float) -> Float, x: f64) -> Result<f64, Error> {
     let audit = Audit::against(Reference::custom("mine", move |[x]| formula(x)));
@@ -44,7 +46,7 @@ fn a_term_that_two_precisions_both_lose_is_found() {
 
 #[test]
 fn what_no_precision_settles_is_undecided() {
-    let formulas: [(fn(Float) -> Float, f64); 4] = [
+    let formulas: [(Formula, f64); 4] = [
         (|x| normal_distribution(&x) / density(&x), -1000.0),
         (|x| normal_distribution(&x).ln(), -1000.0),
         (|x| x.exp().ln_1p(), 1e30),
@@ -58,7 +60,7 @@ fn what_no_precision_settles_is_undecided() {
 
 #[test]
 fn true_zeros_poles_and_limits_are_decided() {
-    let cases: [(fn(Float) -> Float, f64, f64); 7] = [
+    let cases: [(Formula, f64, f64); 7] = [
         (|x| normal_distribution(&x) * x, 0.0, 0.0),
         (|x| normal_distribution(&x) * x, -1e30, 0.0),
         (|x| normal_distribution(&x) * x, 1e30, 1e30),

@@ -187,7 +187,7 @@ fn zeros_are_put_down_to_what_explains_them() {
     assert_finds(
         &audit("exp", &["-9..9"], |x: f32| if x > 8.0 { 0.0 } else { right_exp(x) }),
         "wrong_zero",
-        "too large",
+        "far from an underflow",
     );
 }
 
@@ -211,6 +211,9 @@ fn a_tail_that_differs_is_told_from_chance() {
         Audit::new("exp").unwrap().plan(Plan::Random(1 << 14)).ranges(&["-9..9"]).run(&subject, DType::F32).unwrap()
     };
     assert_finds(&run(&|index, count| index >= count / 16 * 16), "position_dependent", "as element");
+    for rest in [2, 4, 6] {
+        assert_finds(&run(&|index, count| count % 8 == rest && index + 1 == count), "position_dependent", "as element");
+    }
     assert_finds(&run(&|index, _| index == 1024), "position_dependent", "as element");
     let calls = AtomicU32::new(0);
     assert_finds(

@@ -48,6 +48,26 @@ fn a_real_gain_pays_for_a_rounding_elsewhere_and_for_no_more() {
 }
 
 #[test]
+fn a_mended_fault_excuses_no_large_error_beside_it() {
+    let to_infinity = |x: f32| f32::INFINITY.to_bits() - exp(x).to_bits();
+    let kernel = |first_infinite: f32, steps: u32| {
+        let subject = Closure::new("kernel", move |x: &[Tensor]| {
+            let wrong = |x: f32| match x {
+                _ if x >= first_infinite => to_infinity(x),
+                80.0..85.0 => steps,
+                _ => 4_000_000 * u32::from(x < -64.0),
+            };
+            let results: Vec<f32> = x[0].to_vec()?.into_iter().map(|x| moved(exp(x), wrong(x))).collect();
+            Tensor::from_slice(&results, x[0].shape())
+        });
+        let inputs: Vec<f32> = (-800..885).map(|tenths| tenths as f32 / 10.0).collect();
+        Audit::new("exp").unwrap().run_on(&subject, &[Tensor::from_slice(&inputs, &[inputs.len()]).unwrap()]).unwrap()
+    };
+    let old = kernel(86.0, 0);
+    assert_eq!([2, 100_000].map(|steps| judged(&old, &kernel(88.0, steps)).0), ["Improved", "Worse"]);
+}
+
+#[test]
 fn a_fault_that_moves_is_a_new_one() {
     let with_nan_at = |spoilt: f32| {
         let subject = Closure::of_scalars("mine", move |x: f32| if x == spoilt { f32::NAN } else { exp(x) });

@@ -41,6 +41,8 @@ fn every_usual_form_reads_the_same() {
         "note,x\nfirst run,1.5\n,-2\n",
         "A title, with a comma\nx,y\n[m],(s)\n1.5,7\n-2,8\n",
         "Results of run 5\n1.5\n-2\n",
+        "id,x\n#1,1.5\n2,-2\n",
+        "x,y,note\n1.5,7,\n-2,8,a;b\n",
         "x,1/x\n1.5,7\n-2,8\n",
         "label,x\n\"a, b\",1.5\nc,−2\n",
     ] {
@@ -55,6 +57,18 @@ fn a_first_zero_is_a_value_where_pandas_would_not_have_written_the_rest() {
         [read("0\n0.5\n1\n", ""), read("x\n0\n0.5\n1.0\n", "")],
         [Ok(vec![0.0, 0.5, 1.0]), Ok(vec![0.0, 0.5, 1.0])]
     );
+}
+
+#[test]
+fn what_another_program_prints_for_a_value_is_no_header_or_comment() {
+    for first in ["-nan(ind)", "NaN32", "-∞", "\"\"", "tensor(1.5)", "xxxx", "#ZAHL!", "#SPILL!"] {
+        let read = read(format!("{first}\n1.5\n-2\n"), "");
+        assert!(
+            read.as_ref().map_or_else(|error| error.contains("line 1"), |values| values.len() == 3),
+            "{first}: {read:?}"
+        );
+    }
+    assert!(read("x,y\n####,7\n1.5,3\n", "").unwrap_err().contains("line 2"));
 }
 
 #[test]
@@ -93,6 +107,8 @@ fn printed_numbers_need_the_digits_that_tell_values_apart() {
         ("2.000000\n3.000000\n", DType::BF16, true, true),
         ("2.71875\n0.000000\n", DType::BF16, true, true),
         ("2.718750\n0.000000\n", DType::BF16, true, false),
+        ("0.000876\n0.000120\n", DType::F32, false, false),
+        ("10.001\n10.002\n", DType::F32, true, false),
         ("2.719\n7.39\n", DType::F16, true, true),
         ("1.25\n3.142\n", DType::F64, true, false),
         ("2.71828182845905\n", DType::F64, false, false),

@@ -73,12 +73,12 @@ fn short_digest(text: &str) -> String {
     format!("{:.16x}", Sha256::digest(text))
 }
 
-/// Copies a file or a folder under `from` to the same place under `to`.
+/// Copies a file or a folder under `from` to the same place under `to`, where that lacks it.
 fn copy_within(path: &Path, from: &Path, to: &Path) -> io::Result<()> {
     for entry in WalkDir::new(path) {
         let entry = entry?;
         let Ok(copy) = entry.path().strip_prefix(from).map(|rest| to.join(rest)) else { continue };
-        if entry.path().is_file() {
+        if entry.path().is_file() && !copy.exists() {
             copy.parent().map_or(Ok(()), fs::create_dir_all)?;
             fs::copy(entry.path(), copy)?;
         }
@@ -170,7 +170,8 @@ impl Builder {
         cargo.args(arguments).env("CARGO_TARGET_DIR", &target).env("CARGO_BUILD_BUILD_DIR", &target);
         let messages: Vec<Message> =
             output(&mut cargo, &action)?.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-        let mut used = messages.iter().flat_map(Message::used_at_run_time);
+        // A build script may have written among the sources.
+        let mut used = messages.iter().flat_map(Message::used_at_run_time).chain([&source]);
         used.try_for_each(|path| copy_within(path, &self.scratch, kept))
             .and_then(|()| fs::create_dir_all(kept.join("target/tmp")))
             .map_err(Error::cannot(&action))?;

@@ -81,7 +81,14 @@ impl Arguments {
         };
         let limit_only = self.gate.map(|gate| gate == Gate::Limit);
         let terms = Terms { max_ulp: self.max_ulp, limit_only, is_update: self.update };
+        let limit = |pair: &Pair| Some(pair.old.as_ref()?.bound?.max_ulp);
+        let limits: Vec<_> = pairs.iter().map(limit).collect();
         pairs.iter_mut().try_for_each(|pair| terms.apply(pair)).map_err(|reason| anyhow!(reason))?;
+        let loosened = |(pair, before): (&Pair, Option<f64>)| {
+            let (label, before, after) = (pair.old.as_ref()?.label(), before?, limit(pair)?);
+            (after > before).then(|| format!(" The limit of {label} rose from {before} to {after}."))
+        };
+        let loosened: String = pairs.iter().zip(limits).filter_map(loosened).collect();
 
         let has_own_seed = |old: &Record| !old.exhaustive && common.seed != 0 && old.seed(0) != common.seed;
         let seeds = if pairs.iter().flat_map(|pair| &pair.old).any(has_own_seed) {
@@ -90,7 +97,7 @@ impl Arguments {
             ""
         };
         let Some(output) = output else { return Ok(gate::verdict(&pairs, format!("Compared with {path}.{seeds}"))?) };
-        let verdict = gate::verdict(&pairs, format!("Wrote {path}.{seeds}"))?;
+        let verdict = gate::verdict(&pairs, format!("Wrote {path}.{loosened}{seeds}"))?;
         output.revise(|exists| self.renewed(exists, &pairs, common))?;
         Ok(verdict.accepted())
     }

@@ -108,7 +108,9 @@ impl Arguments {
                 .transpose()
         };
         let files: Vec<Option<Array>> = self.operands.iter().enumerate().map(open).collect::<Result<_>>()?;
-        dtypes.check_integers(&files.iter().flatten().collect::<Vec<_>>(), false)?;
+        let gradient =
+            self.grad.as_ref().filter(|_| dtypes.single().is_some()).map(|text| open((0, text))).transpose()?.flatten();
+        dtypes.check_integers(&files.iter().flatten().chain(&gradient).collect::<Vec<_>>(), false)?;
         let all_are_numbers = files.iter().all(Option::is_none);
         let read = |(index, text): (usize, &String)| {
             Ok(match (&files[index], dtypes.of(index)) {

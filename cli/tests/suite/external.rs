@@ -18,6 +18,7 @@ const C: &str = r#"
 
 uint16_t to_bf16(float x) { uint32_t bits; memcpy(&bits, &x, 4); return bits >> 16; }
 uint16_t sqrt_bf16(uint16_t x) { uint32_t bits = x << 16; float v; memcpy(&v, &bits, 4); return to_bf16(sqrtf(v)); }
+_Float16 to_f16(float x) { return x; }
 _Float16 sqrt_f16(_Float16 x) { return sqrtf(x); }
 void divide(const float *x, const float *y, float *out, size_t n) { for (size_t i = 0; i < n; i++) out[i] = x[i] / y[i]; }
 void no_tail(const float *x, float *out, size_t n) { for (size_t i = 0; i < n / 4 * 4; i++) out[i] = x[i]; }
@@ -40,6 +41,19 @@ fn with_library() -> Shell {
 
 fn record(shell: &Shell, line: &str) -> Value {
     shell.json(&format!("audit {line}"))["results"][0].take()
+}
+
+#[test]
+fn a_cast_may_return_a_half_or_its_bits() {
+    let shell = with_library();
+    let cast = |to: &str| {
+        record(
+            &shell,
+            &format!("cast --dtype f32 --result-dtype {to} --inputs random:2000 --subject c:./mine.so:to_{to}"),
+        )
+    };
+    assert_eq!(cast("f16")["misrounded"], 0);
+    assert!(cast("bf16")["findings"].to_string().contains("truncation"));
 }
 
 #[test]

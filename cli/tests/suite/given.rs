@@ -116,6 +116,7 @@ fn an_ambiguous_name_is_refused_and_the_chosen_ones_are_shown() {
     assert!(shell.stdout(audit, 1).contains("3 (sampled"));
     for (text, cause) in [
         ("x,result\n4,\n9,\n", "line 2"),
+        ("x\tresult\n4\t\n9\t\n", "line 2"),
         ("4.0,2.0\n9.0,3.0\n", "both the input and the result"),
         ("x,result\n2,1.41421\n3,1.73205\n", "line 2: \"1.41421\" has too few digits"),
         ("x,result\n4.000000,2.000000\n", "line 2: \"2.000000\" has too few digits"),
@@ -142,4 +143,28 @@ fn integers_beside_raw_floats_need_a_dtype_each() {
         assert_eq!(value(line), json!(-0.345703125), "{line}");
     }
     shell.stdout("audit xlogy --input one.npy half.npy --result y.npy --dtype i16,bf16 --max-ulp 0.5", 0);
+}
+
+#[test]
+fn a_column_that_is_named_as_the_operand_is_no_result() {
+    let shell = with_arrays(&[]);
+    ["a.csv", "b.csv"].iter().for_each(|name| fs::write(shell.path(name), "x\n9.5\n12\n").unwrap());
+    shell.refuses("audit elu --dtype f32 --input a.csv --result b.csv", "its only column is \"x\"");
+}
+
+#[test]
+fn a_subject_has_a_row_for_each_of_its_own_inputs_and_a_looser_limit_is_told() {
+    let shell = with_arrays(&[]);
+    let adopt = |text: &str, limit: &str| {
+        fs::write(shell.path("x.txt"), text).unwrap();
+        shell.stdout(
+            &format!("audit exp --dtype f32 --input x.txt --subject std --max-ulp {limit} --output one.json"),
+            0,
+        );
+        shell.stdout("check --baseline b.json --update --results one.json", 0)
+    };
+    assert!(![adopt("1\n2\n", "2"), adopt("3\n4\n", "2")].concat().contains("rose"));
+    assert!(adopt("1\n2\n", "9").contains("rose from 2 to 9"));
+    let stored: Value = serde_json::from_slice(&fs::read(shell.path("b.json")).unwrap()).unwrap();
+    assert_eq!(stored["results"].as_array().unwrap().len(), 2);
 }

@@ -144,3 +144,11 @@ fn the_summary_of_a_step_is_added_to() {
     }
     assert_eq!(shell.text_of("summary"), format!("Earlier words.\n{0}\n{0}", shell.text_of("own.md")));
 }
+
+#[test]
+fn a_report_replaces_no_page_of_another_site() {
+    let shell = Shell::new();
+    fs::write(shell.path("index.html"), "<h1>Home</h1>").unwrap();
+    shell.refuses("report --out .", "is no part of a report");
+    assert_eq!(fs::read_to_string(shell.path("index.html")).unwrap(), "<h1>Home</h1>");
+}

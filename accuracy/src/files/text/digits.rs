@@ -92,7 +92,9 @@ impl Style {
         // So few digits were chosen by a person, or are all that the value has.
         let is_typed = match origin {
             Origin::Typed => true,
-            Origin::Operand => self.most_inexact_digits <= 4,
+            // Both `%f` and `%g` print six.
+            Origin::Operand if fixed >= Some(6) => self.most_inexact_digits <= 2,
+            Origin::Operand => self.most_inexact_digits <= 5,
             Origin::Result => self.most_inexact_digits <= 2 && !self.is_padded,
         };
         if is_typed || !format.is_float() || fixed.is_none() && self.most_digits >= enough {

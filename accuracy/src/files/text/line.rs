@@ -5,9 +5,8 @@ use crate::numbers;
 /// The first that a line has is the file's. Without any, it is white space.
 pub const SEPARATORS: [u8; 4] = [b';', b'\t', b'|', b','];
 
-/// What programs write for a value that they lack. A row that begins with one of these is no comment.
-const MISSING: [&str; 12] =
-    ["#DIV/0!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!", "NA", "N/A", "<NA>", "null", "None", "missing"];
+/// What programs write for a value that they lack.
+const MISSING: [&str; 7] = ["#N/A", "NA", "N/A", "<NA>", "null", "None", "missing"];
 
 /// A line that is not blank, and its number.
 pub type Line<'a> = (usize, &'a str);
@@ -38,13 +37,29 @@ pub fn width(fields: &[String]) -> usize {
     fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1)
 }
 
-pub fn is_comment(line: &str) -> bool {
-    let line = line.trim_start();
-    line.starts_with('#') && !MISSING.iter().any(|word| line.starts_with(word))
+/// Such as `#DIV/0!` and `#NAME?`, in any language.
+fn is_spreadsheet_error(field: &str) -> bool {
+    let name = field.strip_prefix('#').and_then(|rest| rest.strip_suffix(['!', '?']));
+    field == "#N/A" || name.is_some_and(|name| !name.contains(|c: char| c.is_lowercase() || c.is_whitespace()))
 }
 
-pub fn separator_of(line: &str) -> Option<u8> {
-    SEPARATORS.into_iter().find(|&separator| line.trim().as_bytes().contains(&separator))
+/// A row may begin with `#` too: with a spreadsheet's error, or with an id such as `#1` before numbers.
+pub fn is_comment(line: &str) -> bool {
+    let line = line.trim();
+    if !line.starts_with('#') {
+        return false;
+    }
+    let mut fields = line.split(|c| u8::try_from(c).is_ok_and(|byte| SEPARATORS.contains(&byte)));
+    let first = fields.next().unwrap_or_default();
+    let is_row = !first.contains(' ') && fields.any(|field| numbers::is_number(field.trim()));
+    !is_row && !first.split(' ').next().is_some_and(is_spreadsheet_error)
+}
+
+/// The separators that a line has. A tab at its end counts if it follows a single value.
+pub fn separators_of(line: &str) -> impl Iterator<Item = u8> {
+    let text = if line.trim().contains(char::is_whitespace) { line.trim() } else { line.trim_start() };
+    let inner = SEPARATORS.into_iter().filter(|separator| line.trim().as_bytes().contains(separator));
+    inner.chain(text.ends_with('\t').then_some(b'\t'))
 }
 
 /// Where something else separates values, a comma is a decimal comma.
@@ -65,7 +80,7 @@ pub fn may_be_grouped(field: &str) -> bool {
 
 /// pandas' header for columns without names, after its index.
 pub fn is_numbering(fields: &[String]) -> bool {
-    matches!(fields, [index, rest @ ..] if index.is_empty() && rest.iter().zip(0..).all(|(name, place)| *name == place.to_string()))
+    matches!(fields, [index, rest @ ..] if index.is_empty() && !rest.is_empty() && rest.iter().zip(0..).all(|(name, place)| *name == place.to_string()))
 }
 
 /// Whether each field is a unit in brackets, as in `[m],(s)`.
@@ -74,12 +89,28 @@ pub fn is_units(fields: &[String]) -> bool {
     fields.iter().all(|field| field.is_empty() || inside(field).is_some_and(|unit| !numbers::is_number(&unit)))
 }
 
+/// Whether it is how some other program prints a value: `-nan(ind)`, `NaN32`, `∞`, `tensor(1.5)`, or a simulator's `xxxx`.
+fn is_foreign_value(field: &str) -> bool {
+    let text = field.trim_start_matches(['-', '+']).to_lowercase();
+    let is_special = |word: &&str| {
+        text.strip_prefix(word).is_some_and(|rest| rest.starts_with(|c: char| c == '(' || c.is_ascii_digit()))
+    };
+    let argument = text.split_once('(').and_then(|(_, rest)| rest.split([')', ',']).next());
+    ["nan", "inf"].iter().any(is_special)
+        || text == "∞"
+        || argument.is_some_and(|argument| argument.contains('.') && numbers::is_number(argument))
+        || text.len() >= 4 && text.bytes().all(|byte| byte == b'x')
+}
+
 /// Whether these fields could be data, however damaged: one is a value or stands for one, or they have digits and no word.
 pub fn could_be_data(fields: &[String], separator: Option<u8>) -> bool {
     let is_value = |field: &String| {
-        numbers::is_number(&with_point(field, separator)) || MISSING.iter().any(|word| word.eq_ignore_ascii_case(field))
+        numbers::is_number(&with_point(field, separator))
+            || MISSING.iter().any(|word| word.eq_ignore_ascii_case(field))
+            || is_spreadsheet_error(field)
+            || is_foreign_value(field)
     };
     let is_word = |field: &String| field.chars().find(|c| c.is_alphanumeric()).is_some_and(char::is_alphabetic);
     let has_digit = |field: &String| field.contains(|c: char| c.is_ascii_digit());
-    fields.iter().any(is_value) || fields.iter().any(has_digit) && !fields.iter().any(is_word)
+    fields == [""] || fields.iter().any(is_value) || fields.iter().any(has_digit) && !fields.iter().any(is_word)
 }

@@ -3,7 +3,7 @@
 //! The rows begin at the first line that could be data, or after the header if that is earlier. From there on, every line
 //! but a comment is read or refused.
 
-use super::line::{self, Line, Splitter, is_comment, is_numbering, separator_of, width};
+use super::line::{self, Line, Splitter, is_comment, is_numbering, separators_of, width};
 use crate::error::excerpt;
 use crate::files::{Hints, Refusal};
 
@@ -28,7 +28,10 @@ impl<'a> Table<'a> {
         let before_last = lines.iter().rev().filter(|(_, line)| !is_comment(line)).nth(1).map_or("", |(_, line)| line);
         let is_a_row =
             |&separator: &u8| line::could_be_data(&Splitter::new(Some(separator)).fields(before_last), Some(separator));
-        let separator = separator_of(last).or(separator_of(before_last).filter(is_a_row));
+        // A note in one row may have another separator in it.
+        let shared =
+            separators_of(last).find(|own| separators_of(before_last).any(|other| other == *own) && is_a_row(own));
+        let separator = shared.or(separators_of(last).next()).or(separators_of(before_last).next().filter(is_a_row));
         let mut splitter = Splitter::new(separator);
         let columns = splitter.fields(last).len();
         let is_data = |&(_, line): &Line| {
@@ -36,7 +39,8 @@ impl<'a> Table<'a> {
                 let fields = Splitter::new(separator).fields(line);
                 !is_numbering(&fields) && line::could_be_data(&fields[..columns.min(fields.len())], separator)
             };
-            !is_comment(line) && (could_be(separator) || separator_of(line).is_some_and(|own| could_be(Some(own))))
+            !is_comment(line)
+                && (could_be(separator) || separators_of(line).next().is_some_and(|own| could_be(Some(own))))
         };
         let no_numbers = || format!("line {last_number}: {:?} is not a number", excerpt(last.trim()));
         let start = lines.iter().position(is_data).ok_or_else(no_numbers)?;
@@ -89,7 +93,10 @@ impl<'a> Table<'a> {
         let is_numbering = self.model.1[..self.width()].iter().zip(0..).all(|(name, place)| *name == place.to_string());
         let mut splitter = Splitter::new(self.separator);
         let has_float = |&(_, line): &Line| {
-            splitter.fields(line).iter().any(|field| field.contains(['.', ',', 'e', 'n']) && !field.starts_with("0x"))
+            splitter
+                .fields(line)
+                .iter()
+                .any(|field| field.contains(['.', ',', 'e', 'n', 'N', 'j']) && !field.starts_with("0x"))
         };
         if is_numbering && self.rows.len() > 1 && self.rows[1..].iter().all(has_float) {
             let (number, text) = self.rows[0];
