@@ -48,7 +48,8 @@ jobs:
           - scripts/check-install
           - scripts/check-oldest-rust
           - scripts/with-peers python scripts/check_docs.py --slow
-          - "ULPLAB_FUZZ_CASES=1e6 cargo test --workspace --locked fuzz::"
+          - "ULPLAB_FUZZ_CASES=1e6 cargo test --workspace --locked fuzz:: -- --skip matrix_fuzz::"
+          - "ULPLAB_FUZZ_CASES=5e5 cargo test --workspace --locked matrix_fuzz::"
     steps:
       - uses: actions/checkout@v5
       - run: ${{ matrix.command }}

@@ -1,7 +1,7 @@
 //! Our own kernels as subjects.
 
 use ulplab_kernels::ops::{self, Entry, ErrorBound};
-use ulplab_kernels::{Context, DType, Device, MAX_BOUNDED_MATRIX, Operand, Tensor};
+use ulplab_kernels::{Context, DType, Device, Operand, Tensor};
 use ulplab_reports::{Limit, Settings};
 
 use crate::{Error, Result, Subject, reference};
@@ -68,12 +68,16 @@ impl Subject for Ulplab {
         let bound = match self.op {
             Kernel::Cast(_) => ErrorBound::CorrectlyRounded,
             Kernel::Op(Entry::Elementwise(op)) => op.bound(operand, result, self.context.mode()),
-            _ => ErrorBound::Ulp(self.context.matrix_exp_bound(result, MAX_BOUNDED_MATRIX)?),
+            _ => return self.matrix_claim(result, 1),
         };
         Some(match bound {
             ErrorBound::Ulp(max_ulp) => Limit { max_ulp, correctly_rounded: false },
             _ => Limit { max_ulp: 0.5, correctly_rounded: true },
         })
+    }
+
+    fn matrix_claim(&self, dtype: DType, order: usize) -> Option<Limit> {
+        self.context.matrix_exp_bound(dtype, order).map(|max_ulp| Limit { max_ulp, correctly_rounded: false })
     }
 
     fn settings(&self) -> Settings {

@@ -19,6 +19,11 @@ pub trait Subject: Sync {
         None
     }
 
+    /// The same, in u, for a matrix of `order` rows.
+    fn matrix_claim(&self, dtype: DType, _order: usize) -> Option<Limit> {
+        self.claim(dtype, dtype)
+    }
+
     /// How it is run.
     fn settings(&self) -> Settings {
         Settings::default()

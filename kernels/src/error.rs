@@ -46,6 +46,13 @@ pub enum Error {
     Rank { what: &'static str, expected: usize, found: usize },
     #[error("matrix_exp needs square matrices in the last two dimensions, not shape {0:?}")]
     NotSquare(Vec<usize>),
+    #[error(
+        "matrix_exp cannot keep its error bound for matrix {index} of the batch ({order}×{order}, largest entry {largest:.2e}): \
+         it overflows or is too ill-conditioned for twice the precision of f64, and {bits} bits are past the limit of work. \
+         Fast mode computes it without a bound"
+    )]
+    #[non_exhaustive]
+    MatrixTooHard { index: usize, order: usize, largest: f64, bits: u64 },
     #[error("{what} is {found}, past the limit of {limit}")]
     Limit { what: &'static str, found: usize, limit: usize },
     #[error("the tensor's size overflows: it would have more than {} elements or bytes", isize::MAX)]

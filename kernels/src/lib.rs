@@ -47,7 +47,7 @@ pub use functions::*;
 pub use half::{bf16, f16};
 pub use lanes::Isa;
 pub use make_tensor::{MakeTensor, make_tensor};
-pub use matrix_exp::{MAX_BOUNDED_MATRIX, matrix_exp, matrix_exp_out};
+pub use matrix_exp::{matrix_exp, matrix_exp_out};
 pub use repeat::{repeat, tile};
 pub use tensor::Tensor;
 pub use tensor::layout::{MAX_RANK, MemoryFormat};

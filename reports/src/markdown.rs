@@ -32,7 +32,7 @@ pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> String {
             let Summary { dtype, subject, verdict, bound, fine_max_ulp, misrounded, special, flushed, .. } = summary;
             let inputs = format!("{}, {}", summary.count, summary.coverage);
             let worst_matrix =
-                summary.matrices.as_ref().map_or(String::new(), |tables| tables.worst[1][2..].join(", "));
+                summary.matrices.as_ref().map_or(String::new(), |tables| tables.worst[1][3..].join(", "));
             let worst = summary.cases.first().map_or(&worst_matrix, |case| &case.inputs);
             let speed = speed.as_deref().unwrap_or("");
             let cells =

@@ -38,10 +38,11 @@ impl MatrixTables {
         let mut by_family = vec![["family".into()].into_iter().chain(sizes.iter().copied().map(square)).collect()];
         by_family.extend(distinct(record.matrices.iter().map(|case| &case.family)).into_iter().map(family_row));
 
-        let mut worst = vec![["error, u", "matrix", "family", "size", "1-norm"].map(String::from).into()];
+        let mut worst = vec![["error, u", "condition", "matrix", "family", "size", "1-norm"].map(String::from).into()];
         worst.extend(cases.iter().take(WORST_SHOWN).map(|(index, case)| {
             vec![
                 outcome(case),
+                case.condition.map_or("–".into(), ulp_text),
                 index.to_string(),
                 printable(&case.form.iter().fold(case.family.clone(), |family, form| format!("{family}, {form}"))),
                 square(case.size),

@@ -259,6 +259,9 @@ pub struct MatrixCase {
     pub size: u64,
     /// Its 1-norm.
     pub norm: f64,
+    /// An estimate of the condition number of e^A. Rounding A alone can move the result by so many u.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub condition: Option<f64>,
     /// ‖got − exact‖₁ / ‖exact‖₁ in units of u = 2^-precision. None if there is a fault, or no entry is finite.
     pub error: Option<f64>,
     /// What is wrong, if only one of them is finite.

@@ -89,7 +89,7 @@ fn compare(old: &Record, new: &Record) -> Result<(Status, Vec<Alert>)> {
     if has_only_more_probes {
         let text = "the plan's results are the same, but the baseline does not count those of the probes; check --update adds them";
         alerts.push(Alert { text: text.into(), command: new.audit_command(0) });
-        return Ok((status.min(Status::Changed), alerts));
+        return Ok((if status == Status::Worse { status } else { Status::Incomparable }, alerts));
     }
     if alerts.is_empty()
         && !differ(&old.digest, &new.digest)
@@ -143,9 +143,10 @@ fn worst_matrix(record: &Record) -> Option<Alert> {
     let case = record.worst_matrix()?;
     let outcome =
         case.fault.map_or_else(|| format!("{} u", fine_ulp_text(record.max_ulp)), |fault| fault.describe().into());
+    let condition = case.condition.map_or(String::new(), |condition| format!(" and condition {condition:.1e}"));
     let alone = Record { families: vec![case.family.clone()], sizes: vec![case.size], ..record.clone() };
     let text = format!(
-        "the worst is a {0}×{0} matrix of the family {1}, with norm {2:.2e}: {outcome}",
+        "the worst is a {0}×{0} matrix of the family {1}, with norm {2:.2e}{condition}: {outcome}",
         case.size, case.family, case.norm
     );
     Some(Alert { text, command: alone.audit_command(0) })

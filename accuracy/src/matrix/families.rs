@@ -85,7 +85,17 @@ pub static ALL: &[Family] = &[
     },
     // The squarings amplify their roundings by far more than the condition number.
     Family { name: "non_normal", decades: &[1, 2, 3, 4], make: non_normal },
+    // The result is a polynomial, whose terms the squarings form from far larger ones.
+    Family { name: "dense_nilpotent", decades: &[1, 4, 11], make: dense_nilpotent },
+    Family { name: "badly_scaled", decades: &[3, 18, 200], make: badly_scaled },
+    // Its rows sum to exactly zero, so the result tends to their mean and not to 0 or ∞.
+    Family { name: "graph_laplacian", decades: &[1, 8, 18], make: graph_laplacian },
 ];
+
+/// Libraries change their method with the size. Ours does at this one.
+pub const LARGE_SIZE: usize = 65;
+/// The members of that size in the usual audit. Each takes the reference seconds.
+pub const LARGE: [(&str, i32); 4] = [("random", 0), ("skew", 3), ("graph_laplacian", 8), ("graph_laplacian", 18)];
 
 /// Only exact and correctly rounded operations, so that a seed gives the same matrices on every machine.
 struct Draw {
@@ -120,8 +130,37 @@ impl Draw {
 }
 
 fn similar_to_diagonal(draw: &mut Draw, scale: f64) -> Vec<f64> {
+    let a = draw.matrix(|draw, i, j| if i == j { 1.0 - (draw.below(4) as f64 * scale + i as f64) } else { 0.0 });
+    similar(draw, a)
+}
+
+/// The power of two at or below a positive number. Small integers stay exact beside it, in any dtype.
+fn binade(scale: f64) -> f64 {
+    f64::from_bits(scale.to_bits() >> 52 << 52)
+}
+
+fn dense_nilpotent(draw: &mut Draw, scale: f64) -> Vec<f64> {
+    let a = draw.bidiagonal(|_| 0.0, binade(scale));
+    similar(draw, a)
+}
+
+/// D·A·D⁻¹ for an ordinary A, where the diagonal D spans `scale`.
+fn badly_scaled(draw: &mut Draw, scale: f64) -> Vec<f64> {
+    let (span, last) = ((scale.to_bits() >> 52) as usize - 1023, draw.order.max(2) - 1);
+    let factor = |i: usize| f64::from_bits(((1023 + span * i / last) as u64) << 52);
+    draw.matrix(|draw, i, j| 2.0 * draw.signed() * (factor(j) / factor(i)))
+}
+
+/// Minus that of a path with some more edges.
+fn graph_laplacian(draw: &mut Draw, scale: f64) -> Vec<f64> {
+    let (n, edges) = (draw.order, draw.matrix(|draw, i, j| f64::from(i < j && (j == i + 1 || draw.below(4) == 0))));
+    let weight = |i: usize, j: usize| binade(scale) * (edges[i * n + j] + edges[j * n + i]);
+    draw.matrix(|_, i, j| if i == j { -(0..n).map(|k| weight(i, k)).sum::<f64>() } else { weight(i, j) })
+}
+
+/// P·A·P⁻¹, for a P of integers whose inverse has integers too.
+fn similar(draw: &mut Draw, mut a: Vec<f64>) -> Vec<f64> {
     let n = draw.order;
-    let mut a = draw.matrix(|draw, i, j| if i == j { 1.0 - (draw.below(4) as f64 * scale + i as f64) } else { 0.0 });
     for (i, j) in (1..n).flat_map(|i| [(i, i - 1), (i / 2, i)]) {
         let multiple = [-2.0, -1.0, 1.0, 3.0][draw.below(if n > 8 { 3 } else { 4 })];
         (0..n).for_each(|k| a[i * n + k] += multiple * a[j * n + k]);
@@ -191,8 +230,9 @@ impl Family {
             (0..order * order).map(|place| a[from(place / order, place % order)]).collect()
         };
         let mut forms = vec![(None, a.clone())];
+        let has_gaps = (0..a.len()).any(|place| place % (order + 1) != 0 && a[place] == C128::ZERO);
         let has_direction =
-            (0..a.len()).any(|place| place % (order + 1) != 0 && a[place] == C128::ZERO) || self.name == "markov";
+            has_gaps && !matches!(self.name, "dense_nilpotent" | "graph_laplacian") || self.name == "markov";
         for (form, b) in
             [("transposed", moved(&|i, j| j * order + i)), ("permuted", moved(&|i, j| places[i] * order + places[j]))]
         {

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 use ulplab_kernels::ops::{self, Entry};
-use ulplab_kernels::{Category, DType, MAX_BOUNDED_MATRIX, Overflow, Tensor, make_tensor};
+use ulplab_kernels::{Category, DType, Overflow, Tensor, make_tensor};
 use ulplab_reports::{Limit, MatrixCase, Record, Settings};
 
 use crate::format::Format;
@@ -22,6 +22,7 @@ use families::Family;
 
 /// The largest matrix that can be audited. MPFR takes minutes for one of this size.
 const MAX_MATRIX: usize = 256;
+const USUAL_SIZES: [usize; 4] = [2, 3, 4, 8];
 
 /// One measurement of `matrix_exp` or `matrix_exp_backward`.
 ///
@@ -46,6 +47,7 @@ pub struct MatrixAudit<'a> {
     seed: u64,
     limit: Option<Limit>,
     overflow: Overflow,
+    with_conditions: bool,
     progress: Progress<'a>,
 }
 
@@ -58,16 +60,17 @@ struct Item {
 }
 
 impl<'a> MatrixAudit<'a> {
-    /// An audit of every family, in sizes 2, 3, 4 and 8.
+    /// An audit of every family, in sizes 2, 3, 4 and 8. With those, e^A in f64 also gets a few 65×65 matrices.
     pub fn new(op: &str) -> Result<Self> {
         let unknown = || Error::UnknownOp { name: op.into(), known: "matrix_exp, matrix_exp_backward".into() };
         Ok(Self {
             op: ops::entry(op).ok().filter(|entry| entry.takes_matrices()).ok_or_else(unknown)?,
             families: (0..families::ALL.len()).collect(),
-            sizes: vec![2, 3, 4, 8],
+            sizes: USUAL_SIZES.into(),
             seed: 0,
             limit: None,
             overflow: Overflow::default(),
+            with_conditions: true,
             progress: &|_, _| (),
         })
     }
@@ -108,6 +111,11 @@ impl<'a> MatrixAudit<'a> {
         Self { overflow, ..self }
     }
 
+    /// Leaves out the estimates of the condition number, which take half of the time.
+    pub fn without_conditions(self) -> Self {
+        Self { with_conditions: false, ..self }
+    }
+
     /// Reports progress, from any thread.
     pub fn progress(self, progress: Progress<'a>) -> Self {
         Self { progress, ..self }
@@ -117,9 +125,12 @@ impl<'a> MatrixAudit<'a> {
     pub fn run(&self, subject: &dyn Subject, dtype: DType) -> Result<Record> {
         let max = dtype.float_format().ok_or(Error::Operand { op: self.op.name(), dtype })?.max;
         let mut items = Vec::new();
-        for (&index, &size) in self.families.iter().flat_map(|index| self.sizes.iter().map(move |size| (index, size))) {
+        let has_large = self.sizes == USUAL_SIZES && dtype == DType::F64 && matches!(self.op, Entry::MatrixExp);
+        for &index in &self.families {
             let family: &Family = &families::ALL[index];
-            for &decade in family.decades {
+            let usual = self.sizes.iter().flat_map(|&size| family.decades.iter().map(move |&decade| (size, decade)));
+            let large = families::LARGE.iter().filter(|(name, _)| has_large && *name == family.name);
+            for (size, decade) in usual.chain(large.map(|&(_, decade)| (families::LARGE_SIZE, decade))) {
                 // A matrix does not depend on which others are chosen.
                 let stream = (index << 32 | size << 16) as u64 | u64::from(decade as u16);
                 let forms =
@@ -163,14 +174,12 @@ impl<'a> MatrixAudit<'a> {
         Ok(Record {
             subject: "tensor".into(),
             inputs: "given".into(),
-            ..self.measure(&self.given(operands, result)?, None)?
+            ..self.measure(&self.given(operands, result)?, |_, _| None)?
         })
     }
 
     fn of_subject(&self, items: &[Item], subject: &dyn Subject) -> Result<Record> {
-        let is_bounded = items.iter().all(|item| item.result.shape()[0] <= MAX_BOUNDED_MATRIX);
-        let dtype = items.first().map(|item| item.result.dtype()).filter(|_| is_bounded);
-        let record = self.measure(items, dtype.and_then(|dtype| subject.claim(dtype, dtype)))?;
+        let record = self.measure(items, |dtype, order| subject.matrix_claim(dtype, order))?;
         let settings = Settings { overflow: record.settings.overflow.clone(), ..subject.settings() };
         Ok(Record { subject: subject.name(), subject_version: subject.version(), settings, ..record })
     }
@@ -208,18 +217,20 @@ impl<'a> MatrixAudit<'a> {
         Ok(split(result)?.into_iter().enumerate().map(item).collect())
     }
 
-    fn measure(&self, items: &[Item], claim: Option<Limit>) -> Result<Record> {
-        Error::check_limit(self.limit.or(claim))?;
+    fn measure(&self, items: &[Item], claim: impl Fn(DType, usize) -> Option<Limit>) -> Result<Record> {
         let first = items.first().ok_or_else(|| Error::NoInputs("there is no such matrix".into()))?;
+        let limit_of = |item: &Item| self.limit.or_else(|| claim(item.result.dtype(), item.result.shape()[0]));
+        items.iter().try_for_each(|item| Error::check_limit(limit_of(item)))?;
         let done = AtomicU64::new(0);
         let case = |item: &Item| {
-            let scored = score::score(&item.operands, &item.result, self.overflow)?;
+            let scored = score::score(&item.operands, &item.result, self.overflow, self.with_conditions)?;
             (self.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, items.len() as u64);
             Ok(MatrixCase {
                 family: item.family.into(),
                 form: item.form.map(String::from),
                 size: item.result.shape()[0] as u64,
                 norm: scored.norm,
+                condition: scored.condition,
                 error: scored.error.unwrap_or_default(),
                 fault: scored.error.err(),
                 ..MatrixCase::default()
@@ -228,7 +239,12 @@ impl<'a> MatrixAudit<'a> {
         let matrices: Vec<MatrixCase> = items.par_iter().with_max_len(1).map(case).collect::<Result<_>>()?;
         let max_ulp = matrices.iter().filter_map(|case| case.error).fold(0.0, f64::max);
         let special_mismatches = matrices.iter().filter(|case| case.fault.is_some()).count() as u64;
-        let (bound, dtype, result) = (self.limit.or(claim), first.operands[0].dtype(), first.result.dtype());
+        let bound = items
+            .iter()
+            .map(limit_of)
+            .collect::<Option<Vec<_>>>()
+            .and_then(|limits| deciding_limit(&limits, &matrices));
+        let (dtype, result) = (first.operands[0].dtype(), first.result.dtype());
         let record = Record {
             op: self.op.name().into(),
             dtype: dtype.to_string(),
@@ -249,6 +265,17 @@ impl<'a> MatrixAudit<'a> {
         };
         Ok(Record { passed: record.holds_bound(), ..record })
     }
+}
+
+/// Each matrix is held to the limit for its own size. The record has the tightest that one breaks, or else the tightest
+/// that all keep.
+fn deciding_limit(limits: &[Limit], matrices: &[MatrixCase]) -> Option<Limit> {
+    let is_broken = |limit: &Limit, case: &MatrixCase| case.error > Some(limit.max_ulp);
+    let broken = limits.iter().zip(matrices).filter(|(limit, case)| is_broken(limit, case)).map(|(limit, _)| limit);
+    let largest = matrices.iter().filter_map(|case| case.error).fold(0.0, f64::max);
+    let kept = limits.iter().filter(|limit| largest <= limit.max_ulp);
+    let by_size = |a: &&Limit, b: &&Limit| a.max_ulp.total_cmp(&b.max_ulp);
+    broken.min_by(by_size).or_else(|| kept.min_by(by_size)).copied()
 }
 
 /// A drawn matrix is in the region of its family and size. Each that was given is one of its own.

@@ -14,6 +14,8 @@ use crate::{Error, Result, bits};
 pub struct Scored {
     /// The 1-norm of A.
     pub norm: f64,
+    /// That of e^A.
+    pub condition: Option<f64>,
     /// None if no entry of the result need be finite.
     pub error: Result<Option<f64>, Fault>,
 }
@@ -26,7 +28,7 @@ fn parts_of(matrix: &Tensor, count: usize) -> Result<Parts> {
 }
 
 /// `operands` is A, or the incoming gradient and A. All are single matrices of the result's shape.
-pub fn score(operands: &[Tensor], result: &Tensor, overflow: Overflow) -> Result<Scored> {
+pub fn score(operands: &[Tensor], result: &Tensor, overflow: Overflow, with_condition: bool) -> Result<Scored> {
     let (order, dtype) = (result.shape()[0], result.dtype());
     let (format, count) = (Format::new(dtype, overflow), dtype.parts());
     let (a, direction) = match operands {
@@ -38,7 +40,7 @@ pub fn score(operands: &[Tensor], result: &Tensor, overflow: Overflow) -> Result
         _ => (parts_of(&operands[0], count)?, None),
     };
     let got = parts_of(result, count)?;
-    let scored = |error| Ok(Scored { norm: norm(&a, order).to_f64().min(f64::MAX), error });
+    let scored = |error| Ok(Scored { norm: norm(&a, order).to_f64().min(f64::MAX), condition: None, error });
     let unless = |is_right: bool, fault| scored(if is_right { Ok(None) } else { Err(fault) });
 
     if !a.iter().chain(direction.iter().flatten()).flatten().all(Float::is_finite) {
@@ -52,7 +54,10 @@ pub fn score(operands: &[Tensor], result: &Tensor, overflow: Overflow) -> Result
         return unless(got[0].iter().all(Float::is_nan), Fault::WrongNan);
     }
     let undecided = || Error::Undecided { op: "matrix_exp", inputs: format!("{:#}", operands[0]) };
-    scored(judge(&a, direction.as_ref(), &got, order, format).ok_or_else(undecided)?)
+    let mut condition = None;
+    let error = judge(&a, direction.as_ref(), &got, order, format, with_condition.then_some(&mut condition))
+        .ok_or_else(undecided)?;
+    scored(error).map(|scored| Scored { condition, ..scored })
 }
 
 /// Stands for the exponent of an entry that is too large for MPFR to follow.
@@ -69,12 +74,16 @@ fn judge(
     got: &Parts,
     order: usize,
     format: Format,
+    condition: Option<&mut Option<f64>>,
 ) -> Option<Result<Option<f64>, Fault>> {
     // The entries that huge ones do not reach are the same without them.
     let (mut rest, mut huge) = (a.clone(), vec![false; order]);
     let (exact, plain) = loop {
-        match exponential(&rest, direction, order)? {
-            Exponential::Values { wanted, plain } => break (wanted, plain),
+        match exponential(&rest, direction, order, condition.is_some() && !huge.contains(&true))? {
+            Exponential::Values { wanted, plain, condition: found } => {
+                condition.into_iter().for_each(|condition| *condition = found);
+                break (wanted, plain);
+            }
             Exponential::Huge(more) => {
                 more.iter().any(|&is_huge| is_huge).then_some(())?;
                 huge.iter_mut().zip(more).for_each(|(huge, more)| *huge |= more);

@@ -7,6 +7,7 @@ mod files;
 mod fuzz;
 mod kernels;
 mod matrices;
+mod matrix_fuzz;
 mod plans;
 mod planted;
 mod probes;

@@ -14,7 +14,7 @@ fn assert_passes(record: &Record) {
 }
 
 fn audit(op: &str, families: &[&str], sizes: &[usize]) -> MatrixAudit<'static> {
-    MatrixAudit::new(op).unwrap().families(families).unwrap().sizes(sizes).unwrap().seed(1)
+    MatrixAudit::new(op).unwrap().families(families).unwrap().sizes(sizes).unwrap().seed(1).without_conditions()
 }
 
 fn ours(op: &str) -> Ulplab {
@@ -27,7 +27,7 @@ fn square(values: &[f64], dtype: DType) -> Tensor {
 
 fn score(operands: &[Tensor], result: &Tensor) -> Record {
     let bound = Context::default().matrix_exp_bound(result.dtype(), 2).unwrap();
-    MatrixAudit::new(OPS[operands.len() - 1]).unwrap().max_ulp(bound).score(operands, result).unwrap()
+    audit(OPS[operands.len() - 1], &[], &[]).max_ulp(bound).score(operands, result).unwrap()
 }
 
 #[test]
@@ -55,7 +55,11 @@ fn the_cuda_source_gives_the_cpu_s_bits_on_every_family() {
 
 #[test]
 fn the_largest_sizes_meet_it_too() {
-    assert_passes(&audit(OPS[0], &[], &[22]).run(&ours(OPS[0]), F64).unwrap());
+    // The reference needs thousands of bits for these.
+    let slow = ["dense_nilpotent", "badly_scaled"];
+    let quick: Vec<&str> = MatrixAudit::family_names().filter(|name| !slow.contains(name)).collect();
+    assert_passes(&audit(OPS[0], &quick, &[22]).run(&ours(OPS[0]), F64).unwrap());
+    assert_passes(&audit(OPS[0], &slow, &[13]).run(&ours(OPS[0]), F64).unwrap());
     assert_passes(&audit(OPS[0], &["constant", "decay_chain", "jordan"], &[64]).run(&ours(OPS[0]), F64).unwrap());
     assert_passes(&audit(OPS[0], &["random"], &[31]).run(&ours(OPS[0]), C128).unwrap());
     assert_passes(&audit(OPS[1], &["constant"], &[18]).run(&ours(OPS[1]), C128).unwrap());
@@ -141,13 +145,123 @@ fn matrices_that_twice_the_precision_cannot_settle() {
 }
 
 #[test]
-fn past_64_there_is_no_claim_and_plain_f64_is_still_good() {
-    let record = audit(OPS[0], &["laplacian"], &[65]).run(&ours(OPS[0]), F64).unwrap();
-    assert_eq!(record.bound, None);
-    assert!(record.matrices.iter().all(|case| case.error.unwrap() < 4.0 * case.norm), "{}", text::record(&record, 1));
-    for dtype in [BF16, C64] {
-        let a = make_tensor(&[66, 66], dtype).low(-0.2).high(0.2).build().unwrap();
-        assert_passes(&score(std::slice::from_ref(&a), &a.matrix_exp().unwrap()));
+fn large_matrices_meet_their_own_bound() {
+    let record = audit(OPS[0], &["constant"], &[65]).run(&ours(OPS[0]), F64).unwrap();
+    assert_passes(&record);
+    assert_eq!([64, 65].map(|order| ours(OPS[0]).matrix_claim(F64, order).unwrap().max_ulp), [4.0, 16.0]);
+    for (dtype, reach) in [(BF16, 0.2), (F64, 0.1), (F32, 12.0), (C128, 3.0)] {
+        let a = make_tensor(&[66, 66], dtype).low(-reach).high(reach).build().unwrap();
+        assert_passes(&audit(OPS[0], &[], &[]).run_on(&ours(OPS[0]), &[a]).unwrap());
+    }
+    let operands = [1, 2].map(|seed| make_tensor(&[65, 65], F64).low(-0.3).high(0.3).seed(seed).build().unwrap());
+    assert_passes(&audit(OPS[1], &[], &[]).run_on(&ours(OPS[1]), &operands).unwrap());
+}
+
+#[test]
+fn the_usual_audit_has_large_matrices_and_holds_each_to_the_bound_of_its_size() {
+    /// Ours, with every result of one size 2^-50 too large.
+    struct Spoilt(usize);
+    impl Subject for Spoilt {
+        fn name(&self) -> String {
+            "spoilt".into()
+        }
+        fn evaluate(&self, operands: &[Tensor]) -> ulplab_accuracy::Result<Tensor> {
+            let (result, shape) = (ours(OPS[0]).evaluate(operands)?.to_vec::<f64>()?, operands[0].shape());
+            let factor = 1.0 + 4.0 * f64::EPSILON * f64::from(shape[0] == self.0);
+            Ok(Tensor::from_slice(&result.iter().map(|entry| entry * factor).collect::<Vec<_>>(), shape)?)
+        }
+        fn matrix_claim(&self, dtype: DType, order: usize) -> Option<ulplab_reports::Limit> {
+            ours(OPS[0]).matrix_claim(dtype, order)
+        }
+    }
+    for (order, bound, passed) in [(65, 16.0, true), (4, 4.0, false)] {
+        let record = audit(OPS[0], &["skew"], &[]).run(&Spoilt(order), F64).unwrap();
+        assert!(record.max_ulp > 6.0);
+        assert_eq!((record.bound.unwrap().max_ulp, record.passed), (bound, Some(passed)));
+    }
+}
+
+/// The expected values are closed forms. They test the reference as much as the kernel.
+#[test]
+fn precision_and_range_rise_as_far_as_a_matrix_needs() {
+    let is_near = |a: &[f64], expected: &[f64]| {
+        let (a, expected) = ([square(a, F64)], square(expected, F64));
+        assert!(score(&a, &expected).matrices[0].error.unwrap() <= 2.0, "the reference of {:#}", a[0]);
+        assert_passes(&score(&a, &a[0].matrix_exp().unwrap()));
+    };
+    for scale in [1e11, 2_f64.powi(47), 2_f64.powi(300)] {
+        let (n, squared) =
+            ([2.0, 2.0, -2.0, 5.0, 1.0, -3.0, 1.0, 5.0, -3.0], [12.0, -4.0, -4.0, 12.0, -4.0, -4.0, 24.0, -8.0, -8.0]);
+        let sum =
+            |place: usize| f64::from(place.is_multiple_of(4)) + scale * n[place] + scale * scale * squared[place] / 2.0;
+        is_near(&n.map(|entry| entry * scale), &(0..9).map(sum).collect::<Vec<_>>());
+    }
+    let mut shifted = [2.0, 2.0, -2.0, 5.0, 1.0, -3.0, 1.0, 5.0, -3.0].map(|entry| entry * 2_f64.powi(42));
+    shifted.iter_mut().step_by(4).for_each(|entry| *entry -= 700.0);
+    assert_passes(&score(&[square(&shifted, F64)], &square(&shifted, F64).matrix_exp().unwrap()));
+    for angle in [1e40, 1e300_f64] {
+        is_near(&[-angle, angle, angle / 2.0, -angle / 2.0], &[1.0 / 3.0, 2.0 / 3.0, 1.0 / 3.0, 2.0 / 3.0]);
+        is_near(&[0.0, angle, -angle, 0.0], &[angle.cos(), angle.sin(), -angle.sin(), angle.cos()]);
+    }
+    let (large, small) = (2_f64.powi(664), 2_f64.powi(-664));
+    is_near(&[0.0, large, small, 0.0], &[1_f64.cosh(), 1_f64.sinh() * large, 1_f64.sinh() * small, 1_f64.cosh()]);
+    let root = (-500_f64).exp();
+    let (beside, corner) = (root * large * root, (root * large).powi(2) / 2.0);
+    is_near(
+        &[-1e3, large, 0.0, 0.0, -1e3, large, 0.0, 0.0, -1e3],
+        &[0.0, beside, corner, 0.0, 0.0, beside, 0.0, 0.0, 0.0],
+    );
+}
+
+#[test]
+fn a_block_that_overflows_hides_no_error_of_another() {
+    let nilpotent = [2.0, 2.0, -2.0, 5.0, 1.0, -3.0, 1.0, 5.0, -3.0];
+    for (dtype, scale) in
+        [F32, BF16, C64].into_iter().flat_map(|dtype| [256.0, 4096.0, 65536.0].map(|scale| (dtype, scale)))
+    {
+        let entry = |place: usize| match (place / 4, place % 4) {
+            (3, 3) => 300.0,
+            (3, _) | (_, 3) => 0.0,
+            (i, j) => scale * nilpotent[3 * i + j],
+        };
+        let a = [square(&(0..16).map(entry).collect::<Vec<_>>(), dtype)];
+        for device in [Device::Cpu, Device::CudaHost] {
+            assert_passes(&audit(OPS[0], &[], &[]).run_on(&ours(OPS[0]).on(device).unwrap(), &a).unwrap());
+        }
+    }
+}
+
+#[test]
+fn errors_of_opposite_signs_in_two_rows_do_not_escape() {
+    // A³ = 0, and A² has two entries, each a sum of equal terms.
+    let (order, wide, narrow) = (256, 1.18629984457537, 0.003693353968716694);
+    let is_inner = |k: usize| ![2, 5, 255].contains(&k);
+    let entry = |place: usize| match (place / order, place % order) {
+        (2, k) if is_inner(k) => wide,
+        (5, k) if is_inner(k) => -wide,
+        (k, 255) if is_inner(k) => narrow,
+        _ => 0.0,
+    };
+    let a = [square(&(0..order * order).map(entry).collect::<Vec<_>>(), F64)];
+    assert_passes(&audit(OPS[0], &[], &[]).run_on(&ours(OPS[0]), &a).unwrap());
+}
+
+#[test]
+fn the_condition_number_is_near_its_closed_form() {
+    // For a normal matrix ‖L‖ = max |e^λ|. For N² = 0, L has the term N·G·N/6.
+    for (a, expected) in [
+        ([0.0, 1e6, -1e6, 0.0], 1e6),
+        ([30.0, 0.0, 0.0, 1.0], 30.0),
+        ([0.0, 1e4, 0.0, 0.0], 1e8 / 6.0),
+        ([1e20, 1e20, -1e20, -1e20], 4e40 / 6.0),
+    ] {
+        for dtype in [F64, C128] {
+            let a = [square(&a, dtype)];
+            let record = MatrixAudit::new(OPS[0]).unwrap().run_on(&ours(OPS[0]), &a).unwrap();
+            let condition = record.matrices[0].condition.unwrap();
+            assert!((0.7..1.05).contains(&(condition / expected)), "{condition} for {expected}");
+            assert!(text::record(&record, 0).contains("condition"));
+        }
     }
 }
 

@@ -6,13 +6,14 @@
 //! | Up to 16 | One small block | Shared |
 //! | More | A block for each tile, or all that can run at once | Global, with products tiled through shared |
 //!
-//! Every decision is taken on the device, so one launch does the whole batch and nothing is copied back.
+//! Every decision is taken on the device, so one launch does the whole batch. It marks the matrices that it cannot
+//! settle, and only those marks are copied back.
 #![allow(unsafe_code)]
 
 use bytemuck::{Pod, Zeroable};
 
 use super::estimate::{INVERSE_FACTORIALS, MAX_DEGREE};
-use super::method::{Goal, fourfold};
+use super::method::Goal;
 use super::problem::{MAX_ALWAYS_IN_F64, Problem};
 use super::product::{MAX_UNMIRRORED, RUN};
 use crate::cuda::{Allocation, Grid, Program};
@@ -47,7 +48,9 @@ struct Arguments {
     scratch: u64,
     scratch_words: u64,
     arrivals: u64,
+    unsettled: u64,
     limit: f64,
+    max: f64,
     order: u32,
     parts: u32,
     operands: u32,
@@ -86,9 +89,9 @@ impl Variant {
         if self.is_in_f32 { 4 } else { 8 }
     }
 
-    /// The f64 that one team needs: two rows, six matrices, and for wide arithmetic their low parts and a witness.
+    /// The f64 that one team needs: two rows, six matrices, and for wide arithmetic five low parts.
     fn scratch_words(self, rows: usize, can_be_wide: bool) -> usize {
-        let matrices = if can_be_wide && !self.is_in_f32 { 13 } else { 6 };
+        let matrices = if can_be_wide && !self.is_in_f32 { 11 } else { 6 };
         (rows.saturating_mul(rows).saturating_mul(matrices * self.real_size()) / 8).saturating_add(2 * rows)
     }
 
@@ -97,28 +100,24 @@ impl Variant {
             "using Real = {};\nusing Index = {};\n\
              constexpr u32 ROWS = {}, SCRATCH_WORDS = {}, RUN = {RUN}, TILE = {TILE}, MAX_SOURCES = {MAX_SOURCES};\n\
              constexpr u32 MAX_UNMIRRORED = {MAX_UNMIRRORED}, MAX_DEGREE = {MAX_DEGREE};\n\
-             constexpr u32 FOURFOLD_DEGREE = {}, FOURFOLD_MAX_SQUARINGS = {};\n\
-             constexpr int STRIP = {}, FOURFOLD_HALVINGS = {}, FOURFOLD_NORM_EXPONENT = {};\n\
+             constexpr int STRIP = {};\n\
              static __constant__ double INVERSE_FACTORIALS[] = {{{}}};\n",
             if self.is_in_f32 { "float" } else { "double" },
             if self.rows == 0 { "u64" } else { "u32" },
             self.rows,
             self.scratch_words(self.rows, true),
-            fourfold::DEGREE,
-            fourfold::MAX_SQUARINGS,
             self.threads_and_strip().1,
-            fourfold::HALVINGS,
-            fourfold::NORM_EXPONENT,
             INVERSE_FACTORIALS.map(|inverse| format!("{inverse:e}")).join(", "),
         );
         macro_rules! headers {
             ($($name:literal),*) => { concat!($(include_str!(concat!("../cuda/source/matrix/", $name, ".cuh"))),*) };
         }
-        settings + headers!("team", "product", "embedding", "estimate", "taylor", "squaring", "fourfold", "solve")
+        settings + headers!("team", "product", "embedding", "estimate", "taylor", "squaring", "solve")
     }
 }
 
-/// Writes the results into `target`, from byte `start` on. The operands are on its device.
+/// Writes the results into `target`, from byte `start` on. The operands are on its device. Returns the matrices that
+/// have no result yet.
 pub fn launch(
     context: &Context,
     problem: &Problem,
@@ -126,8 +125,8 @@ pub fn launch(
     dtype: DType,
     target: &mut Allocation,
     start: usize,
-) -> Result<()> {
-    let Problem { embedding, goal, is_in_f32, count } = problem;
+) -> Result<Vec<usize>> {
+    let Problem { embedding, goal, max, is_in_f32, count } = problem;
     Error::check_limit("the order of a derivative on a device", operands.len() - 1, MAX_SOURCES - 1)?;
     let rows = embedding.size().next_multiple_of(4);
     let variant = Variant { is_in_f32: *is_in_f32, rows: if rows <= MAX_FIXED_ROWS { rows } else { 0 } };
@@ -154,13 +153,17 @@ pub fn launch(
     let scratch_bytes = scratch_words.checked_mul(8 * teams).ok_or(Error::SizeOverflow);
     let scratch = (variant.rows == 0).then(|| Allocation::new(scratch_bytes?, target.device())).transpose()?;
     let arrivals = grid.is_cooperative.then(|| Allocation::zeroed(4 * teams, target.device())).transpose()?;
+    // A byte for the batch, and one for each matrix.
+    let unsettled = (limit > 0.0).then(|| Allocation::zeroed(1 + count, target.device())).transpose()?;
 
     let mut arguments = Arguments {
         count: *count as u64,
         scratch: scratch.as_ref().map_or(0, Allocation::address),
         scratch_words: scratch_words as u64,
         arrivals: arrivals.as_ref().map_or(0, Allocation::address),
+        unsettled: unsettled.as_ref().map_or(0, Allocation::address),
         limit,
+        max: *max,
         order: embedding.order as u32,
         parts: 1 + u32::from(embedding.is_complex),
         operands: operands.len() as u32,
@@ -179,5 +182,14 @@ pub fn launch(
         held.push(memory);
     }
     // SAFETY: every operand and the target hold `count` contiguous matrices, and each team has its scratch memory.
-    unsafe { target.runtime.launch(Program::MatrixExp(variant), grid, arguments) }
+    unsafe { target.runtime.launch(Program::MatrixExp(variant), grid, arguments) }?;
+    let mut marks = vec![0];
+    if let Some(unsettled) = unsettled {
+        unsettled.download(0, &mut marks)?;
+        if marks[0] != 0 {
+            marks.resize(*count, 0);
+            unsettled.download(1, &mut marks)?;
+        }
+    }
+    Ok((0..marks.len()).filter(|&index| marks[index] != 0).collect())
 }

@@ -53,8 +53,15 @@ impl Embedding {
     }
 
     fn write_blocks<T: Float>(&self, index: usize, values: &[f64], matrix: &mut [T], stride: usize) -> f64 {
-        let (order, parts, half) = (self.order, self.parts(), self.order * self.blocks());
         let exponent = if index == 0 { 0.0 } else { self.exponent_of_norm(values) };
+        let write = |place: usize, value| matrix[place] = T::splat(times_power_of_two(value, -exponent));
+        self.for_each_place(index, values, stride, write);
+        exponent
+    }
+
+    /// Gives `write` each place of the real matrix that operand `index` fills, with its value.
+    pub fn for_each_place(&self, index: usize, values: &[f64], stride: usize, mut write: impl FnMut(usize, f64)) {
+        let (order, parts, half) = (self.order, self.parts(), self.order * self.blocks());
         // Direction i lies in the blocks whose column is their row with bit i − 1 set.
         let bit = (1 << index) / 2;
         for (place, element) in values.chunks_exact(parts).enumerate() {
@@ -62,17 +69,17 @@ impl Embedding {
                 true => (place % order, place / order, -1.0),
                 false => (place / order, place % order, 1.0),
             };
-            let part = |part: usize| times_power_of_two(element[part], -exponent);
-            let (re, im) = (T::splat(part(0)), T::splat(sign * part(parts - 1)));
+            let (re, im) = (element[0], sign * element[parts - 1]);
             for block in (0..self.blocks()).filter(|block| block & bit == 0) {
                 let at = (block * order + i) * stride + (block | bit) * order + j;
-                matrix[at] = re;
+                write(at, re);
                 if self.is_complex {
-                    [matrix[at + half], matrix[at + half * stride], matrix[at + half * stride + half]] = [im, -im, re];
+                    write(at + half, im);
+                    write(at + half * stride, -im);
+                    write(at + half * stride + half, re);
                 }
             }
         }
-        exponent
     }
 
     /// About log2 of the mean column sum, without overflow. It is even, so that the last squaring can take its root.
@@ -91,6 +98,22 @@ impl Embedding {
     #[inline(always)]
     fn place(&self, [i, j, part]: [usize; 3], stride: usize) -> usize {
         i * stride + ((1 + part) * self.blocks() - 1) * self.order + j
+    }
+
+    /// The places of the wanted block, in the order of the result's parts.
+    pub fn wanted(&self, stride: usize) -> impl Iterator<Item = usize> {
+        let (order, parts) = (self.order, self.parts());
+        (0..order * order * parts)
+            .map(move |index| self.place([index / parts / order, index / parts % order, index % parts], stride))
+    }
+
+    /// Whether A has no zero off its diagonal, so that each entry of the result has a part in every other.
+    #[inline(never)]
+    pub fn is_dense<T: Copy + Into<f64>>(&self, matrix: &[T], stride: usize) -> bool {
+        let half = self.order * self.blocks();
+        let is_set =
+            |i: usize, j: usize| (0..self.parts()).any(|part| matrix[i * stride + j + part * half].into() != 0.0);
+        (0..self.order).all(|i| (0..self.order).all(|j| i == j || is_set(i, j)))
     }
 
     /// The 1-norm of the wanted block.

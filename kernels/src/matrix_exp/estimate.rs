@@ -36,6 +36,8 @@ pub struct Arithmetic {
     pub is_wide: bool,
     /// Whether it is enough for wide products to be precise beside the norms, and not beside each entry's terms.
     pub is_normwise: bool,
+    /// Into how many slices a large wide product cuts its factors.
+    pub slices: usize,
 }
 
 pub struct Plan {
@@ -60,9 +62,10 @@ impl Powers {
     #[inline(always)]
     fn rounding(&self, Arithmetic { unit, product, is_wide, .. }: Arithmetic) -> f64 {
         let mut error = if is_wide { 0.0 } else { unit * self.norms[0] };
-        for index in self.wide..4 {
+        for index in 1..4 {
             let weight = INVERSE_FACTORIALS[index + 1] + self.norms[3] * INVERSE_FACTORIALS[index + 5];
-            error += (self.errors[index] + 2.0 * unit * self.norms[index]) * weight;
+            error +=
+                (self.errors[index] + if index < self.wide { 0.0 } else { 2.0 * unit * self.norms[index] }) * weight;
         }
         error + ((product + 2.0 * unit) * self.norms[3] + self.errors[3]) * self.tail(4)
     }

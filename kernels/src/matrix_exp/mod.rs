@@ -1,36 +1,37 @@
 //! The matrix exponential and its derivatives.
 //!
 //! [`batch`] turns tensors into real square matrices, one at a time. [`method`] computes the exponential of one,
-//! in as much precision as [`estimate`] finds that it needs, from the products in [`product`]. [`cuda`] launches
-//! the same steps on a device.
+//! in as much precision as [`estimate`] finds that it needs, from the products in [`product`] and [`split`].
+//! [`cuda`] launches the same steps on a device. What they cannot settle goes to [`enclosure`], on the host.
 
 mod batch;
 pub(crate) mod cuda;
 mod embedding;
+mod enclosure;
 mod estimate;
 mod gemm;
 mod method;
 mod problem;
 mod product;
+mod split;
 
 use std::ops::Range;
 
 use batch::Batch;
-use problem::Problem;
+use enclosure::{ALWAYS_SOLVED_ENTRY, ALWAYS_SOLVED_ORDER};
+use problem::{MAX_TILED_ORDER, Problem};
 
 use crate::autograd::Recording;
 use crate::engine::check_cast;
 use crate::ops::EXP;
 use crate::tensor::layout::Layout;
-use crate::tensor::storage::Memory;
+use crate::tensor::storage::{Buffer, Memory};
 use crate::{Context, DType, Error, Mode, Result, Tensor, Warning};
-
-/// Larger matrices are computed in plain f64, and have no error bound.
-pub const MAX_BOUNDED_MATRIX: usize = 64;
 
 /// e^A of each square matrix in the last two dimensions, as a contiguous tensor of the same shape and dtype.
 ///
-/// The dtype must be floating. [`Context::matrix_exp_bound`] gives the error. A NaN or an infinity makes its own
+/// The dtype must be floating. [`Context::matrix_exp_bound`] gives the error, and a matrix that would take too much work
+/// to keep within it gives [`Error::MatrixTooHard`]. A NaN or an infinity makes its own
 /// matrix NaN, except that 1×1 is [`exp`](crate::exp).
 ///
 /// ```
@@ -77,7 +78,7 @@ impl Context {
         if out.shape() != a.shape() {
             return Ok(out.replace_resized(self.cast(&self.matrix_exp(a)?, out.dtype)?));
         }
-        if order > 1 && out.dtype == a.dtype && out.can_be_filled_from(a) {
+        if order > 1 && out.dtype == a.dtype && out.can_be_filled_from(a) && !self.may_refuse(a, order) {
             let (context, a) = (self.with_parallel(self.may_spread_over(out)), a.frozen());
             out.storage.write(|memory| context.fill_matrices(&[(&a, false)], a.dtype, memory, out.byte_range()))?;
         } else {
@@ -97,14 +98,36 @@ impl Context {
     }
 
     /// The error that [`matrix_exp`](Self::matrix_exp) and its gradient claim for `order`×`order` matrices:
-    /// ‖got − exact‖₁ / ‖exact‖₁ in units of u = 2^-precision. There is none in fast mode, or past
-    /// [`MAX_BOUNDED_MATRIX`].
-    ///
-    /// The working precision ends at about 200 bits, and at 100 for a norm past 10^39. The claim also needs e^(tA) to
-    /// be finite in f64 for all t up to 1.
+    /// ‖got − exact‖₁ / ‖exact‖₁ in units of u = 2^-precision. There is none in fast mode.
     pub fn matrix_exp_bound(&self, dtype: DType, order: usize) -> Option<f64> {
-        let is_bounded = dtype.is_floating() && self.mode == Mode::Accurate && order <= MAX_BOUNDED_MATRIX;
-        is_bounded.then_some(if dtype.part() == DType::F64 { 4.0 } else { 1.05 })
+        let in_f64 = if order <= MAX_TILED_ORDER { 4.0 } else { 16.0 };
+        (dtype.is_floating() && self.mode == Mode::Accurate).then_some(if dtype.part() == DType::F64 {
+            in_f64
+        } else {
+            1.05
+        })
+    }
+
+    /// Whether an error could come after some results have been written.
+    fn may_refuse(&self, a: &Tensor, order: usize) -> bool {
+        if self.mode == Mode::Fast {
+            return false;
+        }
+        let memory = a.storage.snapshot();
+        let Memory::Host(buffer) = &*memory else { return true };
+        let bytes = if a.is_contiguous() { &buffer.bytes()[a.byte_range()] } else { buffer.bytes() };
+        fn has_large<T: bytemuck::Pod>(bytes: &[u8], is_large: impl Fn(T) -> bool) -> bool {
+            bytemuck::cast_slice(bytes).iter().fold(false, |found, &entry| found | is_large(entry))
+        }
+        let largest = ALWAYS_SOLVED_ENTRY as f32;
+        match a.dtype.part() {
+            _ if a.numel() == order * order => false,
+            _ if order > ALWAYS_SOLVED_ORDER => true,
+            DType::F64 => has_large(bytes, |entry: f64| entry.abs() > ALWAYS_SOLVED_ENTRY),
+            DType::F32 => has_large(bytes, |entry: f32| entry.abs() > largest),
+            DType::BF16 => has_large(bytes, |entry: half::bf16| entry.to_f32().abs() > largest),
+            _ => false,
+        }
     }
 
     /// The derivative of exp at the first operand, in the directions of all the others. An operand that is marked
@@ -118,7 +141,7 @@ impl Context {
         Ok(result)
     }
 
-    /// Writes the results into these bytes, in row-major order. Scratch memory is taken first, so that a failure
+    /// Writes the results into these bytes, in row-major order. Scratch memory is taken first, so that a lack of it
     /// changes nothing.
     fn fill_matrices(
         &self,
@@ -132,10 +155,51 @@ impl Context {
             _ if problem.count == 0 => Ok(()),
             Memory::Host(buffer) => {
                 let batch = Batch::new(*self, problem, operands, dtype);
-                batch.workers().map(|mut workers| batch.fill(&mut workers, &mut buffer.bytes_mut()[bytes]))
+                batch.fill(&mut batch.workers()?, &mut buffer.bytes_mut()[bytes])
             }
-            Memory::Cuda(allocation) => cuda::launch(self, &problem, operands, dtype, allocation, bytes.start),
+            Memory::Cuda(allocation) => {
+                let unsettled = cuda::launch(self, &problem, operands, dtype, allocation, bytes.start)?;
+                self.settle_on_host(operands, dtype, &unsettled, |offset, result| {
+                    allocation.upload(bytes.start + offset, result)
+                })
+            }
         }
+    }
+
+    /// Computes these matrices of a device's batch on the host, and gives `store` each result after its offset in bytes.
+    fn settle_on_host(
+        &self,
+        operands: &[(&Tensor, bool)],
+        dtype: DType,
+        indices: &[usize],
+        mut store: impl FnMut(usize, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        if indices.is_empty() {
+            return Ok(());
+        }
+        let order = order_of(operands[0].0)?;
+        let fetch = |(tensor, _): &(&Tensor, bool)| {
+            let (packed, bytes) = (tensor.detach().contiguous()?, order * order * tensor.dtype.size());
+            let (memory, mut chosen) = (packed.storage.snapshot(), Buffer::zeroed(indices.len() * bytes)?);
+            for (index, matrix) in indices.iter().zip(chosen.bytes_mut().chunks_exact_mut(bytes)) {
+                memory.allocation().download(packed.byte_range().start + index * bytes, matrix)?;
+            }
+            Tensor::from_bytes(chosen.bytes(), &[indices.len(), order, order], tensor.dtype)
+        };
+        let fetched: Vec<Tensor> = operands.iter().map(fetch).collect::<Result<_>>()?;
+        let fetched: Vec<_> = fetched.iter().zip(operands).map(|(tensor, operand)| (tensor, operand.1)).collect();
+        let bytes = order * order * dtype.size();
+        let mut results = Memory::Host(Buffer::zeroed(indices.len() * bytes)?);
+        self.fill_matrices(&fetched, dtype, &mut results, 0..indices.len() * bytes).map_err(|mut error| {
+            if let Error::MatrixTooHard { index, .. } = &mut error {
+                *index = indices[*index];
+            }
+            error
+        })?;
+        indices
+            .iter()
+            .zip(results.bytes().chunks_exact(bytes))
+            .try_for_each(|(index, result)| store(index * bytes, result))
     }
 }
 

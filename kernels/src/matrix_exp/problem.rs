@@ -8,9 +8,14 @@ use crate::{Context, DType, Mode, Tensor};
 /// Up to so many real rows, the unrolled loops of f64 are faster than f32.
 pub const MAX_ALWAYS_IN_F64: usize = 8;
 
+/// Larger matrices are multiplied by `gemm`, and have a wider bound in f64.
+pub const MAX_TILED_ORDER: usize = 64;
+
 pub struct Problem {
     pub embedding: Embedding,
     pub goal: Goal,
+    /// The largest value of the result's dtype.
+    pub max: f64,
     pub is_in_f32: bool,
     /// Matrices in the batch.
     pub count: usize,
@@ -22,12 +27,14 @@ impl Problem {
         let a = operands[0].0;
         let order = a.shape()[a.rank() - 1];
         let (is_complex, is_narrow) = (result != result.part(), result.part() != DType::F64);
-        // Of 4 u and 1.05 u, the last rounding takes 1 u. The norm of a complex matrix's embedding is up to √2 too large.
-        let limit = if is_narrow { two_to(-30) } else { 2.8 * two_to(-53) } * if is_complex { 0.7 } else { 1.0 };
+        // Of each bound, the last rounding takes 1 u. The norm of a complex matrix's embedding is up to √2 too large.
+        let in_f64 = if order <= MAX_TILED_ORDER { 2.8 } else { 14.0 } * two_to(-53);
+        let limit = if is_narrow { two_to(-30) } else { in_f64 } * if is_complex { 0.7 } else { 1.0 };
         let embedding = Embedding { order, is_complex, adjoint: operands.iter().map(|operand| operand.1).collect() };
         Self {
             goal: context.matrix_exp_bound(result, order).map_or(Goal::WorkingPrecision, |_| Goal::Within(limit)),
             is_in_f32: is_narrow && context.mode == Mode::Fast && embedding.size() > MAX_ALWAYS_IN_F64,
+            max: result.float_format().map_or(f64::MAX, |format| format.max),
             embedding,
             count: a.numel() / (order * order).max(1),
         }

@@ -2,6 +2,8 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
+use super::estimate::Arithmetic;
+use super::split::Split;
 use crate::lanes::Register;
 use crate::math::wide::Wide;
 
@@ -15,7 +17,14 @@ pub const MAX_UNMIRRORED: usize = 8;
 #[derive(Clone, Copy)]
 pub enum Route {
     Tiles,
-    Gemm { parallel: bool },
+    /// Plain products only, which need half the memory.
+    Gemm {
+        parallel: bool,
+    },
+    /// `gemm`, with wide products by [`Split`].
+    Split {
+        parallel: bool,
+    },
 }
 
 /// A row-major matrix, padded with zeros to whole tiles and registers.
@@ -28,7 +37,7 @@ pub struct Shape {
     used: usize,
     /// For an embedded complex matrix, the rows from which the others follow.
     half: Option<usize>,
-    route: Route,
+    pub route: Route,
 }
 
 /// [`TILE`] rows, each in pieces of as many entries.
@@ -81,10 +90,10 @@ impl Shape {
         }
     }
 
-    /// Whether [`wide`](Self::wide) products are affordable.
+    /// Whether [`wide`](Self::wide) products can be formed.
     #[inline(always)]
     pub fn can_be_wide(self) -> bool {
-        matches!(self.route, Route::Tiles)
+        !matches!(self.route, Route::Gemm { .. })
     }
 
     /// Registers in the matrix.
@@ -97,7 +106,10 @@ impl Shape {
     /// of equal terms, the worst that occur, come near this.
     #[inline(always)]
     pub fn roundings(self) -> f64 {
-        1.0 + (self.rows.min(RUN) + self.rows / RUN) as f64 / 4.0
+        match self.route {
+            Route::Tiles => 1.0 + (self.rows.min(RUN) + self.rows / RUN) as f64 / 4.0,
+            _ => self.rows as f64 / 2.0,
+        }
     }
 
     #[inline(always)]
@@ -108,7 +120,7 @@ impl Shape {
     /// `out += a·b`.
     #[inline(always)]
     pub fn accumulate<V: Register>(self, a: &[V], b: &[V], out: &mut [V]) {
-        if let Route::Gemm { parallel } = self.route {
+        if let Route::Gemm { parallel } | Route::Split { parallel } = self.route {
             let computed = cast_slice_mut(&mut out[..self.computed_rows() * self.columns]);
             super::gemm::accumulate::<V::Lane>(
                 cast_slice(a),
@@ -189,7 +201,7 @@ impl Shape {
     }
 
     /// `out = a·b` to about 2^-100 of each entry's own terms, or of `reach` if that is given as a bound on them all.
-    /// A low part is read only if its flag is set.
+    /// A low part is read only if its flag is set. A split product is less precise, and returns the norm of its error.
     ///
     /// Each sum starts from three times the sum of its terms' magnitudes. That keeps every partial sum within a
     /// factor of two of the next, so their difference is exact, and one FMA recovers the rounding error.
@@ -198,9 +210,24 @@ impl Shape {
         self,
         [a, b]: [Wide<&[V]>; 2],
         reach: Option<f64>,
+        arithmetic: Arithmetic,
         out: Wide<&mut [V]>,
-    ) {
+    ) -> f64 {
         let out = Wide { hi: &mut out.hi[..self.length()], lo: &mut out.lo[..self.length()] };
+        if let Route::Split { parallel } = self.route {
+            let (stride, computed) = (self.columns * V::WIDTH, self.computed_rows() * self.columns);
+            let factors = [(a, A_LOW), (b, B_LOW)].map(|(factor, has_low)| Wide {
+                hi: cast_slice(factor.hi),
+                lo: if has_low { cast_slice(factor.lo) } else { &[] },
+            });
+            let upper =
+                Wide { hi: cast_slice_mut(&mut out.hi[..computed]), lo: cast_slice_mut(&mut out.lo[..computed]) };
+            let error = Split { stride, slices: arithmetic.slices, rounding: arithmetic.product, parallel }
+                .product(factors, upper);
+            self.mirror(out.hi);
+            self.mirror(out.lo);
+            return error;
+        }
         if reach.is_none() {
             out.hi.fill(V::splat(0.0));
             self.tiles::<V, Magnitudes>(a.hi, b.hi, out.hi);
@@ -243,6 +270,7 @@ impl Shape {
         }
         self.mirror(out.hi);
         self.mirror(out.lo);
+        0.0
     }
 
     /// Completes [[re, im], [−im, re]] from its upper half.

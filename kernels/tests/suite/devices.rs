@@ -20,20 +20,23 @@ fn tested() -> Device {
     if device() == Device::Cpu { Device::CudaHost } else { device() }
 }
 
-/// Runs a function on the CPU and on the device, which must not copy anything back on the way.
+/// Runs a function on the CPU and on the device. Returns how many bytes the device copied back on the way.
 #[track_caller]
-fn assert_agrees(inputs: &[Tensor], case: impl std::fmt::Debug, function: impl Fn(&[Tensor]) -> Result<Tensor>) {
+fn assert_same(inputs: &[Tensor], case: impl std::fmt::Debug, function: impl Fn(&[Tensor]) -> Result<Tensor>) -> u64 {
     let on = |device| inputs.iter().map(|input| input.to(device).unwrap()).collect::<Vec<_>>();
     let (expected, moved) = (function(&on(Device::Cpu)).unwrap(), on(tested()));
     let before = bytes_downloaded();
-    let result = function(&moved).unwrap();
-    assert_eq!(
-        (result.device(), result.strides(), bytes_downloaded()),
-        (tested(), expected.strides(), before),
-        "{case:?}"
-    );
+    let (result, after) = (function(&moved).unwrap(), bytes_downloaded());
+    assert_eq!((result.device(), result.strides()), (tested(), expected.strides()), "{case:?}");
     assert_identical(&result, &expected, case);
-    assert!(bytes_downloaded() > before || result.numel() == 0, "the counter counts");
+    assert!(bytes_downloaded() > after || result.numel() == 0, "the counter counts");
+    after - before
+}
+
+/// The same, where nothing may be copied back.
+#[track_caller]
+fn assert_agrees(inputs: &[Tensor], case: impl std::fmt::Debug, function: impl Fn(&[Tensor]) -> Result<Tensor>) {
+    assert_eq!(assert_same(inputs, &case, function), 0, "{case:?}");
 }
 
 fn run_the_suite_on(device: Device, skipped: &[&str]) {
@@ -167,14 +170,14 @@ fn matrix_exp_has_the_cpu_s_bits() {
         {
             let (inputs, case) =
                 ([varied(count, order, dtype), any_bits(&[count, order, order], dtype, 1)], (context, dtype, order));
-            assert_agrees(&inputs, case, |x| context.matrix_exp(&x[0].transpose(1, 2)?));
+            assert_same(&inputs, case, |x| context.matrix_exp(&x[0].transpose(1, 2)?));
             if order < 11 {
-                assert_agrees(&inputs, case, |x| context.matrix_exp(&x[1]));
-                assert_agrees(&inputs, case, |x| context.matrix_exp_backward(&x[1], &x[0]));
+                assert_same(&inputs, case, |x| context.matrix_exp(&x[1]));
+                assert_same(&inputs, case, |x| context.matrix_exp_backward(&x[1], &x[0]));
             }
         }
         // Teams of four blocks.
-        assert_agrees(&[varied(3 * more, 35, C128)], context, |x| context.matrix_exp(&x[0]));
+        assert_same(&[varied(3 * more, 35, C128)], context, |x| context.matrix_exp(&x[0]));
     }
 }
 
@@ -182,9 +185,14 @@ fn matrix_exp_has_the_cpu_s_bits() {
 #[test]
 fn every_route_of_matrix_exp_has_the_cpu_s_bits_in_each_kernel() {
     for order in [2, 6, 11, 16, 18] {
-        assert_agrees(&[varied(7, order, F64)], order, |x| x[0].matrix_exp());
+        assert_same(&[varied(7, order, F64)], order, |x| x[0].matrix_exp());
         let turns = (0..order * order).map(|place| 1e22 * ((place / order) as f64 - (place % order) as f64));
-        assert_agrees(&[tensor(&turns.collect::<Vec<_>>(), &[order; 2], F64)], "fourfold", |x| x[0].matrix_exp());
+        assert!(
+            assert_same(&[tensor(&turns.collect::<Vec<_>>(), &[order; 2], F64)], "on the host", |x| x[0].matrix_exp())
+                > 1
+        );
+        // Of a batch that the device settles, one byte comes back to say so.
+        assert_eq!(assert_same(&[varied(5, order, F64)], order, |x| x[0].matrix_exp()), 1);
     }
 }
 

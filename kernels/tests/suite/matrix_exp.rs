@@ -114,7 +114,7 @@ fn the_bits_are_the_same_alone_in_a_batch_in_any_layout_and_on_any_threads() {
 #[test]
 fn every_instruction_set_gives_the_same_bits() {
     for (context, order) in contexts().flat_map(|context| [3, 8, 13, 32, 53].map(|order| (context, order))) {
-        // It needs four times the precision.
+        // It needs the last resort.
         let turn = |place: usize| 1e22 * ((place / order) as f64 - (place % order) as f64);
         let rotation = square(&(0..order * order).map(turn).collect::<Vec<_>>(), F64);
         for a in [F32, F64, C64, C128]
@@ -159,6 +159,46 @@ fn an_overflow_is_infinite_and_spares_the_entries_that_it_does_not_reach() {
         let vanishing = context.matrix_exp(&diagonal(order, |_| -f64::MAX, F64)).unwrap();
         assert!(reals(&vanishing).iter().all(|&entry| entry == 0.0));
     }
+}
+
+#[test]
+fn an_infinity_has_the_right_sign_or_is_nan() {
+    for (a, expected) in [
+        ([1e300, -1.0, 0.0, 1.0], [INF, -INF, 0.0, 1_f64.exp()]),
+        ([1e25, 3.0, -3.0, 1e25], [-INF, INF, -INF, -INF]),
+        ([1e300, 3.0, -3.0, 1e300], [NAN; 4]),
+    ] {
+        assert_identical(&matrix_exp(&square(&a, F64)).unwrap(), &square(&expected, F64), a);
+    }
+}
+
+#[test]
+fn a_matrix_that_is_too_much_work_is_named_and_nothing_is_written() {
+    let order = 400;
+    let entry = |place: usize| {
+        let (matrix, i, j) = (place / (order * order), place / order % order, place % order);
+        1e300 * matrix as f64 * (i as f64 - j as f64)
+    };
+    let a = tensor(&(0..2 * order * order).map(entry).collect::<Vec<_>>(), &[2, order, order], F64);
+    let mut out = full(a.shape(), 7.0, F64).unwrap();
+    let error = matrix_exp_out(&a, &mut out).unwrap_err();
+    assert!(matches!(error, Error::MatrixTooHard { index: 1, order: 400, .. }), "{error}");
+    assert!(reals(&out).iter().all(|&entry| entry == 7.0));
+}
+
+#[test]
+fn a_gradient_whose_huge_terms_cancel_is_right_or_refused() {
+    // A·G = G·A = 0, so the gradient is G.
+    let incoming = square(&[1.0, -1.0, -1.0, 1.0], F64);
+    let gradient = |size| Context::default().matrix_exp_backward(&incoming, &square(&[size; 4], F64));
+    assert_identical(&gradient(1e3).unwrap(), &incoming, "in range");
+    assert!(matches!(gradient(1e6), Err(Error::MatrixTooHard { index: 0, .. })));
+}
+
+#[test]
+fn a_zero_incoming_gradient_gives_zeros() {
+    let gradient = Context::default().matrix_exp_backward(&zeros(&[7, 3, 3], F64).unwrap(), &varied(7, 3, F64));
+    assert_eq!(reals(&gradient.unwrap()), [0.0; 63]);
 }
 
 #[test]

@@ -4,23 +4,22 @@
 //!    of their terms, and the squarings are in twice the precision. The rest is plain, and shrinks as s grows.
 //! 2. The squarings carry X = e^B − D, where D is diagonal. D starts as I, and drops each 1 once that entry of e^B
 //!    falls below ½. So no small entry is ever added to a 1, and scaling too far loses nothing.
-//! 3. An estimate of the error runs along. If it misses the goal, the next attempt is as much more precise.
-//! 4. If even the most precise attempt misses it, another with other roundings must agree, or [`fourfold`] takes over.
+//! 3. A bound on the error runs along. If it misses the goal, the next attempt is as much more precise.
+//! 4. If even the most precise attempt misses it, and [`growth`] gives no better bound, the matrix is left unsettled.
 
-pub mod fourfold;
+mod growth;
+mod sketch;
 mod squaring;
 mod taylor;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use fourfold::Witness;
-use squaring::Squared;
 
 use super::embedding::Embedding;
 use super::estimate::Arithmetic;
-use super::product::Shape;
+use super::product::{Route, Shape};
 use crate::lanes::Register;
-use crate::math::two_to;
 use crate::math::wide::Wide;
+use crate::math::{times_power_of_two, two_to};
 
 #[derive(Clone, Copy)]
 pub enum Goal {
@@ -28,6 +27,15 @@ pub enum Goal {
     Within(f64),
     /// One plain attempt.
     WorkingPrecision,
+}
+
+pub enum Solved<'a, T> {
+    /// A matrix, and the power of two that it is still to be multiplied by.
+    Scaled(&'a [T], f64),
+    /// A has a NaN or an infinity.
+    NotFinite,
+    /// This arithmetic cannot vouch for the goal.
+    Unsettled,
 }
 
 /// Two rows and six matrices, and five more for low parts.
@@ -129,19 +137,24 @@ impl<'a, V: Register> Solver<'a, V> {
         cast_slice_mut(self.b)
     }
 
-    /// e^A·2^exponent, as a matrix and what is left of the exponent. None if A has a NaN or an infinity.
+    /// e^A·2^exponent, for a dtype whose largest value is `max`.
     #[inline(always)]
-    pub fn solve(&mut self, exponent: f64) -> Option<(&[V::Lane], f64)> {
-        let (squarings, norm) = self.scale_input()?;
-        let unit = two_to(-1 - V::FRACTION_BITS as i32);
+    pub fn solve(&mut self, exponent: f64, max: f64) -> Solved<'_, V::Lane> {
+        let Some((squarings, norm)) = self.scale_input() else { return Solved::NotFinite };
+        let (unit, stride) = (two_to(-1 - V::FRACTION_BITS as i32), self.shape.columns * V::WIDTH);
         let limit = if let Goal::Within(limit) = self.goal { limit } else { 0.0 };
-        let has_spare_bits = limit > two_to(16) * unit;
-        let is_wide = !V::IS_F32 && limit > 0.0 && (!has_spare_bits || squarings > 5);
-        let mut arithmetic = Arithmetic { unit, product: unit * self.shape.roundings(), is_wide, is_normwise: false };
+        let (is_checked, has_spare_bits) = (!V::IS_F32 && limit > 0.0, limit > two_to(16) * unit);
+        let is_tiled = matches!(self.shape.route, Route::Tiles);
+        let is_wide = is_checked && self.shape.can_be_wide() && (!has_spare_bits || squarings > 5 || !is_tiled);
+        let needs_sketch = is_checked && !is_wide && !has_spare_bits;
+        if is_checked && !is_wide && squarings > if has_spare_bits { 5 } else { 0 } {
+            return Solved::Unsettled;
+        }
+        let product = unit * self.shape.roundings();
+        let mut arithmetic = Arithmetic { unit, product, is_wide, is_normwise: false, slices: 0 };
         // The squarings double an error, and are guessed to add two bits more each. Without them ‖e^B‖ ≈ 1 + ‖B‖.
         let mut allowance = limit * half_to(2 * squarings + if has_spare_bits { 6 } else { 1 });
         let mut if_unscaled = if has_spare_bits { allowance } else { limit * (1.0 + norm) };
-        let mut witness: Option<Witness<V>> = None;
 
         for attempt in 0.. {
             let allowed = |halvings| match squarings + halvings {
@@ -149,45 +162,50 @@ impl<'a, V: Register> Solver<'a, V> {
                 all => allowance * half_to(all),
             };
             arithmetic.is_normwise = allowed(0) > two_to(-80);
-            let powers = self.powers(norm, arithmetic, allowed(0));
-            let mut plan = powers.plan(arithmetic, allowed);
-            if let Some(witness) = &witness {
-                plan.halvings = plan.halvings.max(witness.halvings + 1);
+            arithmetic.slices = 1 + usize::from(allowed(0) < two_to(-60)) + usize::from(allowed(0) < two_to(-80));
+            let mut powers = self.powers(norm, arithmetic, allowed(0));
+            if !is_tiled && needs_sketch {
+                self.measure_errors(&mut powers, arithmetic);
+            }
+            let plan = powers.plan(arithmetic, allowed);
+            if needs_sketch && plan.halvings > 0 {
+                return Solved::Unsettled;
             }
             self.polynomial(&plan, powers.wide, arithmetic.is_wide);
-            if witness.is_some() {
-                self.disturb();
-            }
             self.exponent = exponent;
             let squared = self.square(squarings + plan.halvings, plan.error, arithmetic);
             self.add_carried(arithmetic.is_wide);
-            if V::IS_F32 || limit == 0.0 {
+            if !is_checked {
                 break;
             }
-            let stride = self.shape.columns * V::WIDTH;
             let result: &[V::Lane] = cast_slice(self.x.hi);
             let size = if self.embedding.is_derivative() { self.embedding.norm(result, stride) } else { squared.norm };
-            if squared.error <= limit * size && squared.norm > 0.0 && size < f64::INFINITY {
+            // Beside an overflow, the entries that it does not reach would be held to no bound worth the name.
+            let is_past_max = max < if self.exponent == 0.0 { size } else { times_power_of_two(size, self.exponent) };
+            if is_past_max && !self.embedding.is_dense::<V::Lane>(cast_slice(self.b), stride) {
+                return Solved::Unsettled;
+            }
+            let is_within = |error: f64| error <= limit * size && size < f64::INFINITY;
+            if is_within(squared.error) {
                 break;
             }
-            if let Some(witness) = &witness {
-                if !self.confirms(witness, &squared, limit * size) {
-                    self.exponent = exponent + self.solve_fourfold(squarings);
-                }
-                break;
-            }
-            if arithmetic.is_wide && plan.is_best {
-                if squarings > fourfold::MAX_SQUARINGS {
+            let is_last = arithmetic.is_wide && plan.is_best || !self.shape.can_be_wide();
+            // A device has only the first bound. Up to its last attempt, the host must decide as it does.
+            if (is_last || !is_tiled) && is_within(squared.drift) {
+                let b: &[V::Lane] = cast_slice(self.b);
+                if is_within(squared.drift * growth::amplification(b, self.embedding.size(), stride, squarings)) {
                     break;
                 }
-                witness = Some(self.witness(plan.halvings, &squared));
+            }
+            if is_last {
+                return Solved::Unsettled;
             }
             let gain = limit * size / squared.error / 8.0;
             let before = plan.error / half_to(squarings + plan.halvings);
             allowance = if attempt == 0 && gain < 1.0 && gain > 0.0 { before * gain } else { 0.0 };
             (if_unscaled, arithmetic.is_wide) = (allowance, true);
         }
-        Some((cast_slice(self.x.hi), self.exponent))
+        Solved::Scaled(cast_slice(self.x.hi), self.exponent)
     }
 
     /// Scales A to a norm below 8. Returns the halvings and that norm.

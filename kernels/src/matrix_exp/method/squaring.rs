@@ -2,11 +2,12 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::{Solver, norm, scale};
+use super::{Goal, Solver, norm, scale};
 use crate::lanes::{Float, Mask, Register};
 use crate::math::two_to;
 use crate::math::wide::Wide;
 use crate::matrix_exp::estimate::Arithmetic;
+use crate::matrix_exp::product::Route;
 
 /// The 1-norms of X and of X + D.
 struct Norms {
@@ -17,11 +18,15 @@ struct Norms {
 
 /// What the squarings leave to judge their result by.
 pub struct Squared {
-    /// The estimated norm of the error.
+    /// The norm of the error, as the norms of the squares bound it.
     pub error: f64,
+    /// The same if no square amplified an error by more than 2.
+    pub drift: f64,
     pub norm: f64,
-    /// The last norm that was well within the range.
-    pub last_norm: f64,
+}
+
+impl Squared {
+    const UNKNOWN: Self = Self { error: f64::INFINITY, drift: f64::INFINITY, norm: f64::NAN };
 }
 
 impl<V: Register> Solver<'_, V> {
@@ -29,28 +34,36 @@ impl<V: Register> Solver<'_, V> {
     #[inline(always)]
     pub(super) fn square(&mut self, times: u32, mut error: f64, arithmetic: Arithmetic) -> Squared {
         let Arithmetic { unit, product, is_wide, .. } = arithmetic;
-        let rounding = (product + 2.0 * unit) * if is_wide { 8.0 * unit * self.shape.rows as f64 } else { 1.0 };
-        let mut last_norm = 1.0;
+        let rounding = match self.shape.route {
+            Route::Split { .. } if is_wide => 16.0 * unit * unit,
+            _ => (product + 2.0 * unit) * if is_wide { 8.0 * unit * self.shape.rows as f64 } else { 1.0 },
+        };
+        // The drift is kept without the factor that X has absorbed.
+        let (mut drift, mut absorbed) = (error, 1.0);
         self.carry_identity();
         for left in (0..=times).rev() {
             // Fewer squarings reach neither end of the range.
             if times > 3 && matches!(left, 1 | 2) && self.exponent != 0.0 {
-                error *= self.absorb_exponent(left, is_wide);
+                let factor = self.absorb_exponent(left, is_wide);
+                (error, absorbed) = (error * factor, absorbed * factor);
             }
             let norms = self.measure(is_wide);
-            if (two_to(-1000)..two_to(1000)).contains(&norms.whole) {
-                last_norm = norms.whole;
-            }
             if left == 0 {
-                return Squared { error, norm: norms.whole, last_norm };
+                return Squared { error, drift: drift * absorbed.max(f64::MIN_POSITIVE), norm: norms.whole };
             }
-            error =
-                2.0 * norms.whole * error + rounding * norms.x * (norms.x + if norms.is_carrying { 2.0 } else { 0.0 });
+            if matches!(self.goal, Goal::Within(_)) && !error.is_finite() && !(..1.0).contains(&drift) {
+                return Squared::UNKNOWN;
+            }
             let is_extreme = !(two_to(-400)..two_to(500)).contains(&norms.x);
-            self.square_once(norms.x, is_extreme, arithmetic);
+            let own = rounding * norms.x * (norms.x + if norms.is_carrying { 2.0 } else { 0.0 })
+                + self.square_once(norms.x, is_extreme, arithmetic);
+            error = (2.0 * norms.whole + error) * error + own;
+            absorbed *= absorbed;
+            drift = 2.0 * drift + if absorbed == 1.0 { own } else { own / absorbed };
             std::mem::swap(&mut self.x, &mut self.next);
             if is_extreme && is_same(self.x.hi, self.next.hi) && (!is_wide || is_same(self.x.lo, self.next.lo)) {
-                return Squared { error, norm: norms.whole, last_norm };
+                let has_vanished = norms.whole == 0.0 && error == 0.0;
+                return if has_vanished { Squared { error, drift: 0.0, norm: 0.0 } } else { Squared::UNKNOWN };
             }
         }
         unreachable!("the last turn returns")
@@ -96,9 +109,10 @@ impl<V: Register> Solver<'_, V> {
         Norms { whole: if norms.x.is_finite() { norms.whole } else { f64::NAN }, ..norms }
     }
 
-    /// The next X is X² + D·X + X·D.
+    /// The next X is X² + D·X + X·D. Returns the error of a split product.
     #[inline(always)]
-    fn square_once(&mut self, norm: f64, is_extreme: bool, Arithmetic { is_wide, is_normwise, .. }: Arithmetic) {
+    fn square_once(&mut self, norm: f64, is_extreme: bool, arithmetic: Arithmetic) -> f64 {
+        let Arithmetic { is_wide, is_normwise, .. } = arithmetic;
         let (shape, columns) = (self.shape, self.shape.columns);
         let (carried, by_row): (&[V], &[V::Lane]) = (self.carried, cast_slice(self.carried));
         // A plain result, which is also all that can be had for an entry that overflows.
@@ -117,7 +131,7 @@ impl<V: Register> Solver<'_, V> {
             }
         }
         if !is_wide {
-            return;
+            return 0.0;
         }
 
         // Near the ends of the range, a scaled copy keeps the low parts from vanishing and the terms finite.
@@ -131,7 +145,8 @@ impl<V: Register> Solver<'_, V> {
             }
         }
         let (x, lift) = if is_extreme { (lifted.shared(), lift) } else { (self.x.shared(), 1.0) };
-        shape.wide::<V, true, true>([x, x], (is_normwise && !is_extreme).then_some(norm * norm), self.next.borrowed());
+        let reach = (is_normwise && !is_extreme).then_some(norm * norm);
+        let error = shape.wide::<V, true, true>([x, x], reach, arithmetic, self.next.borrowed());
         for (row, &one) in by_row[..shape.rows].iter().enumerate() {
             for (place, &other) in (row * columns..).zip(&carried[..columns]) {
                 let weight = (other + V::splat(one.into())) * V::splat(lift);
@@ -151,6 +166,7 @@ impl<V: Register> Solver<'_, V> {
                 Wide { hi: self.next.hi[place], lo: self.next.lo[place] } = sum;
             }
         }
+        if is_extreme { error / (lift * lift) } else { error }
     }
 
     #[inline(always)]

@@ -32,20 +32,20 @@ impl<V: Register> Solver<'_, V> {
         // One more squaring, should the errors add up to too much, costs a small matrix more than a wide power does.
         let share = if shape.rows <= 16 { 0.25 } else { 0.7 };
         let fits = arithmetic.product * reach * INVERSE_FACTORIALS[INDEX + 1] < share * allowance;
-        if arithmetic.is_wide && powers.wide == INDEX && !fits {
+        let own = if arithmetic.is_wide && powers.wide == INDEX && !fits {
             powers.wide += 1;
             let reach = arithmetic.is_normwise.then_some(reach);
             match INDEX {
-                1 => shape.wide::<V, false, false>(factors, reach, out.borrowed()),
-                2 => shape.wide::<V, true, false>(factors, reach, out.borrowed()),
-                _ => shape.wide::<V, true, true>(factors, reach, out.borrowed()),
+                1 => shape.wide::<V, false, false>(factors, reach, arithmetic, out.borrowed()),
+                2 => shape.wide::<V, true, false>(factors, reach, arithmetic, out.borrowed()),
+                _ => shape.wide::<V, true, true>(factors, reach, arithmetic, out.borrowed()),
             }
         } else {
-            powers.errors[INDEX] =
-                arithmetic.product * reach + errors[left] * norms[right] + norms[left] * errors[right];
             out.hi.fill(V::splat(0.0));
             shape.accumulate(factors[0].hi, factors[1].hi, out.hi);
-        }
+            arithmetic.product * reach
+        };
+        powers.errors[INDEX] = own + errors[left] * norms[right] + norms[left] * errors[right];
         powers.norms[INDEX] = norm(shape, out.hi, self.column_sums);
     }
 

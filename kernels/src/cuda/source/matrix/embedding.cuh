@@ -8,9 +8,11 @@ struct Matrices {
 };
 
 struct Arguments {
-    u64 count, scratch, scratch_words, arrivals;
+    u64 count, scratch, scratch_words, arrivals, unsettled;
     // The relative error to stay within, or 0 for one plain attempt.
     double limit;
+    // The largest value of the result's dtype.
+    double max;
     u32 order, parts, operands, rows, team_blocks, saturates;
     Matrices result, sources[MAX_SOURCES];
 };

@@ -1,10 +1,9 @@
 // e^A of each matrix of a batch, by the attempts of matrix_exp/method/mod.rs.
 
-struct Solver : Squaring {
-    // A result that the estimate could not vouch for.
-    Pair witness;
+enum Solved { SCALED, NOT_FINITE, UNSETTLED };
 
-    // Lays out two rows of f64, and then the matrices. The powers lie together, and `next` after them at first.
+struct Solver : Squaring {
+    // Lays out two rows of f64, and then the matrices.
     INLINE void occupy(double* memory) {
         sums = memory, carried = (Real*)(memory + rows());
         b = (Real*)(memory + 2 * rows());
@@ -14,7 +13,7 @@ struct Solver : Squaring {
             const Pair pair = {free, free + length()};
             return free += length() + low, pair;
         };
-        higher[0] = take(), higher[1] = take(), higher[2] = take(), next = take(), x = take(), witness = take();
+        higher[0] = take(), higher[1] = take(), higher[2] = take(), next = take(), x = take();
     }
 
     // Scales A to a norm below 8, and returns that norm. It is not finite if an entry is not.
@@ -29,26 +28,17 @@ struct Solver : Squaring {
         }
     }
 
-    INLINE bool confirms(double witness_norm, Squared squared, double allowed) {
-        SHARE(place, length()) next.hi[place] = (x.hi[place] - witness.hi[place]) + (x.lo[place] - witness.lo[place]);
-        team.sync();
-        const bool differs = wanted_norm(next.hi) > allowed * two_to(-10) + from_bits(4ull) * rows();
-        return !differs && magnitude(witness_norm / squared.last_norm - 1) < two_to(-20);
-    }
-
-    // Leaves e^A·2^scaled in X and `exponent`. False if A has a NaN or an infinity.
-    INLINE bool solve(double scaled) {
+    // Leaves e^A·2^scaled in X and `exponent`.
+    INLINE Solved solve(double scaled) {
         u32 squarings;
         const double first_norm = scale_input(squarings);
-        if (!is_finite(first_norm)) return false;
+        if (!is_finite(first_norm)) return NOT_FINITE;
         const double unit = two_to(CAN_BE_WIDE ? -53 : -24), limit = arguments.limit;
         const bool has_spare_bits = limit > two_to(16) * unit;
         const double roundings = 1 + (least<Index>(rows(), RUN) + rows() / RUN) / 4.0;
         Arithmetic arithmetic = {unit, unit * roundings, CAN_BE_WIDE && limit > 0 && (!has_spare_bits || squarings > 5)};
         double allowance = limit * half_to(2 * squarings + (has_spare_bits ? 6 : 1));
-        double if_unscaled = has_spare_bits ? allowance : limit * (1 + first_norm), witness_norm = 0;
-        // Above 0 once there is a witness.
-        u32 least_halvings = 0;
+        double if_unscaled = has_spare_bits ? allowance : limit * (1 + first_norm);
         const auto allowed = [&](u32 halvings) {
             return squarings + halvings == 0 ? if_unscaled : allowance * half_to(squarings + halvings);
         };
@@ -60,32 +50,17 @@ struct Solver : Squaring {
             power<1>(powers, arithmetic, allowed(0));
             power<2>(powers, arithmetic, allowed(0));
             power<3>(powers, arithmetic, allowed(0));
-            Plan plan = powers.plan(arithmetic, allowed);
-            if (plan.halvings < least_halvings) plan.halvings = least_halvings;
+            const Plan plan = powers.plan(arithmetic, allowed);
             polynomial(plan, powers.wide, arithmetic.is_wide);
-            if (least_halvings) {
-                SHARE(place, length()) x.lo[place] = mul_add(x.hi[place], Real(0.7 * two_to(-100)), x.lo[place]);
-                team.sync();
-            }
             exponent = scaled;
             const Squared squared = square(squarings + plan.halvings, plan.error, arithmetic);
             add_carried(arithmetic.is_wide);
-            if (!CAN_BE_WIDE || limit == 0) return true;
+            if (!CAN_BE_WIDE || limit == 0) return SCALED;
 
             const double wanted = arguments.operands > 1 ? wanted_norm(x.hi) : squared.norm;
-            if (squared.error <= limit * wanted && squared.norm > 0 && wanted < infinity()) return true;
-            if (least_halvings) {
-                if (confirms(witness_norm, squared, limit * wanted)) return true;
-                if (next.hi > x.hi) exchange();
-                exponent = scaled + solve_fourfold(*this, size(), b, squarings, (Fourfold*)higher[0].hi, x.hi);
-                return true;
-            }
-            if (arithmetic.is_wide && plan.is_best) {
-                if (squarings > FOURFOLD_MAX_SQUARINGS) return true;
-                least_halvings = plan.halvings + 1, witness_norm = squared.last_norm;
-                SHARE(place, length()) witness.hi[place] = x.hi[place], witness.lo[place] = x.lo[place];
-                team.sync();
-            }
+            if (arguments.max < times_power_of_two(wanted, exponent)) return UNSETTLED;
+            if (squared.error <= limit * wanted && wanted < infinity()) return SCALED;
+            if (arithmetic.is_wide && plan.is_best) return UNSETTLED;
             const double gain = limit * wanted / squared.error / 8, before = plan.error / half_to(squarings + plan.halvings);
             if_unscaled = allowance = attempt == 0 && gain < 1 && gain > 0 ? before * gain : 0;
             arithmetic.is_wide = true;
@@ -110,7 +85,11 @@ KERNEL(__launch_bounds__(THREADS, 1)) {
 
 #pragma unroll 1
     for (solver.matrix = own_team; solver.matrix < arguments.count; solver.matrix += teams) {
-        const bool is_solved = solver.solve(solver.write(solver.b));
-        solver.read(is_solved ? solver.x.hi : nullptr, solver.exponent);
+        const Solved solved = solver.solve(solver.write(solver.b));
+        if (solved == UNSETTLED && team.first() == 0) {
+            unsigned char* const marks = (unsigned char*)arguments.unsettled;
+            marks[0] = marks[1 + solver.matrix] = 1;
+        }
+        solver.read(solved == SCALED ? solver.x.hi : nullptr, solver.exponent);
     }
 }

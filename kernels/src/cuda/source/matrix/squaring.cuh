@@ -7,7 +7,7 @@ struct Norms {
     bool is_carrying;
 };
 
-struct Squared { double error, norm, last_norm; };
+struct Squared { double error, norm; };
 
 struct Squaring : Taylor {
     // The power of two that the result is still to be multiplied by.
@@ -112,21 +112,20 @@ struct Squaring : Taylor {
     INLINE Squared square(u32 times, double error, Arithmetic arithmetic) {
         const bool is_wide = CAN_BE_WIDE && arithmetic.is_wide;
         const double unit = arithmetic.unit, rounding = (arithmetic.product + 2 * unit) * (is_wide ? 8 * unit * rows() : 1);
-        double last_norm = 1;
         SHARE(index, rows()) carried[index] = index < size();
         team.sync();
 #pragma unroll 1
         for (u32 left = times;; left--) {
             if (times > 3 && (left == 1 || left == 2) && exponent != 0) error *= absorb_exponent(left, is_wide);
             const Norms norms = measure(is_wide);
-            if (two_to(-1000) <= norms.whole && norms.whole < two_to(1000)) last_norm = norms.whole;
-            if (left == 0) return {error, norms.whole, last_norm};
-            error = 2 * norms.whole * error + rounding * norms.x * (norms.x + (norms.is_carrying ? 2 : 0));
+            if (left == 0) return {error, norms.whole};
+            if (arguments.limit > 0 && !is_finite(error)) return {infinity(), not_a_number()};
+            error = (2 * norms.whole + error) * error + rounding * norms.x * (norms.x + (norms.is_carrying ? 2 : 0));
             const bool is_extreme = !(two_to(-400) <= norms.x && norms.x < two_to(500));
             square_once(norms.x, is_extreme, arithmetic);
             exchange();
             if (is_extreme && is_same(x.hi, next.hi) && (!is_wide || is_same(x.lo, next.lo))) {
-                return {error, norms.whole, last_norm};
+                return norms.whole == 0 && error == 0 ? Squared{0, 0} : Squared{infinity(), not_a_number()};
             }
         }
     }
