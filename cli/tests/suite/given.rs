@@ -158,7 +158,9 @@ fn a_subject_has_a_row_for_each_of_its_own_inputs_and_a_looser_limit_is_told() {
     let adopt = |text: &str, limit: &str| {
         fs::write(shell.path("x.txt"), text).unwrap();
         shell.stdout(
-            &format!("audit exp --dtype f32 --input x.txt --subject std --max-ulp {limit} --output one.json"),
+            &format!(
+                "audit exp --dtype f32 --input x.txt --subject c:libm.so.6:expf --max-ulp {limit} --output one.json"
+            ),
             0,
         );
         shell.stdout("check --baseline b.json --update --results one.json", 0)
