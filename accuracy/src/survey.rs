@@ -80,21 +80,23 @@ pub fn audit(
     Audit::against(function).plan(plan).overflow(overflow).seed(seed).progress(progress).run(subject, dtype)
 }
 
-/// Makes the audit that a record describes, with its seed.
+/// Makes the audit that a record describes, with its seed. Its limit stands in for a subject that claims none.
 pub fn repeat(record: &Record, subject: &dyn Subject, progress: Progress) -> Result<Record> {
     let (dtype, seed, overflow): (DType, _, _) = (record.dtype.parse()?, record.seed(0), overflow_of(record)?);
     let result = record.result_dtype.as_deref().map_or(Ok(dtype), str::parse)?;
-    if ops::entry(&record.op).is_ok_and(Entry::takes_matrices) {
+    let new = if ops::entry(&record.op).is_ok_and(Entry::takes_matrices) {
         let sizes: Vec<usize> = record.sizes.iter().map(|&size| size as usize).collect();
         let audit = MatrixAudit::new(&record.op)?.families(&record.families)?.sizes(&sizes)?;
-        audit.overflow(overflow).seed(seed).progress(progress).run(subject, dtype)
+        audit.overflow(overflow).seed(seed).progress(progress).run(subject, dtype)?
     } else {
         let unnamed = if record.exhaustive { Plan::All } else { Plan::Auto };
         let plan = if record.inputs.is_empty() { unnamed } else { record.inputs.parse()? };
         let audit = Audit::new(&record.op)?.plan(plan).ranges(&record.ranges).result_dtype(result);
         let audit = audit.allow_flush(record.allow_flush).overflow(overflow).seed(seed);
-        audit.progress(progress).run(subject, dtype)
-    }
+        audit.progress(progress).run(subject, dtype)?
+    };
+    let new = Record { bound: if record.is_ours() { new.bound } else { new.bound.or(record.bound) }, ..new };
+    Ok(Record { passed: new.holds_bound(), ..new })
 }
 
 /// The audits, op by op, with the dtypes that most people use first. `context` gives all but the mode.
