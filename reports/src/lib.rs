@@ -2,54 +2,43 @@
 //!
 //! This crate knows nothing of kernels or of MPFR: it works from [`Results`] alone.
 //!
-//! Structs with a hidden field `non_exhaustive` may gain fields, so build them with `..Default::default()` or from another.
-//! Hidden items serve the `ulplab` program, and are no part of the API.
+//! Records gain fields as the format grows, so build them with `..Default::default()` or from another record.
 
-mod baseline;
-mod change;
-mod chart;
-mod closeness;
-mod commands;
-mod differences;
-mod distinct;
-mod environment;
+// The layers. Each imports only those before it.
 mod error;
-mod figures;
-mod folder;
-#[doc(hidden)]
-pub mod history;
-mod html;
-mod ink;
-mod markdown;
-mod matrices;
-mod notation;
-mod output;
-mod overview;
-mod record;
-mod results;
-mod summary;
-mod tables;
-mod template;
-pub mod text;
-mod timing;
-pub mod tolerances;
-pub mod verdict;
 
-#[doc(hidden)]
-pub use commands::shell_command;
-pub use environment::Environment;
+mod sequence;
+
+mod notation;
+
+mod model;
+
+mod store;
+
+mod view;
+
+mod chart;
+
+mod render;
+
 pub use error::{Error, Result};
-#[doc(hidden)]
-pub use folder::ReportFolder;
-pub use html::to_html;
-pub use markdown::to_markdown;
-#[doc(hidden)]
-pub use notation::{beside, change, fine_ulp_text, grouped, median, parse_count, printable, ulp_text, ulp_texts};
-#[doc(hidden)]
-pub use output::PendingFile;
-pub use record::{
-    ArrayRead, Bin, Case, Fault, FaultCount, Finding, HotRange, Limit, MatrixCase, Percentile, Profile, Record,
-    Settings, ShardState,
+pub use model::{
+    ArrayRead, Bin, Case, Environment, FORMAT, Fault, FaultCount, Finding, HotRange, Limit, MatrixBatch, MatrixCase,
+    Percentile, Profile, Record, Results, Settings, ShardState, Timing, history, verdict,
 };
-pub use results::{FORMAT, Results};
-pub use timing::{MatrixBatch, Timing};
+pub use notation::{beside, change, fine_ulp_text, grouped, parse_count, printable, ulp_text, ulp_texts};
+pub use render::{ReportFolder, to_html, to_markdown};
+pub use sequence::median;
+pub use store::PendingFile;
+pub use view::shell_command;
+
+/// Results for a terminal.
+pub mod text {
+    pub use crate::render::table;
+    pub use crate::render::text::{overview, race, record, timings};
+}
+
+/// Tolerances for tests, as a table, or as Python or Rust to paste. docs/tolerances.md gives the rule.
+pub mod tolerances {
+    pub use crate::model::{Closeness, Derived, Tolerance, Tolerances, Tried};
+}

@@ -1,0 +1,23 @@
+//! The data: records, timings, tolerances, verdicts and histories. Nothing here touches a file.
+
+mod case;
+mod closeness;
+mod distribution;
+mod environment;
+pub mod history;
+mod record;
+mod results;
+mod settings;
+mod timing;
+mod tolerances;
+pub mod verdict;
+
+pub use case::{Case, Fault, FaultCount, Finding, MatrixCase};
+pub use closeness::{Closeness, Tolerance};
+pub use distribution::{Bin, HotRange, Percentile, Profile};
+pub use environment::Environment;
+pub use record::{ArrayRead, Limit, Record, ShardState};
+pub use results::{FORMAT, Results};
+pub use settings::Settings;
+pub use timing::{MatrixBatch, Timing};
+pub use tolerances::{Derived, Tolerances, Tried};

@@ -1,0 +1,44 @@
+//! The three files of a report.
+
+use std::fs;
+use std::path::Path;
+
+use super::{html, markdown};
+use crate::error::{Error, Result};
+use crate::model::Results;
+use crate::model::verdict::Verdict;
+use crate::store::PendingFile;
+
+/// The folder of a report, found to be writable.
+#[derive(Debug)]
+pub struct ReportFolder {
+    /// The first two of [`FILES`](Self::FILES), or all.
+    files: Vec<PendingFile>,
+}
+
+impl ReportFolder {
+    /// The page, the Markdown and the results.
+    pub const FILES: [&str; 3] = ["index.html", "report.md", "results.json"];
+
+    /// Creates the folder if it is missing.
+    pub fn create(path: &Path) -> Result<Self> {
+        Self::with_files(path, &Self::FILES)
+    }
+
+    /// The same for a report that is drawn from the folder's own results file, which is left as it is.
+    pub fn around_its_results(path: &Path) -> Result<Self> {
+        Self::with_files(path, &Self::FILES[..2])
+    }
+
+    fn with_files(path: &Path, names: &[&str]) -> Result<Self> {
+        fs::create_dir_all(path).map_err(|source| Error::Write { path: path.into(), source })?;
+        Ok(Self { files: names.iter().map(|name| PendingFile::create(&path.join(name))).collect::<Result<_>>()? })
+    }
+
+    /// Renders the results and writes the files. Given the accuracy gate's verdict on them,
+    /// the page and the Markdown also show how they differ from its baseline.
+    pub fn write(&self, results: &Results, verdict: Option<&Verdict>) -> Result<()> {
+        let texts = [html::render(results, verdict)?, markdown::render(results, verdict), results.to_json()];
+        PendingFile::finish_all(&self.files.iter().zip(texts.iter().map(String::as_bytes)).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,16 @@
+//! The outputs: text for a terminal, Markdown, HTML, JUnit XML, and Python or Rust code.
+
+mod folder;
+mod history;
+mod html;
+mod markdown;
+mod tables;
+mod template;
+pub mod text;
+mod tolerances;
+mod verdict;
+
+pub use folder::ReportFolder;
+pub use html::to_html;
+pub use markdown::to_markdown;
+pub use tables::table;

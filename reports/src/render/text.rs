@@ -1,0 +1,109 @@
+//! Results for a terminal.
+
+use super::tables::{strings, table};
+use crate::model::{Record, Results, Timing};
+use crate::notation::{printable, three_digits};
+use crate::view::{Overview, Summary, is_same_work, subject_label};
+
+/// One audit in full. `seed` is that of its results file, or of its audit.
+pub fn record(record: &Record, seed: u64) -> String {
+    let summary = Summary::new(record, seed);
+    let mut text = format!("{} in {} by {}\n", summary.op, summary.dtype, summary.run);
+    let figures = [
+        strings(["  inputs", &format!("{} ({}; plan {})", summary.count, summary.coverage, summary.plan)]),
+        strings(["  max error", &format!("{} {}", summary.fine_max_ulp, summary.unit)]),
+        strings(["  misrounded", &summary.misrounded]),
+        strings(["  wrong special values", &summary.special]),
+        strings(["  flushed subnormals", &summary.flushed]),
+    ];
+    let statistics = summary.statistics.iter().map(|[label, text]| strings([&format!("  {label}"), text]));
+    let verdict = [strings(["  bound", &summary.bound]), strings(["  verdict", summary.verdict])];
+    text += &table(&figures.into_iter().chain(statistics).chain(verdict).collect::<Vec<_>>());
+    text.extend(summary.findings.iter().map(|finding| format!("\n{}: {}\n", finding.kind, finding.text)));
+    if let Some(matrices) = &summary.matrices {
+        text += &format!(
+            "\nLargest ‖got − exact‖₁ / ‖exact‖₁, in u\n{}\n{}",
+            table(&matrices.by_family),
+            table(&matrices.worst)
+        );
+    }
+    if let Some(first) = summary.cases.first() {
+        let mut rows = vec![strings(["", "error", "input", "bits", "result", "correctly rounded"])];
+        rows.extend(
+            summary
+                .cases
+                .iter()
+                .map(|case| strings(["", &case.error, &case.inputs, &case.bits, &case.result, &case.rounded])),
+        );
+        text += &format!("\n{}\nTo see the first: {}\n", table(&rows), first.command);
+    }
+    text
+}
+
+/// One line an audit, and the conclusion.
+pub fn overview(results: &Results) -> String {
+    let overview = Overview::new(results);
+    let mut rows = vec![strings([
+        "op",
+        "dtype",
+        "subject",
+        "max error",
+        "misrounded",
+        "special",
+        "flushed",
+        "inputs",
+        "verdict",
+        "speed",
+    ])];
+    for entry in overview.cells().flat_map(|(_, cell)| &cell.entries) {
+        let Summary { op, dtype, subject, max_ulp, unit, misrounded, special, flushed, coverage, verdict, .. } =
+            &entry.summary;
+        let speed = entry.speed.as_deref().unwrap_or("");
+        let error = &format!("{max_ulp} {unit}");
+        rows.push(strings([op, dtype, subject, error, misrounded, special, flushed, coverage, verdict, speed]));
+    }
+    format!("{}\n{}\n", table(&rows), overview.headline)
+}
+
+/// One line a timing. The ratio is to the first subject that did the same work.
+pub fn timings(timings: &[Timing]) -> String {
+    timings_beside(timings, is_same_work)
+}
+
+/// Timings that were all taken in turns, each relative to the first.
+pub fn race(timings: &[Timing]) -> String {
+    timings_beside(timings, |_, _| true)
+}
+
+fn timings_beside(timings: &[Timing], compares_with: fn(&Timing, &Timing) -> bool) -> String {
+    let mut rows = vec![strings([
+        "op",
+        "dtype",
+        "operands",
+        "size",
+        "subject",
+        "threads",
+        if timings.iter().any(|timing| timing.matrices.is_some()) { "ns/element or matrix" } else { "ns/element" },
+        "ns/call",
+        "quartiles",
+        "time ratio",
+    ])];
+    for timing in timings {
+        let first = timings.iter().find(|other| compares_with(timing, other)).unwrap_or(timing);
+        let isa = timing.settings.isa.as_ref().map_or(String::new(), |isa| format!(" ({isa})"));
+        let row = [
+            &timing.op,
+            &timing.dtype,
+            &timing.operands(),
+            &timing.extent(),
+            &format!("{}{isa}", subject_label(&timing.subject, &timing.settings)),
+            &timing.threads.to_string(),
+            &three_digits(timing.ns_per_item()),
+            &three_digits(timing.ns_per_call),
+            &timing.ns_quartiles.map(three_digits).join("–"),
+            &format!("{:.2}", timing.ns_per_call / first.ns_per_call),
+        ];
+        rows.push(row.map(|text| printable(text)).into());
+    }
+    table(&rows)
+}

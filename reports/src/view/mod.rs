@@ -1,0 +1,16 @@
+//! What a page says, whatever its format: headlines, labels, cells and commands.
+
+mod change;
+mod commands;
+mod differences;
+mod history;
+mod matrices;
+mod overview;
+mod summary;
+mod tolerances;
+mod verdict;
+
+pub use commands::shell_command;
+pub use differences::{Difference, Differences};
+pub use overview::{Cell, Entry, Overview, is_gradient, is_same_work};
+pub use summary::{Summary, subject_label};
