@@ -1,51 +1,67 @@
 """Opens reports or history pages in headless Chromium, wide and narrow, light and dark, and lists their defects."""
 
 import argparse
+import importlib.util
+import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 
-from browser import BrowserError, Tab, open_tab
+# Any Python may start this script: one that lacks Playwright hands over to an environment that has it.
+if not importlib.util.find_spec("playwright"):
+    launcher = Path(__file__).parent / "env" / "with-playwright"
+    os.execv(launcher, [str(launcher), "python", *sys.argv])
 
-CHECKS = Path(__file__).with_suffix(".js").read_text(encoding="utf-8")
-WIDE, NARROW = 1300, 390
+from playwright.sync_api import Browser, Error, Page, Request
+
+from common.browser import chromium
+
+CHECKS = (Path(__file__).parent / "check" / "report.js").read_text(encoding="utf-8")
+WIDE, NARROW, HEIGHT = 1300, 390, 900
+PATIENCE_MS = 60_000
 # How many defects of one kind are printed.
 LISTED = 5
 
 
-def traffic(tab: Tab, page: Path) -> Iterator[str]:
-    """Requests and errors. A request that the page's own policy blocks shows as an error."""
-    for event in tab.events:
-        match event["method"], event["params"]:
-            case "Network.requestWillBeSent", {"request": {"url": url}}:
-                if url != page.resolve().as_uri() and not url.startswith("data:"):
-                    yield f"it asks for {url}"
-            case "Network.webSocketCreated", {"url": url}:
-                yield f"it connects to {url}"
-            case "Log.entryAdded", {"entry": {"level": "error", "text": text}}:
-                yield text
-            case "Runtime.exceptionThrown", {"exceptionDetails": {"exception": {"description": text}}}:
-                yield text
+def run_check(tab: Page, name: str) -> list[str]:
+    """The defects that a function of check/report.js finds."""
+    found: list[str] = tab.evaluate(f"() => {{ {CHECKS}\nreturn {name}(); }}")
+    return found
 
 
-def defects(tab: Tab, page: Path) -> dict[str, list[str]]:
+def watch_traffic(tab: Page, address: str) -> list[str]:
+    """A list that collects the tab's requests and errors. A request that the page's policy blocks is an error."""
+    seen: list[str] = []
+
+    def note_request(request: Request) -> None:
+        if request.url != address and not request.url.startswith("data:"):
+            seen.append(f"it asks for {request.url}")
+
+    tab.on("request", note_request)
+    tab.on("websocket", lambda socket: seen.append(f"it connects to {socket.url}"))
+    tab.on("console", lambda message: seen.append(message.text) if message.type == "error" else None)
+    tab.on("pageerror", lambda error: seen.append(error.stack or error.message))
+    return seen
+
+
+def defects(browser: Browser, page: Path) -> dict[str, list[str]]:
+    address = page.resolve().as_uri()
     found = {}
-    tab.resize(NARROW)
-    tab.load(page)
-    tab.evaluate(CHECKS)
-    for width in [NARROW, WIDE]:
-        tab.resize(width)
-        found[f"labels at {width} px"] = tab.evaluate("clashingLabels()")
-        found[f"overflow at {width} px"] = tab.evaluate("pageOverflow()")
-        found[f"filters at {width} px"] = tab.evaluate("faultyFilters()")
-    found[f"tables at {WIDE} px"] = tab.evaluate("scrollingTables()")
-    for scheme in ["dark", "light"]:
-        tab.prefer(scheme)
-        found[f"contrast in {scheme}"] = tab.evaluate("faintText()")
-    found["requests and errors"] = list(traffic(tab, page))
-    tab.load(page, with_scripts=False)
-    tab.evaluate(CHECKS)
-    found["without scripts"] = tab.evaluate("needsScripts()")
+    with browser.new_page(viewport={"width": NARROW, "height": HEIGHT}) as tab:
+        traffic = watch_traffic(tab, address)
+        tab.goto(address, timeout=PATIENCE_MS)
+        for width in [NARROW, WIDE]:
+            tab.set_viewport_size({"width": width, "height": HEIGHT})
+            found[f"labels at {width} px"] = run_check(tab, "clashingLabels")
+            found[f"overflow at {width} px"] = run_check(tab, "pageOverflow")
+            found[f"filters at {width} px"] = run_check(tab, "faultyFilters")
+        found[f"tables at {WIDE} px"] = run_check(tab, "scrollingTables")
+        for scheme in ("dark", "light"):
+            tab.emulate_media(color_scheme=scheme)
+            found[f"contrast in {scheme}"] = run_check(tab, "faintText")
+        found["requests and errors"] = traffic
+    with browser.new_page(viewport={"width": WIDE, "height": HEIGHT}, java_script_enabled=False) as tab:
+        tab.goto(address, timeout=PATIENCE_MS)
+        found["without scripts"] = run_check(tab, "needsScripts")
     return {kind: texts for kind, texts in found.items() if texts}
 
 
@@ -56,9 +72,9 @@ def main() -> int:
     if absent := [page for page in pages if not page.is_file()]:
         parser.error(f"there is no page at {absent[0]}")
     try:
-        with open_tab() as tab:
-            outcomes = [defects(tab, page) for page in pages]
-    except (BrowserError, BrokenPipeError) as error:
+        with chromium(scrollbars=True) as browser:
+            outcomes = [defects(browser, page) for page in pages]
+    except Error as error:
         print(f"cannot drive the browser: {error}", file=sys.stderr)
         return 2
     for page, found in zip(pages, outcomes, strict=True):

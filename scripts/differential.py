@@ -21,7 +21,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from command import DTYPES, RefusedError, build, ulplab
+from common.command import DTYPES, RefusedError, build, ulplab
 
 Operand = Tensor | bool | int | float | complex
 NAMES = {dtype: name for name, dtype in DTYPES.items()}

@@ -11,7 +11,7 @@ import scipy.linalg
 import torch
 from numpy.typing import NDArray
 
-from command import build, ulplab
+from common.command import build, ulplab
 
 Matrix = NDArray[np.float64]
 

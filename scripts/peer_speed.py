@@ -13,8 +13,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from command import build, ulplab
-from peers import BINARY, PEERS, compile_libmvec, environment, error, fastest, race, subjects, torch_subject
+from common.command import build, ulplab
+from measure.peers import BINARY, PEERS, compile_libmvec, environment, error, fastest, race, subjects, torch_subject
 
 OPS = ["exp", "reciprocal", *BINARY]
 REALS = ["f16", "bf16", "f32", "f64"]

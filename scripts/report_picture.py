@@ -4,12 +4,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from browser import open_tab
-from command import ROOT, build, ulplab
+from common.browser import chromium
+from common.command import ROOT, build, ulplab
 
 # The picture has the details of the first, which is the one with findings to show.
 SUBJECTS = ["jax:jax.numpy.exp", "numpy:numpy.exp", "torch:torch.exp", "ulplab"]
-WIDTH = 1280
+WIDTH, FIRST_HEIGHT = 1280, 900
 MOST_BYTES = 200_000
 # The picture runs from the table, under the filters, to the charts of the first audit.
 SCROLL = "document.querySelector('.matrix').scrollIntoView(); scrollBy(0, 12)"
@@ -21,13 +21,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         subjects = [word for subject in SUBJECTS for word in ["--subject", subject]]
         ulplab("report", "--op", "exp", "--dtype", "f32,f16", *subjects, "--python", sys.executable, "--out", folder)
-        with open_tab() as tab:
-            tab.call("Emulation.setScrollbarsHidden", hidden=True)
-            tab.prefer("light")
-            tab.resize(WIDTH)
-            tab.load(Path(folder) / "index.html")
+        with chromium(scrollbars=False) as browser:
+            tab = browser.new_page(viewport={"width": WIDTH, "height": FIRST_HEIGHT}, color_scheme="light")
+            tab.goto((Path(folder) / "index.html").as_uri())
             tab.evaluate(SCROLL)
-            tab.resize(WIDTH, tab.evaluate(HEIGHT))
+            tab.set_viewport_size({"width": WIDTH, "height": tab.evaluate(HEIGHT)})
             picture = tab.screenshot()
     if len(picture) > MOST_BYTES:
         sys.exit(f"the picture has {len(picture):,} bytes, and may have {MOST_BYTES:,}")

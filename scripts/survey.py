@@ -5,7 +5,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from command import ROOT, build, ulplab
+from common.command import ROOT, build, ulplab
 
 LIBRARIES = ["ulplab", "PyTorch", "NumPy", "JAX", "glibc"]
 OURS = ["exp", "reciprocal", "xlogy", "xlog1py"]

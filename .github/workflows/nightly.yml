@@ -35,7 +35,7 @@ jobs:
           sudo apt-get update
           sudo apt-get install --yes gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
           rustup target add aarch64-unknown-linux-gnu
-      - run: scripts/neon-check
+      - run: scripts/check/neon
 
   slow-checks:
     runs-on: ubuntu-latest
@@ -44,10 +44,10 @@ jobs:
       fail-fast: false
       matrix:
         command:
-          - sudo apt-get update && sudo apt-get install --yes valgrind && scripts/check-memory
-          - scripts/check-install
-          - scripts/check-oldest-rust
-          - scripts/with-peers python scripts/check_docs.py --slow
+          - sudo apt-get update && sudo apt-get install --yes valgrind && scripts/check/memory
+          - scripts/check/install
+          - scripts/check/oldest-rust
+          - scripts/with-peers python scripts/check/docs.py --slow
           - "ULPLAB_FUZZ_CASES=1e6 cargo test --workspace --locked fuzz:: -- --skip matrix_fuzz::"
           - "ULPLAB_FUZZ_CASES=5e5 cargo test --workspace --locked matrix_fuzz::"
     steps:

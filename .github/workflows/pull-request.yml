@@ -37,7 +37,7 @@ jobs:
           baseline: accuracy/baseline.json
           base: HEAD^
       - name: Vector code is inlined in the release build that the gates made
-        run: scripts/check-inlining "$(command -v ulplab)"
+        run: scripts/check/inlining "$(command -v ulplab)"
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from command import ROOT, ulplab
+from common.command import ulplab
 
 PEERS = ["PyTorch", "NumPy", "JAX", "libmvec"]
 BINARY = ["xlogy", "xlog1py"]
@@ -24,7 +24,7 @@ def compile_libmvec(folder: Path) -> Path:
     """-ffast-math is kept from the link, where it would make the whole process flush subnormals."""
     objects, library = folder / "libmvec.o", folder / "loops.so"
     options = ["-O3", "-ffast-math", "-march=native", "-mprefer-vector-width=512", "-fPIC"]
-    subprocess.run(["cc", *options, "-c", ROOT / "scripts" / "libmvec.c", "-o", objects], check=True)
+    subprocess.run(["cc", *options, "-c", Path(__file__).with_name("libmvec.c"), "-o", objects], check=True)
     subprocess.run(["cc", "-shared", objects, "-lmvec", "-lm", "-o", library], check=True)
     return library
 

@@ -7,6 +7,7 @@ import argparse
 import itertools
 import json
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -15,7 +16,8 @@ from typing import Any
 
 import torch
 
-from command import DTYPES, RANGES, ulplab
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from common.command import DTYPES, RANGES, ulplab
 
 ROUNDS = 15
 Timing = dict[str, Any]

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("ULPLAB_PROGRAM") or ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release" / "ulplab"
 
 # What `ulplab time` draws each operand from.

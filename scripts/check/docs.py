@@ -22,7 +22,8 @@ import safetensors.numpy
 import scipy.linalg
 import scipy.special
 
-from command import PROGRAM, ROOT, build
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from common.command import PROGRAM, ROOT, build
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?:<!-- (not run|slow)[^\n]*-->\n)?```(sh|console|python)\n(.*?)```", re.DOTALL)

@@ -1,0 +1,1 @@
+"""What the scripts share: running ulplab, and driving a browser."""
