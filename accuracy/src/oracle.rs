@@ -236,7 +236,6 @@ impl Oracle {
             result: numbers::decimal(self.output, got),
             rounded: numbers::decimal(self.output, &rounded),
             error_ulp,
-            ..Case::default()
         })
     }
 }

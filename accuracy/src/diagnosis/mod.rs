@@ -21,7 +21,7 @@ use crate::oracle::Oracle;
 const ENOUGH: usize = 16;
 
 fn finding(kind: &str, detail: String, example: Case) -> Finding {
-    Finding { kind: kind.into(), detail, example: Some(example), ..Finding::default() }
+    Finding { kind: kind.into(), detail, example: Some(example) }
 }
 
 pub fn findings(clues: &Clues, faults: &[FaultCount], oracle: &Oracle) -> Result<Vec<Finding>> {

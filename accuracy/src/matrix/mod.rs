@@ -233,7 +233,6 @@ impl<'a> MatrixAudit<'a> {
                 condition: scored.condition,
                 error: scored.error.unwrap_or_default(),
                 fault: scored.error.err(),
-                ..MatrixCase::default()
             })
         };
         let matrices: Vec<MatrixCase> = items.par_iter().with_max_len(1).map(case).collect::<Result<_>>()?;

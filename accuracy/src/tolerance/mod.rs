@@ -47,7 +47,7 @@ pub fn tolerances(results: &Results, margin: f64) -> Result<Tolerances> {
         "Every figure is rounded up to three digits.",
     ];
     let tolerances = results.results.par_iter().map(|record| derive(record, margin)).collect::<Result<_>>()?;
-    Ok(Tolerances { format: FORMAT, rule: rule.map(String::from).into(), tolerances, ..Tolerances::default() })
+    Ok(Tolerances { format: FORMAT, rule: rule.map(String::from).into(), tolerances })
 }
 
 /// The most ULP by which a result with this error can differ from the correctly rounded one. Below a power of two, the
@@ -132,7 +132,6 @@ fn derive(record: &Record, margin: f64) -> Result<Derived> {
         pytorch: tried(pytorch, false),
         uncovered: record.closeness.map_or(faults, |wrong| wrong.uncovered),
         findings: record.findings.clone(),
-        ..Derived::default()
     })
 }
 
