@@ -51,23 +51,26 @@ MARKS = {
 PAGE = """\
 # Survey
 
-The largest error in ULP of four libraries beside ulplab, on the CPU, by [`ulplab audit`](auditing.md) with the `auto`
-plan. A figure with ≥ is from a sample, and the others are from every input. Correct rounding gives at most 0.5.
+The table gives the largest error in ULP of ulplab and four other libraries on the CPU, as measured by
+[`ulplab audit`](auditing.md) with the `auto` plan. Correct rounding gives at most 0.5. A figure marked ≥ comes from a
+sample of the inputs, and the others come from every input.
 `scripts/with-peers python scripts/survey.py` writes this page.
 
 {setting}
 
 {table}
 
-Letters are [findings](auditing.md#findings): {marks}.
+The letters after a figure stand for [findings](auditing.md#findings): {marks}.
 
-A finding is a departure from the reference, which a library may have chosen. One result that crosses the threshold of
-overflow by its last bit is enough for O or S. Faults are not part of the figure. The NumPy column has ml_dtypes for
-bf16, and SciPy for what NumPy lacks. SciPy has no 16-bit kernels.
+A finding is a departure from the reference, which a library may have chosen on purpose. A single result whose last bit
+puts it on the wrong side of the overflow threshold is enough for `early_overflow` or `wrong_special`. The figures do
+not include [faults](accuracy.md#the-error-metric), such as a wrong NaN or a flushed subnormal.
+
+The NumPy column uses ml_dtypes for bf16, and SciPy for the functions that NumPy lacks. SciPy has no 16-bit kernels.
 
 ## An input for each finding
 
-The first of each kind in each library.
+For each library, this table shows the first example of each kind of finding.
 
 | Library | Finding | Input | Result | Correctly rounded |
 |---|---|---|--:|--:|
