@@ -1,9 +1,8 @@
 //! The `ulplab` command: arguments, progress and exit codes. The work is done by the libraries.
 
+mod advice;
 mod alerts;
 mod commands;
-mod given;
-mod operands;
 mod options;
 mod outcome;
 mod paths;
@@ -15,7 +14,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use ulplab_accuracy::numbers;
+use ulplab_accuracy::number;
 
 use commands::Command;
 use options::Common;
@@ -40,10 +39,10 @@ const AFTER_HELP: &str = "Examples:
 
 Exit status: 0 done, and any limit held; 1 a limit or a gate failed; 2 bad usage or bad input; 130 interrupted.";
 
-/// Clap would take `-inf` or `-1e-3` for a flag. The space stops that, and numbers are trimmed when read.
+/// Clap would take `-inf` or `-1e-3` for a flag. The space stops that, and number are trimmed when read.
 fn shield_negative_number(argument: OsString) -> OsString {
     match argument.to_str() {
-        Some(text) if text.starts_with('-') && numbers::is_number(text) => format!(" {text}").into(),
+        Some(text) if text.starts_with('-') && number::is_number(text) => format!(" {text}").into(),
         _ => argument,
     }
 }
@@ -54,7 +53,7 @@ fn main() -> ExitCode {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::LimitFailed) => ExitCode::FAILURE,
         Err(error) => {
-            terminal::remark(format_args!("error: {error:#}\n"));
+            terminal::remark(format_args!("error: {}\n", advice::explained(&error)));
             let is_interrupted = matches!(error.downcast_ref(), Some(ulplab_accuracy::Error::Interrupted { .. }));
             ExitCode::from(if is_interrupted { INTERRUPTED } else { 2 })
         }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use clap::Args;
-use ulplab_kernels::{Context, Device, Isa, Mode, Overflow};
+use ulplab_accuracy::Overflow;
+use ulplab_kernels::{Context, Device, Isa, Mode};
 use ulplab_reports::{Environment, Record, Results, Settings};
 
 #[derive(Args, Clone)]
@@ -147,7 +148,7 @@ impl Common {
         Ok(Context::default()
             .with_isa(self.isa.0.unwrap_or_else(Isa::best))?
             .with_mode(self.mode.unwrap_or_default())
-            .with_overflow(self.overflow))
+            .with_overflow(self.overflow.into()))
     }
 
     /// An empty results file for this run.

@@ -2,10 +2,9 @@
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use ulplab_accuracy::survey::{self, Depth, Planned};
-use ulplab_accuracy::{Subject, reference};
-use ulplab_kernels::ops::{self, Entry};
-use ulplab_kernels::{DType, Mode};
+use ulplab_accuracy::survey::{self, Planned};
+use ulplab_accuracy::{Audit, DType, Depth, reference};
+use ulplab_kernels::{Mode, ops};
 use ulplab_reports::Record;
 
 use crate::options::Common;
@@ -19,7 +18,7 @@ pub const NOTHING_CHOSEN: &str =
 pub struct Selection {
     /// Only these ops
     #[arg(long, value_delimiter = ',', value_parser = parse_op)]
-    op: Vec<&'static str>,
+    op: Vec<String>,
     /// Only these dtypes
     #[arg(long, value_delimiter = ',')]
     pub dtype: Vec<DType>,
@@ -30,8 +29,8 @@ pub struct Selection {
     pub outside: Outside,
 }
 
-fn parse_op(name: &str) -> ulplab_accuracy::Result<&'static str> {
-    ops::entry(name).map(Entry::name).or_else(|_| reference::find(name).map(|function| function.name()))
+fn parse_op(name: &str) -> ulplab_accuracy::Result<String> {
+    ops::entry(name).map(|op| op.name().into()).or_else(|_| reference::find(name).map(|found| found.name().into()))
 }
 
 impl Selection {
@@ -40,7 +39,7 @@ impl Selection {
     }
 
     pub fn has(&self, op: &str, dtype: &str) -> bool {
-        (self.op.is_empty() || self.op.contains(&op))
+        (self.op.is_empty() || self.op.iter().any(|chosen| chosen == op))
             && (self.dtype.is_empty() || self.dtype.iter().any(|chosen| chosen.name() == dtype))
     }
 
@@ -53,7 +52,7 @@ impl Selection {
 
     /// An op, dtype or subject that was named, and that none of these records has.
     pub fn unmatched(&self, records: &[Record]) -> Option<&str> {
-        let ops = self.op.iter().copied().filter(|&op| !records.iter().any(|record| record.op == op));
+        let ops = self.op.iter().map(String::as_str).filter(|&op| !records.iter().any(|record| record.op == op));
         let dtypes = self
             .dtype
             .iter()
@@ -64,12 +63,12 @@ impl Selection {
     }
 
     /// The one op of the named subjects, and those, started.
-    pub fn subjects(&self, common: &Common) -> Result<(&'static str, Vec<Chosen>)> {
-        let [op] = self.op[..] else { bail!("a subject computes one function, so name one --op") };
+    pub fn subjects(&self, common: &Common) -> Result<(&str, Vec<Chosen>)> {
+        let [op] = &self.op[..] else { bail!("a subject computes one function, so name one --op") };
         ensure!(!self.dtype.is_empty(), "name the subject's dtypes with --dtype");
         let chosen: Vec<Chosen> =
             self.subject.iter().map(|text| self.outside.choose(text, common, None, 1)).collect::<Result<_>>()?;
-        Chosen::check_flags(&chosen, common).map(|()| (op, chosen))
+        Chosen::check_flags(&chosen, common).map(|()| (op.as_str(), chosen))
     }
 
     /// Those of our own kernels.
@@ -109,10 +108,9 @@ impl Selection {
             false,
             |(dtype, (name, _))| format!("{name} {dtype}"),
             |&(dtype, (_, subject)), progress| {
-                let audit = |subject: &dyn Subject| {
-                    survey::audit(op, subject, dtype, depth, common.overflow, common.seed, progress)
-                };
-                subject.audited(op, None, common, audit)
+                let audit = Audit::usual(reference::find(op)?, dtype, depth);
+                let audit = audit.overflow(common.overflow).seed(common.seed).progress(progress);
+                subject.audited(op, None, common, |subject| audit.run(subject, dtype))
             },
         )
     }

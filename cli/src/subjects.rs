@@ -6,11 +6,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use ulplab_accuracy::external::{External, Options};
-use ulplab_accuracy::{Subject, Ulplab, reference};
+use ulplab_accuracy::reference::{self, Metric};
+use ulplab_accuracy::{Array, DType, Subject, Ulplab};
+use ulplab_bench::suite::USUAL_NORM;
 use ulplab_bench::{Layout, Timed, Timer, Workload};
-use ulplab_kernels::{DType, ops};
-use ulplab_reports::Settings;
+use ulplab_kernels::{Tensor, ops};
+use ulplab_reports::{MatrixBatch, Settings};
 
+use crate::advice;
 use crate::options::{Common, parse_seconds};
 
 pub const HELP: &str = "Subjects:
@@ -48,8 +51,8 @@ impl Outside {
             };
         }
         let mut options = Options::default();
-        (options.python, options.worker, options.device) =
-            (self.python.clone(), std::env::current_exe()?, common.backend());
+        (options.python, options.worker, options.backend) =
+            (self.python.clone(), std::env::current_exe()?, common.backend().to_string());
         (options.result, options.timeout, options.threads) = (result, self.timeout, threads);
         Ok(Chosen::External(Box::new(External::start(text, &options)?)))
     }
@@ -83,7 +86,11 @@ impl Chosen {
             }
             (&Self::Builtin(ulplab_bench::Subject::Ulplab(context)), false) => Ulplab::new(
                 op,
-                if result == Some(DType::F64) { context.with_default_float(DType::F64)? } else { context },
+                if result == Some(DType::F64) {
+                    context.with_default_float(ulplab_kernels::DType::F64)?
+                } else {
+                    context
+                },
             )?,
             _ => bail!("{} can be timed, but not audited", self.name()),
         };
@@ -92,13 +99,26 @@ impl Chosen {
 }
 
 /// Elementwise work for any reference function, whether or not we have a kernel for it.
-pub fn workload(op: &str, dtype: DType, layout: Layout, size: u64) -> Result<Workload> {
+pub fn workload(op: &str, dtype: ulplab_kernels::DType, layout: Layout, size: u64) -> Result<Workload> {
     if ops::entry(op).is_ok() {
         return Ok(Workload::new(op, dtype, layout, size)?);
     }
-    let function = reference::find(op)?;
+    let name = reference::find(op)?.name().to_owned();
+    let function =
+        reference::all().iter().find(|known| known.name() == name).context("only built-in functions are timed")?;
+    let typical = function.typical().with_context(|| format!("{op} is not timed element by element"))?;
     anyhow::ensure!(layout == Layout::Contiguous, "{op} is timed in the contiguous layout only");
-    Ok(Workload::of_function(function.name(), &function.typical(), dtype, size)?)
+    Ok(Workload::of_function(function.name(), &typical, dtype, size)?)
+}
+
+/// What a report times named subjects on.
+pub fn usual_workload(op: &str, dtype: ulplab_kernels::DType) -> Result<Workload> {
+    match reference::find(op)?.metric() {
+        Metric::Normwise => {
+            Ok(Workload::of_matrices(op, dtype, MatrixBatch { count: 4096, size: 4, norm: USUAL_NORM })?)
+        }
+        _ => workload(op, dtype, Layout::Contiguous, 1 << 20),
+    }
 }
 
 impl Timed for Chosen {
@@ -124,7 +144,8 @@ impl Timed for Chosen {
     }
 
     fn timer(&self, workload: &Workload, seed: u64) -> ulplab_bench::Result<Timer<'_>> {
-        let outside = |error: ulplab_accuracy::Error| ulplab_bench::Error::Outside(error.into());
+        let outside =
+            |error: ulplab_accuracy::Error| ulplab_bench::Error::Outside(advice::explained(&error.into()).into());
         let is_copy = matches!(ops::entry(workload.op()), Ok(ops::Entry::Tile | ops::Entry::Repeat));
         match self {
             Self::Builtin(subject) => subject.timer(workload, seed),
@@ -132,7 +153,13 @@ impl Timed for Chosen {
                 Err(ulplab_bench::Error::Outside("an outside subject is not timed on tile or repeat".into()))
             }
             Self::External(external) => {
-                let mut timer = external.timer(&workload.tensors(seed)?).map_err(outside)?;
+                let tensors = workload.tensors(seed)?;
+                let arrays: Vec<Array> =
+                    tensors.iter().map(Array::from_tensor).collect::<Result<_, _>>().map_err(outside)?;
+                let is_packed = tensors.iter().all(Tensor::is_contiguous);
+                let strides: Vec<_> =
+                    tensors.iter().map(|tensor| (!is_packed).then(|| tensor.strides().into())).collect();
+                let mut timer = external.timer(&arrays, &strides, arrays[0].shape()).map_err(outside)?;
                 Ok(Box::new(move |calls| timer(calls).map_err(outside)))
             }
         }

@@ -4,8 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use ulplab_reports::Record;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 const MAX_SHARDS: u64 = 1 << 16;
 
@@ -62,4 +63,9 @@ impl fmt::Display for Shard {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}", self.index, self.count)
     }
+}
+
+/// A shard's figures say little of the whole.
+pub fn refuse_shard(record: &Record) -> Result<()> {
+    if record.shard.is_some() { Err(Error::Shard(record.label())) } else { Ok(()) }
 }

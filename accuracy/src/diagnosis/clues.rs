@@ -5,16 +5,20 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
-use crate::format::two_to;
-use crate::hash::hash;
-use crate::metric::{Class, Score, Target};
-use crate::oracle::{Oracle, Sample};
+use crate::number::{Class, Target, two_to};
+use crate::score::{Oracle, Point, Sample, Score};
+use crate::support::hash;
 
 /// Only an exact value this many ULP from the nearest of the dtype tells how a kernel rounds.
 pub const TELLING_OFFSET: f64 = 1.0 / 16.0;
 const SAMPLE_SIZE: usize = 256;
 /// No result weighs more steps than this, so that a few wild ones cannot pass for a bias.
 const MOST_STEPS: i128 = 4;
+/// A result has lost nearly all its digits if it errs by this share of its value, and by this many ULP.
+const COARSE_SHARE: f64 = 1.0 / 32.0;
+const COARSE_ULP: f64 = 1.5;
+/// An operand in so many binades above the subnormals is all but one.
+const LOWEST_BINADES: u64 = 7;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Clues {
@@ -54,6 +58,11 @@ fn binade(target: &Target) -> i32 {
     target.ulp_exponent + target.nearest.max(1).ilog2() as i32
 }
 
+/// An example nearer to 1 is easier to read.
+fn rank(target: &Target) -> u32 {
+    binade(target).unsigned_abs()
+}
+
 impl Clues {
     /// Counts telling results that are correctly rounded.
     pub fn add_right(&mut self, outward: u64, inward: u64) {
@@ -61,26 +70,24 @@ impl Clues {
     }
 
     /// Counts a result that is zero, where the exact value is in range.
-    pub fn add_vanished(&mut self, sample: Sample, target: &Target, oracle: &Oracle) {
-        self.vanished.entry(binade(target)).or_default().add(Evidence::of(sample, binade(target).unsigned_abs()));
-        self.vanishes_beside_subnormals |= oracle.inputs.iter().zip(sample.point).any(|(format, bits)| {
-            format.is_float() && (1..8).contains(&(format.magnitude(bits) >> (format.precision - 1)))
+    pub fn add_vanished(&mut self, sample: &Sample, target: &Target, oracle: &Oracle) {
+        self.vanished.entry(binade(target)).or_default().add(sample, rank(target));
+        self.vanishes_beside_subnormals |= oracle.inputs.iter().zip(sample.point.iter()).any(|(format, &bits)| {
+            format.is_float() && (1..=LOWEST_BINADES).contains(&(format.magnitude(bits) >> (format.precision - 1)))
         });
     }
 
     /// Counts a part that has no fault.
     #[inline]
-    pub fn add(&mut self, sample: Sample, part: usize, target: &Target, score: Score, oracle: &Oracle) {
+    pub fn add(&mut self, sample: &Sample, part: usize, target: &Target, score: Score, oracle: &Oracle) {
         let (format, got) = (oracle.output, sample.got[part]);
         self.misrounded += u64::from(score.misrounded);
         if score.misrounded && target.class != Class::Zero && format.magnitude(got) != 0 {
-            // Nearer to 1 is easier to read.
-            let this = Evidence::of(sample, binade(target).unsigned_abs());
-            if target.is_in_range() && score.error >= (target.nearest as f64 / 32.0).max(1.5) {
+            if target.is_in_range() && score.error >= (target.nearest as f64 * COARSE_SHARE).max(COARSE_ULP) {
                 *self.coarse.entry(binade(target)).or_default() += 1;
             }
             if (format.value(got) < 0.0) != target.negative {
-                return self.wrong_sign.add(this);
+                return self.wrong_sign.add(sample, rank(target));
             }
         }
         if !target.is_in_range() {
@@ -98,10 +105,9 @@ impl Clues {
     }
 
     /// An ordinary one. `telling` is its side, if it is telling.
-    fn add_error(&mut self, sample: Sample, part: usize, target: &Target, telling: Option<usize>, oracle: &Oracle) {
+    fn add_error(&mut self, sample: &Sample, part: usize, target: &Target, telling: Option<usize>, oracle: &Oracle) {
         let [got, right] = [sample.got[part], target.rounded].map(|bits| oracle.output.magnitude(bits));
         let outward = (i128::from(got) - i128::from(right)).clamp(-MOST_STEPS, MOST_STEPS);
-        let this = Evidence::of(sample, binade(target).unsigned_abs());
         let (sign, direction) = (usize::from(target.negative), usize::from(outward < 0));
         let is_other_neighbour = outward == if target.offset < 0.0 { -1 } else { 1 };
         if let Some(side) = telling {
@@ -109,24 +115,25 @@ impl Clues {
             self.telling_cut += u64::from(is_other_neighbour && outward < 0);
             self.steps[sign][direction] += outward.unsigned_abs() as u64;
         }
-        self.sides[sign][direction].add(this);
+        self.sides[sign][direction].add(sample, rank(target));
         if is_other_neighbour && outward < 0 {
-            self.cut.add(this);
+            self.cut.add(sample, rank(target));
         }
         if is_other_neighbour && target.is_tie && target.offset > 0.0 {
-            self.ties_away.add(this);
+            self.ties_away.add(sample, rank(target));
         }
         if is_other_neighbour && got % 2 == 0 {
             // A first rounding reaches the tie if half of its own ULP is at least the distance to that.
             let distance = (0.5 - target.offset.abs()).max(two_to(-60));
             let bits = (target.nearest as f64 + target.offset).log2().floor() - distance.log2().ceil();
-            self.rounded_twice.entry(bits as u32).or_default().add(this);
+            self.rounded_twice.entry(bits as u32).or_default().add(sample, rank(target));
         }
         self.by_length
             .entry(oracle.output.precision.saturating_sub(got.trailing_zeros()).max(1))
             .or_default()
-            .add(this);
-        self.offer((hash(sample.point), sample, part));
+            .add(sample, rank(target));
+        let padded = sample.point.iter().copied().chain([0; Point::INLINE]).take(sample.point.len().max(Point::INLINE));
+        self.offer((hash(padded), sample.clone(), part));
     }
 
     fn offer(&mut self, entry: (u64, Sample, usize)) {
@@ -140,7 +147,7 @@ impl Clues {
 
     pub fn merge(&mut self, other: &Self) {
         fn join<K: Ord + Copy>(own: &mut BTreeMap<K, Evidence>, more: &BTreeMap<K, Evidence>) {
-            more.iter().for_each(|(&key, &evidence)| own.entry(key).or_default().add(evidence));
+            more.iter().for_each(|(&key, evidence)| own.entry(key).or_default().merge(evidence));
         }
         let add = |own: &mut [u64], more: &[u64]| own.iter_mut().zip(more).for_each(|(own, more)| *own += more);
         add(&mut self.telling, &other.telling);
@@ -149,16 +156,20 @@ impl Clues {
         self.misrounded += other.misrounded;
         self.telling_cut += other.telling_cut;
         self.inward_ties += other.inward_ties;
-        self.sides.as_flattened_mut().iter_mut().zip(other.sides.as_flattened()).for_each(|(own, &more)| own.add(more));
-        self.cut.add(other.cut);
-        self.ties_away.add(other.ties_away);
-        self.wrong_sign.add(other.wrong_sign);
+        self.sides
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(other.sides.as_flattened())
+            .for_each(|(own, more)| own.merge(more));
+        self.cut.merge(&other.cut);
+        self.ties_away.merge(&other.ties_away);
+        self.wrong_sign.merge(&other.wrong_sign);
         join(&mut self.by_length, &other.by_length);
         join(&mut self.rounded_twice, &other.rounded_twice);
         join(&mut self.vanished, &other.vanished);
         other.coarse.iter().for_each(|(&binade, count)| *self.coarse.entry(binade).or_default() += count);
         self.vanishes_beside_subnormals |= other.vanishes_beside_subnormals;
-        other.sample.iter().for_each(|&entry| self.offer(entry));
+        other.sample.iter().for_each(|entry| self.offer(entry.clone()));
     }
 
     /// How many errors are ordinary.
@@ -167,8 +178,8 @@ impl Clues {
     }
 
     /// Ordinary errors drawn evenly, each with the part that is wrong.
-    pub(super) fn sample(&self) -> impl Iterator<Item = (Sample, usize)> {
-        self.sample.iter().map(|&(_, sample, part)| (sample, part))
+    pub(super) fn sample(&self) -> impl Iterator<Item = (&Sample, usize)> {
+        self.sample.iter().map(|(_, sample, part)| (sample, *part))
     }
 
     /// How many different results the sample has. Where a function levels off, one can stand for any number of inputs.
@@ -177,8 +188,8 @@ impl Clues {
     }
 
     /// Words for a count of results that are misrounded.
-    pub(super) fn share(&self, Evidence { count, .. }: Evidence) -> String {
-        let [count, all] = [count, self.misrounded].map(ulplab_reports::grouped);
+    pub(super) fn share(&self, evidence: &Evidence) -> String {
+        let [count, all] = [evidence.count, self.misrounded].map(ulplab_reports::grouped);
         format!("{count} of the {all} misrounded results")
     }
 }

@@ -2,13 +2,21 @@
 
 use ulplab_reports::{Finding, grouped};
 
-use super::evidence::Evidence;
-use super::{Clues, ENOUGH};
-use crate::Result;
-use crate::oracle::Oracle;
+use super::clues::Clues;
+use super::evidence::{ENOUGH, Evidence, is_at_least};
+use crate::error::Result;
+use crate::score::Oracle;
 
 /// A mean of so many ULP to one side of the correctly rounded value is a bias.
 const LEAST_BIAS: f64 = 0.2;
+/// The percentage of the errors that must lie on that side.
+const ONE_SIDED: u64 = 80;
+/// The percentage of its cases that a way of rounding must be seen in.
+const NEARLY_ALL: u64 = 90;
+
+fn is_rare(part: u64, whole: u64) -> bool {
+    100 * part <= (100 - NEARLY_ALL) * whole
+}
 
 /// Ties that go away from zero, truncation, or else any other leaning to one side.
 pub fn finding(clues: &Clues, oracle: &Oracle) -> Result<Option<Finding>> {
@@ -23,29 +31,30 @@ pub fn finding(clues: &Clues, oracle: &Oracle) -> Result<Option<Finding>> {
 fn ties_away(clues: &Clues, oracle: &Oracle) -> Result<Option<Finding>> {
     let (away, ties) = (clues.ties_away.count, clues.inward_ties);
     // A kernel that rounds everything outwards does so at ties too.
-    let others_are_right = 10 * (clues.telling_wrong[1] - away) <= clues.telling[1] - ties;
+    let others_are_right = is_rare(clues.telling_wrong[1] - away, clues.telling[1] - ties);
     let is_no_chance = away >= ENOUGH as u64 / 2 || away == clues.misrounded;
-    if 10 * away < 9 * ties || !others_are_right || !is_no_chance {
+    if !is_at_least(NEARLY_ALL, away, ties) || !others_are_right || !is_no_chance {
         return Ok(None);
     }
     let detail = format!(
         "Ties are rounded away from zero, not to even, in {} of the {} cases where that differs. That explains {}.",
         grouped(away),
         grouped(ties),
-        clues.share(clues.ties_away)
+        clues.share(&clues.ties_away)
     );
     clues.ties_away.finding("ties_away", detail, oracle)
 }
 
 fn truncation(clues: &Clues, oracle: &Oracle) -> Result<Option<Finding>> {
     let [outward, inward] = clues.telling;
-    if outward == 0 || 10 * clues.telling_cut < 9 * outward || 10 * clues.telling_wrong[1] > inward {
+    if outward == 0 || !is_at_least(NEARLY_ALL, clues.telling_cut, outward) || !is_rare(clues.telling_wrong[1], inward)
+    {
         return Ok(None);
     }
     let detail = format!(
         "Results are rounded towards zero, not to nearest: {} % of those that should clearly round away from it do not. That explains {}.",
         100 * clues.telling_cut / outward,
-        clues.share(clues.cut)
+        clues.share(&clues.cut)
     );
     clues.cut.finding("truncation", detail, oracle)
 }
@@ -64,12 +73,15 @@ fn bias(clues: &Clues, oracle: &Oracle) -> Result<Option<Finding>> {
     let (leaning, all) =
         (Evidence::sum([&clues.sides[0][side[0]], &clues.sides[1][side[1]]]), steps([0, 0]) + steps([1, 1]));
     let mean = (2.0 * steps(side) - all) / clues.telling.iter().sum::<u64>().max(1) as f64;
-    if steps(side) < 0.8 * all || mean < LEAST_BIAS || 5 * leaning.count < 4 * clues.errors() {
+    if steps(side) < ONE_SIDED as f64 / 100.0 * all
+        || mean < LEAST_BIAS
+        || !is_at_least(ONE_SIDED, leaning.count, clues.errors())
+    {
         return Ok(None);
     }
     let detail = format!(
         "Errors lean one way, so they add up where roundings would cancel: {} are {words}.",
-        clues.share(leaning)
+        clues.share(&leaning)
     );
     leaning.finding("bias", detail, oracle)
 }

@@ -1,12 +1,24 @@
 //! The results that one explanation accounts for: how many, and one to show.
 
 use serde::{Deserialize, Serialize};
-use ulplab_reports::Finding;
+use ulplab_reports::{Case, Finding};
 
-use crate::Result;
-use crate::oracle::{Oracle, Sample};
+use crate::error::Result;
+use crate::score::{Oracle, Sample};
 
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+/// A pattern in fewer results than this may be chance.
+pub const ENOUGH: usize = 16;
+
+pub fn finding(kind: &str, detail: String, example: Case) -> Finding {
+    Finding { kind: kind.into(), detail, example: Some(example) }
+}
+
+/// Whether `part` is at least so many percent of `whole`.
+pub fn is_at_least(percent: u64, part: u64, whole: u64) -> bool {
+    100 * part >= percent * whole
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Evidence {
     pub count: u64,
     /// The one of the lowest rank, so that the choice does not depend on the order of work.
@@ -14,23 +26,30 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub fn of(sample: Sample, rank: u32) -> Self {
-        Self { count: 1, example: Some((rank, sample)) }
+    pub fn add(&mut self, sample: &Sample, rank: u32) {
+        self.count += 1;
+        self.offer(sample, rank);
     }
 
-    pub fn add(&mut self, other: Self) {
+    fn offer(&mut self, sample: &Sample, rank: u32) {
+        if self.example.as_ref().is_none_or(|(own_rank, own)| (rank, sample) < (*own_rank, own)) {
+            self.example = Some((rank, sample.clone()));
+        }
+    }
+
+    pub fn merge(&mut self, other: &Self) {
         self.count += other.count;
-        self.example = self.example.into_iter().chain(other.example).min();
+        other.example.iter().for_each(|(rank, sample)| self.offer(sample, *rank));
     }
 
     pub fn sum<'a>(all: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut sum = Self::default();
-        all.into_iter().for_each(|&each| sum.add(each));
+        all.into_iter().for_each(|each| sum.merge(each));
         sum
     }
 
     /// A finding whose example is one of these results. None if there is none.
-    pub fn finding(self, kind: &str, detail: String, oracle: &Oracle) -> Result<Option<Finding>> {
-        self.example.map(|(_, sample)| Ok(super::finding(kind, detail, oracle.case(&sample)?))).transpose()
+    pub fn finding(&self, kind: &str, detail: String, oracle: &Oracle) -> Result<Option<Finding>> {
+        self.example.as_ref().map(|(_, sample)| Ok(finding(kind, detail, oracle.case(sample)?))).transpose()
     }
 }

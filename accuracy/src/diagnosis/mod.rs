@@ -12,17 +12,11 @@ pub mod probes;
 mod zeros;
 
 pub use clues::{Clues, TELLING_OFFSET};
-use ulplab_reports::{Case, Fault, FaultCount, Finding, grouped};
+use evidence::finding;
+use ulplab_reports::{Fault, FaultCount, Finding, grouped};
 
-use crate::Result;
-use crate::oracle::Oracle;
-
-/// A pattern in fewer results than this may be chance.
-const ENOUGH: usize = 16;
-
-fn finding(kind: &str, detail: String, example: Case) -> Finding {
-    Finding { kind: kind.into(), detail, example: Some(example) }
-}
+use crate::error::Result;
+use crate::score::Oracle;
 
 pub fn findings(clues: &Clues, faults: &[FaultCount], oracle: &Oracle) -> Result<Vec<Finding>> {
     let zeros = zeros::finding(clues, oracle)?;

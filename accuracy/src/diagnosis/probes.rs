@@ -7,12 +7,13 @@ use std::ops::Range;
 use sha2::{Digest, Sha256};
 use ulplab_reports::Finding;
 
-use super::{finding, narrow};
-use crate::Result;
-use crate::bits::Point;
-use crate::caller::Caller;
-use crate::oracle::{Oracle, Sample};
-use crate::plan::{Batch, Domain, generator};
+use super::evidence::finding;
+use super::narrow;
+use crate::error::{Error, Result};
+use crate::plan::{Batch, Domain};
+use crate::score::{Oracle, Point, Sample};
+use crate::subject::Caller;
+use crate::support::generator;
 
 /// How many inputs are tried. A prime, so that every vector width leaves a tail.
 pub const COUNT: usize = 4099;
@@ -22,7 +23,11 @@ const SHORT_LENGTHS: [usize; 13] = [1, 3, 7, 15, 63, 2, 4, 6, 8, 12, 24, 26, 62]
 const SHORT_TOTAL: usize = 189;
 /// So many copies of the inputs make one call of more than 2^16, which kernels split among threads or blocks.
 const COPIES: usize = 17;
+/// How often a call is repeated to see whether its results vary.
+const REPEATS: usize = 4;
+/// From so many inputs the last operand is moved in steps. At least so many, and a third, must show a tread.
 const STAIRS: usize = 48;
+const LEAST_TREADS: usize = 8;
 /// A result that stays the same while the right one moves this many steps has lost bits on the way.
 const LEAST_TREAD: u64 = 16;
 
@@ -48,7 +53,7 @@ struct Prober<'a> {
 /// `inputs` are some of the audit's own. With `steps`, a seed and whether the audit has every input of the domain, their
 /// neighbours are tried too.
 pub fn run(caller: &Caller, domain: &Domain, inputs: &[Point], steps: Option<(u64, bool)>) -> Result<Probed> {
-    let (oracle, copy) = (caller.oracle, inputs.iter().copied().cycle().take(COUNT));
+    let (oracle, copy) = (caller.oracle, inputs.iter().cloned().cycle().take(COUNT));
     let batch = domain.batch(copy.cycle().take(COPIES * COUNT));
     let first = results_of(caller, oracle, &batch.slice(0..COUNT))?;
     let prober = Prober { caller, oracle, batch, first, seen: RefCell::default() };
@@ -115,7 +120,7 @@ impl Prober<'_> {
 
     fn nondeterminism(&self, indices: Range<usize>) -> Result<Option<Finding>> {
         let first = if indices.len() == COUNT { &self.first } else { &self.call(indices.clone())?[0] };
-        for _ in 0..4 {
+        for _ in 0..REPEATS {
             if let Some((_, samples)) = self.difference(indices.start, first, &self.call(indices.clone())?[0]) {
                 let words = |a: &str, b: &str| {
                     format!(
@@ -157,7 +162,7 @@ impl Prober<'_> {
         let mut random = generator(seed, u64::MAX - 1);
         let starts: Vec<Point> = (0..STAIRS).map(|_| domain.ordinary(&mut random)).collect();
         let moved = |index: usize, distance: u64| {
-            let mut point = starts[index];
+            let mut point = starts[index].clone();
             point[component] =
                 axis.format.bits_at(axis.format.ordinal(point[component]).saturating_add(distance).min(axis.run.last));
             point
@@ -177,8 +182,7 @@ impl Prober<'_> {
             tried += 1;
             let last =
                 (first..first + distances.len()).take_while(|&index| got(index) == got(first)).last().unwrap_or(first);
-            let right =
-                |index: usize| Ok::<_, crate::Error>(output.ordinal(oracle.targets(&batch.point(index))?[0].rounded));
+            let right = |index: usize| Ok::<_, Error>(output.ordinal(oracle.targets(&batch.point(index))?[0].rounded));
             let tread = if last == first { 0 } else { right(first)?.abs_diff(right(last)?) };
             // A result that is wrong in its first digits has not merely lost its last ones.
             let is_wild = tread > 0 && output.ordinal(got(first)).abs_diff(right(first)?) >> (output.precision - 3) > 0;
@@ -186,7 +190,7 @@ impl Prober<'_> {
         }
         treads.sort_unstable();
         let Some(&(tread, index)) =
-            treads.get(treads.len() / 2).filter(|_| treads.len() >= 8 && 3 * treads.len() >= tried)
+            treads.get(treads.len() / 2).filter(|_| treads.len() >= LEAST_TREADS && 3 * treads.len() >= tried)
         else {
             return Ok(None);
         };
@@ -196,7 +200,7 @@ impl Prober<'_> {
             output.precision.saturating_sub(tread.ilog2() + 1).max(1)
         );
         let sample = oracle.sample(batch.point(index), &results[index * oracle.parts..]);
-        self.seen.borrow_mut().insert(sample);
+        self.seen.borrow_mut().insert(sample.clone());
         Ok(Some(finding(narrow::KIND, detail, oracle.case(&sample)?)))
     }
 }

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use ulplab_kernels::Tensor;
 use ulplab_reports::PendingFile;
 
-use super::{Kind, Refusal, npy, safetensors};
-use crate::{Error, Result};
+use super::kind::Kind;
+use super::{npy, safetensors};
+use crate::array::Array;
+use crate::error::{Refusal, Result};
 
 /// A file that tensors will be written to, whole or not at all.
 #[derive(Debug)]
@@ -20,21 +21,18 @@ impl Destination {
     /// Checks the name, and that the place can be written.
     pub fn new(path: &Path) -> Result<Self> {
         let kind = Kind::of(path).filter(|kind| matches!(kind, Kind::Npy | Kind::Safetensors));
-        let kind = kind.ok_or_else(|| cannot_write(path, "its name must end in .npy or .safetensors".into()))?;
+        let kind =
+            kind.ok_or_else(|| Refusal::from("its name must end in .npy or .safetensors").of_file("write", path))?;
         Ok(Self { path: path.into(), kind, file: PendingFile::create(path)? })
     }
 
     /// Writes named tensors. A `.npy` file takes only one, and drops its name.
-    pub fn write(&self, tensors: &[(String, Tensor)]) -> Result<()> {
+    pub fn write(&self, tensors: &[(String, Array)]) -> Result<()> {
         let bytes = match (self.kind, tensors) {
             (Kind::Npy, [(_, tensor)]) => npy::encode(tensor),
             (Kind::Npy, _) => Err("a .npy file holds one tensor; name a .safetensors file".into()),
             _ => safetensors::encode(tensors),
         };
-        Ok(self.file.finish(&bytes.map_err(|reason| cannot_write(&self.path, reason))?)?)
+        Ok(self.file.finish(&bytes.map_err(|refusal| refusal.of_file("write", &self.path))?)?)
     }
-}
-
-fn cannot_write(path: &Path, reason: Refusal) -> Error {
-    Error::File { action: "write", path: path.into(), reason: reason.to_string() }
 }

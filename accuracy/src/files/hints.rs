@@ -1,8 +1,7 @@
 //! What a caller knows of a file beforehand, and which of its tensors or columns that points to.
 
-use ulplab_kernels::{DType, Overflow};
-
-use super::Refusal;
+use crate::error::{Refusal, Remedy};
+use crate::number::{DType, Overflow};
 
 const NAMES_SHOWN: usize = 12;
 /// A name with one of these words is nobody's operand or result.
@@ -50,7 +49,8 @@ impl<'a> Hints<'a> {
     }
 
     pub(super) fn needed_dtype(&self) -> Result<DType, Refusal> {
-        Ok(self.dtype.ok_or("it does not say what its dtype is; name that, as in --dtype f32")?)
+        self.dtype
+            .ok_or_else(|| Refusal::with_remedy("it does not say what its dtype is", Remedy::NameDType("f32".into())))
     }
 
     /// Whether `other` could be meant as well as `usual`, as `out_triton` beside `out`.

@@ -4,9 +4,11 @@ use std::fs::File;
 use std::io::Read;
 
 use py_literal::Value;
-use ulplab_kernels::{DType, Tensor};
 
-use super::{Order, Refusal, Stored, little_endian_bytes};
+use super::stored::{Order, Stored, little_endian_bytes};
+use crate::array::Array;
+use crate::error::{Refusal, Remedy};
+use crate::number::DType;
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own default limit.
@@ -73,7 +75,7 @@ fn dtype_of(code: &str, bits_as: Option<DType>) -> Result<DType, Refusal> {
             Err(format!("its elements have {size} byte(s), and {dtype} has {}", dtype.size()).into())
         }
         (Some(_), None) => {
-            Err(format!("its elements are raw bytes ({code}); name their dtype, as in --dtype bf16").into())
+            Err(Refusal::with_remedy(format!("its elements are raw bytes ({code})"), Remedy::NameDType("bf16".into())))
         }
         (None, _) => {
             Err(format!("its elements, of NumPy type code {code:?} (in bytes, not bits), are not supported").into())
@@ -103,15 +105,15 @@ pub fn open_of_length(file: File, length: u64, bits_as: Option<DType>) -> Result
 }
 
 /// A dtype that NumPy lacks is written as raw bytes, for `np.load(path).view(ml_dtypes.bfloat16)`.
-pub fn encode(tensor: &Tensor) -> Result<Vec<u8>, Refusal> {
-    let dtype = tensor.dtype();
+pub fn encode(array: &Array) -> Result<Vec<u8>, Refusal> {
+    let dtype = array.dtype();
     let code = CODES.iter().find(|(_, known)| *known == dtype);
     let descr = code.map_or_else(|| format!("|V{}", dtype.size()), |(code, _)| format!("<{code}"));
-    let shape: String = tensor.shape().iter().map(|size| format!("{size},")).collect();
+    let shape: String = array.shape().iter().map(|size| format!("{size},")).collect();
     let header = format!("{{'descr': '{descr}', 'fortran_order': False, 'shape': ({shape}), }}");
     // The data starts at a multiple of 64 bytes.
     let width = (MAGIC.len() + 4 + header.len() + 1).next_multiple_of(64) - MAGIC.len() - 4 - 1;
     let header = format!("{header:width$}\n");
     let length = u16::try_from(header.len())?.to_le_bytes();
-    Ok([MAGIC, &[1, 0], &length, header.as_bytes(), &little_endian_bytes(tensor)?].concat())
+    Ok([MAGIC, &[1, 0], &length, header.as_bytes(), &little_endian_bytes(array)].concat())
 }

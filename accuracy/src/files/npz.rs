@@ -5,7 +5,10 @@ use std::io::{self, BufReader, Read, Seek};
 
 use zip::ZipArchive;
 
-use super::{Hints, Refusal, Stored, npy};
+use super::hints::Hints;
+use super::npy;
+use super::stored::Stored;
+use crate::error::Refusal;
 
 /// Unpacks one array into a temporary file, since a compressed one cannot be read in blocks.
 pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, Option<String>), Refusal> {

@@ -6,9 +6,12 @@ use std::io::{BufReader, Read};
 
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorView};
-use ulplab_kernels::{DType, Tensor};
 
-use super::{Hints, Order, Refusal, Stored, little_endian_bytes};
+use super::hints::Hints;
+use super::stored::{Order, Stored, little_endian_bytes};
+use crate::array::Array;
+use crate::error::Refusal;
+use crate::number::DType;
 
 /// The format's own limit.
 const MAX_HEADER: u64 = 100_000_000;
@@ -64,8 +67,8 @@ pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, O
     Ok((Stored::new(file, bytes, stored, info.shape.clone(), Order::default())?, Some(name.into())))
 }
 
-pub fn encode(tensors: &[(String, Tensor)]) -> Result<Vec<u8>, Refusal> {
-    let data: Vec<Vec<u8>> = tensors.iter().map(|(_, tensor)| little_endian_bytes(tensor)).collect::<Result<_, _>>()?;
+pub fn encode(tensors: &[(String, Array)]) -> Result<Vec<u8>, Refusal> {
+    let data: Vec<Vec<u8>> = tensors.iter().map(|(_, tensor)| little_endian_bytes(tensor)).collect();
     let mut views = Vec::new();
     for ((name, tensor), bytes) in tensors.iter().zip(&data) {
         let known = CODES.iter().find(|(_, dtype)| *dtype == tensor.dtype());

@@ -4,11 +4,13 @@ use ulplab_reports::verdict::Alert;
 use ulplab_reports::{Case, Record, fine_ulp_text, grouped};
 
 use crate::audit::{WrongResults, parse_list};
-use crate::oracle::{Oracle, Sample};
-use crate::{Error, Result, reference};
+use crate::error::{Error, Result};
+use crate::score::{Oracle, Sample};
 
 /// How many inputs an alert names.
 const NAMED: usize = 3;
+/// Errors this many ULP apart may be one error, measured twice.
+const NOISE: f64 = 1e-6;
 
 #[derive(Default)]
 pub struct Changes {
@@ -49,16 +51,13 @@ pub fn describe_input(record: &Record, case: &Case, earlier: Option<&Case>) -> S
 }
 
 impl Changes {
-    pub fn between(old: &Record, new: &Record) -> Result<Self> {
-        if reference::find(&new.op).is_err() {
-            return Ok(Self::default());
-        }
-        let oracle = &Oracle::of_record(new)?;
+    pub fn between(old: &Record, new: &Record, oracle: &Oracle) -> Result<Self> {
         let ((before, is_old_whole), (after, is_new_whole)) = (known(old, oracle)?, known(new, oracle)?);
         // Each with its old result, if that is known.
         let mut worse = Vec::new();
-        for (&point, &got) in after.iter().filter(|(point, got)| before.get(*point) != Some(got)) {
-            let case = oracle.case(&Sample { point, got })?;
+        for (point, &got) in after.iter().filter(|(point, got)| before.get(*point) != Some(got)) {
+            let case_of = |got| oracle.case(&Sample { point: point.clone(), got });
+            let case = case_of(got)?;
             if case.result_bits == case.rounded_bits {
                 continue;
             }
@@ -66,18 +65,16 @@ impl Changes {
             let was_right = is_old_whole
                 || old.special_mismatches + old.flushed == 0
                     && oracle.parts == 1
-                    && (old.max_ulp + 1e-6..1.0).contains(&badness(&case));
+                    && (old.max_ulp + NOISE..1.0).contains(&badness(&case));
             let rounded = || {
-                oracle
-                    .targets(&point)
-                    .map(|parts| [0, 1].map(|part| parts.get(part).map_or(0, |target| target.rounded)))
+                oracle.targets(point).map(|parts| [0, 1].map(|part| parts.get(part).map_or(0, |target| target.rounded)))
             };
-            let earlier = before.get(&point).map(|&got| Ok(got)).or_else(|| was_right.then(rounded)).transpose()?;
-            match earlier.map(|got| oracle.case(&Sample { point, got })).transpose()? {
-                Some(earlier) if before.contains_key(&point) && badness(&case) <= badness(&earlier) => {}
+            let earlier = before.get(point).map(|&got| Ok(got)).or_else(|| was_right.then(rounded)).transpose()?;
+            match earlier.map(case_of).transpose()? {
+                Some(earlier) if before.contains_key(point) && badness(&case) <= badness(&earlier) => {}
                 Some(earlier) => worse.push((case, Some(earlier))),
                 // It is blamed only if no result of the old audit was as bad.
-                None if old.special_mismatches + old.flushed == 0 && badness(&case) > old.max_ulp + 1e-6 => {
+                None if old.special_mismatches + old.flushed == 0 && badness(&case) > old.max_ulp + NOISE => {
                     worse.push((case, None))
                 }
                 None => {}

@@ -1,21 +1,23 @@
 //! The rules that decide one row of the gate.
 
-use ulplab_kernels::DType;
 use ulplab_reports::verdict::{Alert, Counts, Figures, Row, Status};
 use ulplab_reports::{Record, fine_ulp_text, grouped, ulp_texts};
 
 use super::changes::Changes;
 use super::pairs::Pair;
 use super::regions;
-use crate::Result;
+use crate::error::Result;
+use crate::number::DType;
+use crate::reference::References;
+use crate::score::Oracle;
 
-pub fn row(Pair { old, new }: &Pair) -> Result<Option<Row>> {
+pub fn row(Pair { old, new }: &Pair, references: &References) -> Result<Option<Row>> {
     let measured = new.iter().flatten().next();
     let Some(record) = measured.or(old.as_ref()) else { return Ok(None) };
     let plain = |status, text: &str| (status, vec![Alert { text: text.into(), command: record.audit_command(0) }]);
     let (status, mut alerts) = match (old, new) {
         (Some(old), Some(Ok(new))) if old.limit_only => by_limit_alone(old, new),
-        (Some(old), Some(Ok(new))) => compare(old, new)?,
+        (Some(old), Some(Ok(new))) => compare(old, new, references)?,
         (_, Some(Err(reason))) => plain(Status::Incomparable, reason),
         (_, None) => plain(Status::Missing, "the results have no such audit"),
         (None, _) => plain(Status::Added, "the baseline has no such audit; --update adds it"),
@@ -67,7 +69,7 @@ fn other_inputs(old: &Record, new: &Record) -> Option<Alert> {
     (old.count != new.count || differ(&old.inputs_digest, &new.inputs_digest)).then(|| text.into())
 }
 
-fn compare(old: &Record, new: &Record) -> Result<(Status, Vec<Alert>)> {
+fn compare(old: &Record, new: &Record, references: &References) -> Result<(Status, Vec<Alert>)> {
     if let Some(alert) = other_inputs(old, new) {
         return Ok((Status::Incomparable, vec![alert]));
     }
@@ -100,10 +102,11 @@ fn compare(old: &Record, new: &Record) -> Result<(Status, Vec<Alert>)> {
     if let (true, Some(before), Some(after)) = (alerts.is_empty(), &old.digest, &new.digest) {
         alerts.push(format!("the outputs changed, and the figures did not: digest {before} → {after}").into());
     }
-    let changes = Changes::between(old, new)?;
+    let oracle = Oracle::of_record(new, references)?;
+    let changes = oracle.as_ref().map(|oracle| Changes::between(old, new, oracle)).transpose()?.unwrap_or_default();
     // In so few bits every result matters, so a mended input does not pay for a spoilt one.
     let dtype: Option<DType> = new.result_dtype.as_ref().unwrap_or(&new.dtype).parse().ok();
-    let is_narrow = new.matrices.is_empty() && dtype.is_some_and(|dtype| dtype.part().size() <= 2);
+    let is_narrow = new.matrices.is_empty() && dtype.is_some_and(|dtype| dtype.part_size() <= 2);
     let mut because = |status, text: &str| (alerts.push(text.to_owned().into()), status).1;
     let status = match (status, &regions) {
         (Status::Worse, _) => Status::Worse,
@@ -123,8 +126,14 @@ fn compare(old: &Record, new: &Record) -> Result<(Status, Vec<Alert>)> {
     if status != Status::Improved {
         // A full list tells all that the regions would.
         let is_told = changes.is_complete && changes.worse_count > 0;
-        alerts
-            .extend(regions.filter(|_| !is_told).map(|regions| regions.alerts(new)).transpose()?.into_iter().flatten());
+        alerts.extend(
+            regions
+                .filter(|_| !is_told)
+                .map(|regions| regions.alerts(new, oracle.as_ref()))
+                .transpose()?
+                .into_iter()
+                .flatten(),
+        );
         alerts.extend(changes.alerts);
         alerts.extend(worst_matrix(new).filter(|_| {
             after.max_ulp > before.max_ulp || after.special_mismatches > 0 && before.special_mismatches == 0

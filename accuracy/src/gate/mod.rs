@@ -1,8 +1,8 @@
 //! The accuracy gate: compares audits with a baseline, and fails on anything worse.
 //!
 //! ```
-//! use ulplab_accuracy::{Audit, Closure, gate};
-//! use ulplab_kernels::{DType, bf16};
+//! use half::bf16;
+//! use ulplab_accuracy::{Audit, Closure, DType, gate, reference::References};
 //! use ulplab_reports::{Environment, Results};
 //!
 //! let audit = |sqrt: fn(f32) -> f32| {
@@ -10,9 +10,9 @@
 //!     let record = Audit::new("sqrt")?.run(&subject, DType::BF16)?;
 //!     Ok::<_, ulplab_accuracy::Error>(Results { results: vec![record], ..Results::new(Environment::default()) })
 //! };
-//! let baseline = audit(f32::sqrt)?;
-//! assert!(gate::compare(&baseline, &audit(f32::sqrt)?)?.passed);
-//! assert!(!gate::compare(&baseline, &audit(|x| if x == 2.0 { 1.42 } else { x.sqrt() })?)?.passed);
+//! let (baseline, known) = (audit(f32::sqrt)?, References::default());
+//! assert!(gate::compare(&baseline, &audit(f32::sqrt)?, &known)?.passed);
+//! assert!(!gate::compare(&baseline, &audit(|x| if x == 2.0 { 1.42 } else { x.sqrt() })?, &known)?.passed);
 //! # Ok::<(), ulplab_accuracy::Error>(())
 //! ```
 
@@ -22,26 +22,25 @@ mod pairs;
 mod regions;
 mod renewal;
 
-#[doc(hidden)]
 pub use pairs::{Pair, pair, pair_twins};
-#[doc(hidden)]
 pub use renewal::{Terms, renewed};
 use ulplab_reports::Results;
 use ulplab_reports::verdict::Verdict;
 
-use crate::Result;
 use crate::audit::refuse_shard;
+use crate::error::Result;
+use crate::reference::References;
 
 /// Judges each pair. `method` says what was compared with what.
-#[doc(hidden)]
-pub fn verdict(pairs: &[Pair], method: String) -> Result<Verdict> {
+pub fn verdict(pairs: &[Pair], references: &References, method: String) -> Result<Verdict> {
     let records = pairs.iter().flat_map(|Pair { old, new }| old.iter().chain(new.iter().flatten()));
     records.into_iter().try_for_each(refuse_shard)?;
-    let rows = pairs.iter().filter_map(|pair| judge::row(pair).transpose()).collect::<Result<_>>()?;
+    let rows = pairs.iter().filter_map(|pair| judge::row(pair, references).transpose()).collect::<Result<_>>()?;
     Ok(Verdict::new("accuracy", method, rows))
 }
 
-/// Holds each audit of the results to its like in the baseline.
-pub fn compare(baseline: &Results, results: &Results) -> Result<Verdict> {
-    verdict(&pair(baseline, results), "Results against their baseline.".into())
+/// Holds each audit of the results to its like in the baseline. Where its reference is among `references`, the
+/// inputs that got worse are named.
+pub fn compare(baseline: &Results, results: &Results, references: &References) -> Result<Verdict> {
+    verdict(&pair(baseline, results), references, "Results against their baseline.".into())
 }

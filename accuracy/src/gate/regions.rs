@@ -7,9 +7,8 @@ use ulplab_reports::{Case, Record, grouped, ulp_text};
 
 use super::changes::describe_input;
 use crate::audit::{parse_list, region_name};
-use crate::oracle::{Oracle, Sample};
-use crate::regional::{Figures, Regional};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::score::{Figures, Oracle, Regional, Sample};
 
 /// How many regions an alert names.
 const NAMED: usize = 3;
@@ -67,14 +66,12 @@ impl Comparison {
     }
 
     /// Each names an input only if that is surely worse than it was.
-    pub fn alerts(&self, new: &Record) -> Result<Vec<Alert>> {
-        let oracle = Oracle::of_record(new).ok();
-        let examples =
-            oracle.as_ref().zip(new.region_examples.as_ref()).and_then(|(oracle, text)| parse_list(text, oracle));
+    pub fn alerts(&self, new: &Record, oracle: Option<&Oracle>) -> Result<Vec<Alert>> {
+        let examples = oracle.zip(new.region_examples.as_ref()).and_then(|(oracle, text)| parse_list(text, oracle));
         let cases_in = |name: &str| -> Result<Vec<Case>> {
-            let (Some(oracle), Some(examples)) = (&oracle, &examples) else { return Ok(Vec::new()) };
+            let (Some(oracle), Some(examples)) = (oracle, &examples) else { return Ok(Vec::new()) };
             let inside = examples.iter().filter(|(point, _)| region_name(point, oracle) == name);
-            inside.map(|(&point, &got)| oracle.case(&Sample { point, got })).collect()
+            inside.map(|(point, &got)| oracle.case(&Sample { point: point.clone(), got })).collect()
         };
         let alert = |(name, [before, after]): &(String, [Figures; 2])| {
             let (unit, has_faults) = (if new.matrices.is_empty() { "ULP" } else { "u" }, after.faults > before.faults);

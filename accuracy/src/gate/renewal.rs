@@ -3,6 +3,7 @@
 use ulplab_reports::{Limit, Record};
 
 use super::pairs::{Pair, are_twins};
+use crate::error::{Error, Remedy, Result};
 
 /// What the user asks of the chosen rows. What is not named stays as the baseline has it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,7 +18,7 @@ pub struct Terms {
 
 impl Terms {
     /// Gives both records of a pair the limit and the gate that hold from now on. The error says why they cannot.
-    pub fn apply(self, Pair { old, new }: &mut Pair) -> Result<(), String> {
+    pub fn apply(self, Pair { old, new }: &mut Pair) -> Result<()> {
         let Some(Ok(new)) = new else { return Ok(()) };
         let (earlier, named) = (
             old.as_ref().and_then(|old| old.bound),
@@ -39,7 +40,7 @@ impl Terms {
             (old.bound, old.allow_flush, old.limit_only) = (new.bound, new.allow_flush, new.limit_only);
         }
         match new.limit_only && new.bound.is_none() {
-            true => Err(format!("{} has no limit to be gated on; give it one with --max-ulp", new.label())),
+            true => Err(Error::with_remedy(format!("{} has no limit to be gated on", new.label()), Remedy::NameLimit)),
             false => Ok(()),
         }
     }
@@ -47,7 +48,7 @@ impl Terms {
 
 /// A baseline's records with those of the pairs renewed, and the additions after them. One that a pair lacks the new
 /// result of is dropped. The error says why there can be no new baseline.
-pub fn renewed(mut records: Vec<Record>, pairs: &[Pair]) -> Result<Vec<Record>, String> {
+pub fn renewed(mut records: Vec<Record>, pairs: &[Pair]) -> Result<Vec<Record>> {
     let mut written: Vec<&Record> = Vec::new();
     for Pair { old, new } in pairs {
         let label = || old.as_ref().map(Record::label).unwrap_or_default();
@@ -55,9 +56,9 @@ pub fn renewed(mut records: Vec<Record>, pairs: &[Pair]) -> Result<Vec<Record>, 
             .as_ref()
             .map(Result::as_ref)
             .transpose()
-            .map_err(|reason| format!("cannot repeat {}: {reason}", label()))?;
+            .map_err(|reason| Error::refused(format!("cannot repeat {}: {reason}", label())))?;
         if let Some(new) = new.filter(|new| written.iter().any(|earlier| are_twins(earlier, new))) {
-            return Err(format!("the results have {} more than once", new.label()));
+            return Err(Error::refused(format!("the results have {} more than once", new.label())));
         }
         written.extend(new);
         // Another update may have added it meanwhile.
@@ -65,5 +66,5 @@ pub fn renewed(mut records: Vec<Record>, pairs: &[Pair]) -> Result<Vec<Record>, 
             old.iter().chain(new).find_map(|wanted| records.iter().position(|record| are_twins(record, wanted)));
         records.splice(place.map_or(records.len()..records.len(), |place| place..place + 1), new.cloned());
     }
-    if written.is_empty() { Err("there is no audit to write".into()) } else { Ok(records) }
+    if written.is_empty() { Err(Error::refused("there is no audit to write")) } else { Ok(records) }
 }

@@ -2,12 +2,12 @@
 
 use rug::Float;
 
-use super::{Operand, Reference, black_box};
-
-const OPERANDS: &[Operand] = &[Operand::any("x"), Operand::any("y"), Operand::any("z")];
+use super::Reference;
+use super::function::{Function, Operand};
+use crate::exact::black_box;
 
 impl Reference {
-    /// A function of one to three real operands, written with rug. It lives as long as the program.
+    /// A function of real operands, written with rug. They are called x, y and z, and from the fourth on x4, x5 and so forth.
     ///
     /// The operands come at a working precision, which rug passes on to what is computed from them. That precision rises
     /// until nothing that a cancellation could hide would matter, so a formula that cancels is safe. Where no precision
@@ -15,8 +15,7 @@ impl Reference {
     /// such a function, with thousands of bits.
     ///
     /// ```
-    /// use ulplab_accuracy::{Audit, Closure, Plan, reference::Reference};
-    /// use ulplab_kernels::DType;
+    /// use ulplab_accuracy::{Audit, Closure, DType, Plan, reference::Reference};
     ///
     /// let versine = Reference::custom("versine", |[x]| 1 - x.cos());
     /// let audit = Audit::against(versine).plan(Plan::Random(1000)).ranges(&["-1..1"]);
@@ -25,16 +24,16 @@ impl Reference {
     /// assert!(naive?.max_ulp > 1e15 && careful?.max_ulp < 3.0);
     /// # Ok::<(), ulplab_accuracy::Error>(())
     /// ```
-    pub fn custom<const N: usize>(
-        name: &'static str,
-        function: impl Fn([Float; N]) -> Float + Sync + 'static,
-    ) -> &'static Self {
-        const { assert!(1 <= N && N <= OPERANDS.len(), "a reference has one to three operands") };
+    pub fn custom<const N: usize>(name: &str, function: impl Fn([Float; N]) -> Float + Send + Sync + 'static) -> Self {
+        const { assert!(N > 0, "a reference has an operand") };
         let real = move |operands: &[Float], precision: u32| {
             let formula = |operands: &[Float]| function(std::array::from_fn(|index| operands[index].clone()));
             black_box::settled(&formula, operands, precision)
         };
-        let real = Box::leak(Box::new(real));
-        Box::leak(Box::new(Self { name, formula: name, operands: &OPERANDS[..N], real, ..Self::BLANK }))
+        let operand = |index: usize| match ["x", "y", "z"].get(index) {
+            Some(name) => Operand::any(name),
+            None => Operand::any(&format!("x{}", index + 1)),
+        };
+        Function::unscreened(name, name, &std::array::from_fn::<_, N, _>(operand), Box::new(real)).into()
     }
 }

@@ -6,7 +6,7 @@ use std::ops::{Add, Mul, Neg};
 use rug::Float;
 use rug::float::{Constant, Round};
 
-use super::Exact;
+use crate::number::Enclosed;
 
 /// Far past what any cancellation among operands of f64 needs.
 const MAX_PRECISION: u32 = 1 << 18;
@@ -27,7 +27,7 @@ pub fn enclosed<const N: usize>(
     operands: &[Float],
     precision: u32,
     formula: impl Fn([Interval; N]) -> Interval,
-) -> Exact {
+) -> Enclosed {
     let mut working = precision + 32;
     while working <= MAX_PRECISION {
         let point = |index: usize| Float::with_val(working, &operands[index]);
@@ -35,12 +35,12 @@ pub fn enclosed<const N: usize>(
             formula(std::array::from_fn(|index| Interval { low: point(index), high: point(index) }));
         let (inner, width) = (if high < 0 { &high } else { &low }, Float::with_val(64, &high - &low));
         if (width << precision) <= *inner.as_abs() {
-            let cut = Exact::of(precision, inner);
-            return Exact { is_exact: cut.is_exact && low == high, ..cut };
+            let cut = Enclosed::of(precision, inner);
+            return Enclosed { is_exact: cut.is_exact && low == high, ..cut };
         }
         working *= 2;
     }
-    Exact::undecided()
+    Enclosed::undecided()
 }
 
 impl Interval {

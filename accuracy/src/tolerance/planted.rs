@@ -3,18 +3,15 @@
 use std::f64::consts::SQRT_2;
 
 use rug::Float;
-use ulplab_reports::Record;
 use ulplab_reports::tolerances::{Tolerance, Tried};
 
-use crate::format::Format;
-use crate::metric::{Class, Target};
-use crate::oracle::Oracle;
+use crate::error::{Error, Result};
+use crate::number::{Class, Enclosed, Format, Target};
 use crate::plan::{Domain, Inputs, Plan};
-use crate::reference::{self, Exact};
-use crate::{Error, Result};
+use crate::score::Oracle;
 
 /// Each fault gives the bits of a result, from its exact value and the place of that in the format.
-type Plant = fn(&Exact, &Target, Format) -> u64;
+type Plant = fn(&Enclosed, &Target, Format) -> u64;
 
 const FAULTS: [(&str, Plant); 5] = [
     ("truncation", |_, target, format| target.neighbours(format).map_or(target.rounded, |[inner, _]| inner)),
@@ -32,7 +29,7 @@ const FAULTS: [(&str, Plant); 5] = [
     // The result is a product, and one factor was rounded to the precision of bf16 or f16.
     ("narrow_intermediate", |exact, target, format| {
         let factor = Float::with_val(if format.precision == 8 { 8 } else { 11 }, &exact.value / SQRT_2);
-        let product = Target::of_exact(&Exact::of(128, Float::with_val(128, factor) * SQRT_2), format);
+        let product = Target::of_exact(&Enclosed::of(128, Float::with_val(128, factor) * SQRT_2), format);
         if product.is_in_range() { product.rounded } else { target.rounded }
     }),
 ];
@@ -51,18 +48,13 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// None for matrices, and for a function that the lab does not know.
-    pub fn new(record: &Record) -> Result<Option<Self>> {
-        if reference::find(&record.op).is_err() {
-            return Ok(None);
-        }
-        let oracle = Oracle::of_record(record)?;
-        let (domain, format) = (Domain::new(&oracle, &record.ranges)?, oracle.output);
+    pub fn new(oracle: &Oracle, ranges: &[String]) -> Result<Self> {
+        let (domain, format) = (Domain::new(oracle, ranges)?, oracle.output);
         let mut damages = FAULTS.map(|_| Vec::new());
         // With more operands the edges are slow to find, and a draw reaches both ends of the range without them.
         let edges = (domain.axes.len() == 1).then_some(Plan::Edges);
         for plan in [Plan::Random(DRAWN / 2), Plan::Spaced(DRAWN / 2)].into_iter().chain(edges) {
-            let batch = match Inputs::new(plan, &domain, &oracle, 0) {
+            let batch = match Inputs::new(plan, &domain, oracle, 0) {
                 Err(Error::NoInputs(_)) => continue,
                 inputs => inputs?.batch(0),
             };
@@ -86,7 +78,7 @@ impl Trial {
                 }
             }
         }
-        Ok(Some(Self { damages }))
+        Ok(Self { damages })
     }
 
     pub fn of(&self, tolerance: Tolerance, is_exact: bool) -> Tried {

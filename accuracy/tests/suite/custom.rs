@@ -1,18 +1,21 @@
 //! A custom reference gives the right value, or says that it is undecided.
 
+use std::sync::Arc;
+
+use half::bf16;
 use rug::Float;
 use rug::float::Constant;
-use ulplab_accuracy::reference::Reference;
-use ulplab_accuracy::{Audit, Closure, Error, Plan};
-use ulplab_kernels::{DType, Tensor};
+use ulplab_accuracy::reference::{Reference, References};
+use ulplab_accuracy::{Array, Audit, Closure, DType, Error, Plan, gate, merge, tolerances};
+use ulplab_reports::{Environment, Record, Results};
 
 type Formula = fn(Float) -> Float;
 
 /// The correctly rounded f64, which a NaN or else a one is faulted for not being.
 fn value(formula: fn(Float) -> Float, x: f64) -> Result<f64, Error> {
     let audit = Audit::against(Reference::custom("mine", move |[x]| formula(x)));
-    let tensor = |value: f64| Tensor::from_slice(&[value], &[1]).unwrap();
-    let fault = |got| audit.score(&[tensor(x)], &tensor(got)).map(|record| record.faults.into_iter().next());
+    let array = |value: f64| Array::rounded(&[value], DType::F64, &[1]).unwrap();
+    let fault = |got| audit.score(&[array(x)], &array(got)).map(|record| record.faults.into_iter().next());
     Ok(fault(f64::NAN)?.or(fault(1.0)?).unwrap().example.rounded.parse().unwrap())
 }
 
@@ -83,5 +86,55 @@ fn a_cancelling_gelu_gives_the_record_of_the_one_built_in() {
         let record =
             audit.plan(Plan::Random(300)).ranges(&["-3e38..3e38"]).max_ulp(0.501).run(&subject, DType::F32).unwrap();
         assert_eq!(record.passed, Some(true), "{}", ulplab_reports::text::record(&record, 0));
+    }
+}
+
+#[test]
+fn it_is_sharded_gated_and_given_tolerances_like_one_built_in() {
+    let cube = Reference::custom("cube", |[x]| x.clone().square() * x);
+    let known = References::default().with(&cube).unwrap();
+    let audit = Audit::against(&cube).ranges(&["1..4"]);
+    let subject = |spoilt: f32| {
+        Closure::of_scalars("mine", move |x: bf16| bf16::from_f32(x.to_f32().powi(3) + f32::from(x.to_f32() == spoilt)))
+    };
+    let [sound, broken] = [0.0, 2.0].map(|spoilt| audit.run(&subject(spoilt), DType::BF16).unwrap());
+    let shard =
+        |name: &str| (name.into(), audit.clone().shard(name.parse().unwrap()).run(&subject(2.0), DType::BF16).unwrap());
+    let shards = ["1/2", "2/2"].map(shard);
+    assert_eq!(merge(&shards, &known).unwrap(), broken);
+    assert!(merge(&shards, &References::default()).unwrap_err().to_string().contains("unknown op \"cube\""));
+
+    let file = |record: &Record| Results { results: vec![record.clone()], ..Results::new(Environment::default()) };
+    let verdict = gate::compare(&file(&sound), &file(&broken), &known).unwrap().to_text();
+    assert!(verdict.contains("cube(2) in bf16, input 0x4000: was 8"), "{verdict}");
+    assert!(tolerances(&file(&sound), &known, 1.25).unwrap().tolerances[0].exact.catches.contains(&"truncation"));
+    assert!(known.with(Reference::custom("Cube", |[x]| x)).is_err());
+}
+
+#[test]
+fn it_is_freed_with_its_last_owner() {
+    let witness = Arc::new(());
+    let held = witness.clone();
+    let audit = Audit::against(Reference::custom("mine", move |[x]| x + Arc::strong_count(&held)));
+    assert_eq!(Arc::strong_count(&witness), 2);
+    drop(audit);
+    assert_eq!(Arc::strong_count(&witness), 1);
+}
+
+#[test]
+fn it_takes_any_number_of_operands() {
+    let total = Reference::custom("total", |[a, b, c, d, e, f]| a + b + c + d + e + f);
+    let summing = |operands: usize| {
+        Closure::of_arrays("mine", move |arrays| {
+            let columns: Vec<Vec<f64>> = arrays[..operands].iter().map(Array::values).collect();
+            let sums: Vec<f64> =
+                (0..arrays[0].count()).map(|row| columns.iter().map(|column| column[row]).sum()).collect();
+            Array::rounded(&sums, DType::F16, arrays[0].shape())
+        })
+    };
+    for plan in [Plan::Random(500), Plan::Spaced(500)] {
+        let audit = Audit::against(&total).plan(plan).ranges(&["-100..100"]).max_ulp(0.5).probe(false);
+        let [all, short] = [6, 5].map(|operands| audit.run(&summing(operands), DType::F16).unwrap());
+        assert_eq!((all.passed, short.passed, short.worst[0].inputs.len()), (Some(true), Some(false), 6));
     }
 }

@@ -11,7 +11,7 @@ use ulplab_reports::{Record, text};
 fn audit<S, F: ScalarFunction<S>>(op: &str, ranges: &[&str], function: F) -> Record {
     let audit = Audit::new(op)
         .unwrap()
-        .plan(Plan::Random(if F::DTYPES.0 == DType::F64 { 3000 } else { 50_000 }))
+        .plan(Plan::Random(if F::DTYPES.0 == DType::F64.into() { 3000 } else { 50_000 }))
         .ranges(ranges);
     audit.run(&Closure::of_scalars("planted", function), F::DTYPES.0).unwrap()
 }

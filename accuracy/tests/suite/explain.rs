@@ -1,11 +1,12 @@
 //! The verdict on one result.
 
-use ulplab_accuracy::{Explanation, Ulplab, explain};
-use ulplab_kernels::{Context, DType, Overflow};
+use ulplab_accuracy::reference::find;
+use ulplab_accuracy::{DType, Explanation, Overflow, Ulplab, explain};
+use ulplab_kernels::Context;
 
 fn judge(op: &str, operands: &[&str], dtype: DType, got: Option<&str>) -> Explanation {
     explain(
-        op,
+        &find(op).unwrap(),
         operands,
         &[dtype],
         got.map(|text| (text, None)),
@@ -69,7 +70,8 @@ fn a_fault_in_either_the_vector_loop_or_the_tail_is_shown() {
             let result = |index: usize| if (index >= count / 16 * 16) == is_in_tail { 2.5_f32 } else { 2.0 };
             ulplab_kernels::Tensor::from_slice(&(0..count).map(result).collect::<Vec<_>>(), &[count])
         });
-        let found = explain("sqrt", &["4"], &[DType::F32], None, Some(&subject), Overflow::Saturate).unwrap();
+        let found =
+            explain(&find("sqrt").unwrap(), &["4"], &[DType::F32], None, Some(&subject), Overflow::Saturate).unwrap();
         assert!(found.got.to_string() == "2.5" && found.to_string().contains("the worse is shown"), "{found}");
     }
 }
@@ -77,7 +79,9 @@ fn a_fault_in_either_the_vector_loop_or_the_tail_is_shown() {
 #[test]
 fn a_verdict_has_the_digits_that_make_it_true() {
     let verdict = |op, x, dtype, got, result| {
-        explain(op, &[x], &[dtype], Some((got, Some(result))), None, Overflow::Saturate).unwrap().to_string()
+        explain(&find(op).unwrap(), &[x], &[dtype], Some((got, Some(result))), None, Overflow::Saturate)
+            .unwrap()
+            .to_string()
     };
     for (text, words) in [
         (

@@ -4,12 +4,17 @@ use std::fs;
 use std::path::Path;
 
 use tempfile::tempdir;
-use ulplab_accuracy::files::{Array, Destination, Hints, open, read};
-use ulplab_accuracy::{Audit, Error, Result};
-use ulplab_kernels::{DType, Overflow, Tensor, make_tensor};
+use ulplab_accuracy::files::{self, Destination, Given, Hints, open};
+use ulplab_accuracy::{Array, Audit, Error, Overflow, Remedy, Result};
+use ulplab_kernels::{DType, Tensor, make_tensor};
+
+fn read(source: &str, dtype: Option<DType>) -> Result<Tensor> {
+    files::read(source, dtype.map(Into::into))?.to_tensor()
+}
 
 fn save(path: &Path, tensors: &[(&str, &Tensor)]) -> Result<String> {
-    let named: Vec<_> = tensors.iter().map(|&(name, tensor)| (name.into(), tensor.clone())).collect();
+    let named: Vec<_> =
+        tensors.iter().map(|&(name, tensor)| (name.into(), Array::from_tensor(tensor).unwrap())).collect();
     Destination::new(path)?.write(&named).map(|()| path.display().to_string())
 }
 
@@ -78,7 +83,7 @@ fn a_name_picks_one_of_several_tensors() {
 #[test]
 fn a_bad_header_is_refused_with_its_cause() {
     for (header, cause) in [
-        (header("<V2", "False", "(1,)"), "name their dtype, as in --dtype bf16"),
+        (header("<V2", "False", "(1,)"), "raw bytes (V2)"),
         (header("|O", "False", "(1,)"), "are not supported"),
         (header("<f2", "False", "(2,)"), "does not match its header"),
         (header("<f2", "False", "(1099511627776, 1099511627776)"), "size overflows"),
@@ -90,6 +95,8 @@ fn a_bad_header_is_refused_with_its_cause() {
         let message = npy(&header, &[0, 0], None).unwrap_err().to_string();
         assert!(message.contains("x.npy") && message.contains(cause), "{message}");
     }
+    let remedy = npy(&header("<V2", "False", "(1,)"), &[0, 0], None).unwrap_err().remedy();
+    assert_eq!(remedy, Some(Remedy::NameDType("bf16".into())));
 }
 
 #[test]
@@ -130,10 +137,12 @@ fn files_of_any_order_are_scored_in_blocks_as_tensors_are_whole() {
     .unwrap();
     fs::write(path("x.bin"), x.to_bytes().unwrap()).unwrap();
     save(&path("y.safetensors"), &[("y", &y)]).unwrap();
-    let opened = |name: &str| open(path(name).to_str().unwrap(), Hints::new(Some(DType::F32), Overflow::Saturate, &[]));
+    let opened =
+        |name: &str| open(path(name).to_str().unwrap(), Hints::new(Some(DType::F32.into()), Overflow::Saturate, &[]));
     let audit = Audit::new("xlogy").unwrap();
     let of = |names: [&str; 2], result: &str| {
-        audit.score_arrays(names.map(|name| opened(name).unwrap()).into(), opened(result)?)
+        let operands = names.map(|name| opened(name).unwrap()).into();
+        audit.of_files(Given { operands, result: Some(opened(result)?), arrays: Vec::new() }, None)
     };
     assert_eq!(of(["x.bin", "y.safetensors"], "result.npy").unwrap(), audit.score(&[x, y.clone()], &result).unwrap());
 
@@ -149,8 +158,5 @@ fn files_of_any_order_are_scored_in_blocks_as_tensors_are_whole() {
         assert!(message.contains(cause), "{message}");
     }
     // Nothing was broadcast to give this result, so the files cannot belong together.
-    assert!(matches!(
-        Audit::new("exp").unwrap().score_arrays(vec![Array::from(y)], result.into()),
-        Err(Error::Shapes { .. })
-    ));
+    assert!(matches!(Audit::new("exp").unwrap().score(&[y], &result), Err(Error::Shapes { .. })));
 }

@@ -11,8 +11,9 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use tempfile::tempdir;
 use ulplab_accuracy::files::{self, Destination};
-use ulplab_accuracy::{Audit, Closure, Plan, Shard, gate, merge, numbers, tolerances};
-use ulplab_kernels::{DType, Overflow, bf16, make_tensor};
+use ulplab_accuracy::reference::References;
+use ulplab_accuracy::{Array, Audit, Closure, DType, Overflow, Plan, Shard, gate, merge, number, tolerances};
+use ulplab_kernels::bf16;
 use ulplab_reports::history::History;
 use ulplab_reports::{Environment, Results, parse_count, text, to_html, to_markdown};
 
@@ -62,7 +63,8 @@ fn saved(folder: &Path, name: &str, bytes: &[u8]) -> String {
 
 #[test]
 fn binary_files() {
-    let (folder, tensor) = (tempdir().unwrap(), make_tensor(&[2, 3], DType::F16).build().unwrap());
+    let (folder, tensor) =
+        (tempdir().unwrap(), Array::rounded(&[-3.5, 0.1, 7.0, 2.0, -0.3, 8.5], DType::F16, &[2, 3]).unwrap());
     let paths = ["x.npy", "x.safetensors"].map(|name| folder.path().join(name).display().to_string());
     for path in &paths {
         Destination::new(path.as_ref()).unwrap().write(&[("x".into(), tensor.clone())]).unwrap();
@@ -94,8 +96,8 @@ fn arguments() {
         let text = String::from_utf8_lossy(bytes);
         let audit = Audit::new("exp").unwrap().plan(Plan::Spaced(3)).probe(false).ranges(&[&text]);
         let accepted = [
-            numbers::tensor(&text, dtype, Overflow::Saturate).is_ok(),
-            numbers::scalar(&text, dtype).is_ok(),
+            Array::parse(&text, dtype, Overflow::Saturate).is_ok(),
+            Array::parse(&text, number::python_dtype(&text, dtype), Overflow::Saturate).is_ok(),
             parse_count(&text).is_some(),
             text.parse::<Plan>().is_ok(),
             text.parse::<Shard>().is_ok(),
@@ -118,9 +120,10 @@ fn results_and_all_that_is_made_of_them() {
     fuzz(&good.each_ref().map(|text| text.as_bytes()), 10, |bytes, _, folder| {
         let Ok(results) = Results::read(saved(folder, "results.json", bytes)) else { return false };
         let shards: Vec<_> = results.results.iter().map(|record| (String::new(), record.clone())).collect();
-        let verdicts = [gate::compare(&results, &whole), gate::compare(&whole, &results)];
-        let _ = (to_html(&results), to_markdown(&results), text::overview(&results), merge(&shards));
-        let _ = (verdicts.map(|verdict| verdict.map(|verdict| verdict.to_text())), tolerances(&results, 1.25));
+        let known = References::default();
+        let verdicts = [gate::compare(&results, &whole, &known), gate::compare(&whole, &results, &known)];
+        let _ = (to_html(&results), to_markdown(&results), text::overview(&results), merge(&shards, &known));
+        let _ = (verdicts.map(|verdict| verdict.map(|verdict| verdict.to_text())), tolerances(&results, &known, 1.25));
         true
     });
 }

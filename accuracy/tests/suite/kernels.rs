@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use ulplab_accuracy::{Audit, Closure, Plan, Subject, Ulplab, numbers, reference};
+use ulplab_accuracy::{Array, Audit, Closure, Plan, Subject, Ulplab, reference};
 use ulplab_kernels::ops::{self, ErrorBound, Op};
 use ulplab_kernels::{Category, Context, DType, Device, Isa, Mode, Overflow, Scalar, Tensor, make_tensor};
 use ulplab_reports::{Record, text};
@@ -21,18 +21,18 @@ fn audit_on_every_isa(op: &'static Op, dtype: DType, mode: Mode) -> Record {
     let on = |context: Context| Ulplab::new(op.name(), context.with_mode(mode)).unwrap();
     let best = on(Context::default());
     let disagreeing = Mutex::new(Vec::new());
-    let all = Closure::new("all", |operands: &[Tensor]| {
-        let result = best.evaluate(operands).unwrap();
+    let all = Closure::of_arrays("all", |operands| {
+        let result = best.evaluate(operands, operands[0].shape()).unwrap();
         for context in contexts().filter(|context| context.isa() != Isa::best()) {
-            let other = on(context).evaluate(operands).unwrap();
-            if other.to_bytes() != result.to_bytes() && bits(&other) != bits(&result) {
+            let other = on(context).evaluate(operands, operands[0].shape()).unwrap();
+            if other != result && bits(&other.to_tensor()?) != bits(&result.to_tensor()?) {
                 disagreeing.lock().unwrap().push(context.isa());
             }
         }
         Ok(result)
     });
     let result = if dtype.is_floating() { dtype } else { DType::F32 };
-    let claim = best.claim(dtype, result).unwrap();
+    let claim = best.claim(dtype.into(), result.into(), &[]).unwrap();
     let record = Audit::new(op.name()).unwrap().seed(1).max_ulp(claim.max_ulp).run(&all, dtype).unwrap();
     assert_eq!(*disagreeing.lock().unwrap(), [], "{op:?} in {dtype}, {mode}");
     assert!(record.misrounded == 0 || !claim.correctly_rounded, "{}", text::record(&record, 1));
@@ -130,7 +130,7 @@ fn operands_of_two_dtypes_are_rounded_only_once() {
 fn complex_exp_is_right_for_huge_angles_and_near_multiples_of_half_pi() {
     for (dtype, huge) in [(DType::C64, "1e9..3e38"), (DType::C128, "1e9..1e308")] {
         let ours = Ulplab::new("exp", Context::default()).unwrap();
-        let audit = Audit::new("exp").unwrap().max_ulp(ours.claim(dtype, dtype).unwrap().max_ulp);
+        let audit = Audit::new("exp").unwrap().max_ulp(ours.claim(dtype.into(), dtype.into(), &[]).unwrap().max_ulp);
         let (low, high) = huge.split_once("..").unwrap();
         let (low, high): (f64, f64) = (low.parse().unwrap(), high.parse().unwrap());
         let spread = (0..4000).map(|step| low * (high / low).powf(f64::from(step) / 4000.0));
@@ -155,7 +155,9 @@ fn every_cast_to_a_float_equals_the_lab_s_own_rounding() {
         let texts: Vec<String> = x.to_scalars().unwrap().into_iter().map(exact).collect();
         for &to in DType::ALL.iter().filter(|to| to.is_floating() && **to != from) {
             for &overflow in Overflow::ALL {
-                let expected = texts.iter().flat_map(|text| bits(&numbers::tensor(text, to, overflow).unwrap()));
+                let expected = texts.iter().flat_map(|text| {
+                    bits(&Array::parse(text, to.into(), overflow.into()).unwrap().to_tensor().unwrap())
+                });
                 let cast = Context::default().with_overflow(overflow).cast(&x, to).unwrap();
                 assert_eq!(bits(&cast), expected.collect::<Vec<_>>(), "{from} to {to}, {overflow}");
             }

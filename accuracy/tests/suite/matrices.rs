@@ -1,9 +1,9 @@
 //! `matrix_exp` against MPFR, and the matrix audit against known values and planted faults.
 
-use ulplab_accuracy::{Closure, MatrixAudit, Subject, Ulplab};
+use ulplab_accuracy::{Array, Audit, Closure, Subject, Ulplab, plan};
 use ulplab_kernels::DType::{BF16, C64, C128, F16, F32, F64};
 use ulplab_kernels::{Context, DType, Device, Mode, Tensor, make_tensor};
-use ulplab_reports::{Fault, Record, text};
+use ulplab_reports::{Fault, Limit, Record, text};
 
 const OPS: [&str; 2] = ["matrix_exp", "matrix_exp_backward"];
 
@@ -13,8 +13,8 @@ fn assert_passes(record: &Record) {
     assert!(2 * record.matrices.iter().filter(|case| case.error.is_some()).count() > record.matrices.len());
 }
 
-fn audit(op: &str, families: &[&str], sizes: &[usize]) -> MatrixAudit<'static> {
-    MatrixAudit::new(op).unwrap().families(families).unwrap().sizes(sizes).unwrap().seed(1).without_conditions()
+fn audit(op: &str, families: &[&str], sizes: &[usize]) -> Audit<'static> {
+    Audit::new(op).unwrap().families(families).sizes(sizes).seed(1).without_conditions()
 }
 
 fn ours(op: &str) -> Ulplab {
@@ -44,9 +44,10 @@ fn every_family_meets_the_bound_in_every_dtype() {
 fn the_cuda_source_gives_the_cpu_s_bits_on_every_family() {
     for (op, dtype, sizes) in [(OPS[0], F64, &[2, 4, 7, 10, 17][..]), (OPS[0], C64, &[3]), (OPS[1], F64, &[2, 3])] {
         let on_device = ours(op).on(Device::CudaHost).unwrap();
-        let both = Closure::new("both", |operands: &[Tensor]| {
-            let [result, expected] = [&on_device, &ours(op)].map(|subject| subject.evaluate(operands).unwrap());
-            assert_eq!(format!("{result:#}"), format!("{expected:#}"), "{operands:?}");
+        let both = Closure::of_arrays("both", |operands| {
+            let [result, expected] =
+                [&on_device, &ours(op)].map(|subject| subject.evaluate(operands, operands[0].shape()).unwrap());
+            assert_eq!(format!("{result:?}"), format!("{expected:?}"), "{operands:?}");
             Ok(result)
         });
         assert_passes(&audit(op, &[], sizes).max_ulp(4.0).run(&both, dtype).unwrap());
@@ -57,7 +58,7 @@ fn the_cuda_source_gives_the_cpu_s_bits_on_every_family() {
 fn the_largest_sizes_meet_it_too() {
     // The reference needs thousands of bits for these.
     let slow = ["dense_nilpotent", "badly_scaled"];
-    let quick: Vec<&str> = MatrixAudit::family_names().filter(|name| !slow.contains(name)).collect();
+    let quick: Vec<&str> = plan::family_names().filter(|name| !slow.contains(name)).collect();
     assert_passes(&audit(OPS[0], &quick, &[22]).run(&ours(OPS[0]), F64).unwrap());
     assert_passes(&audit(OPS[0], &slow, &[13]).run(&ours(OPS[0]), F64).unwrap());
     assert_passes(&audit(OPS[0], &["constant", "decay_chain", "jordan"], &[64]).run(&ours(OPS[0]), F64).unwrap());
@@ -148,7 +149,10 @@ fn matrices_that_twice_the_precision_cannot_settle() {
 fn large_matrices_meet_their_own_bound() {
     let record = audit(OPS[0], &["constant"], &[65]).run(&ours(OPS[0]), F64).unwrap();
     assert_passes(&record);
-    assert_eq!([64, 65].map(|order| ours(OPS[0]).matrix_claim(F64, order).unwrap().max_ulp), [4.0, 16.0]);
+    assert_eq!(
+        [64, 65].map(|order| ours(OPS[0]).claim(F64.into(), F64.into(), &[order; 2]).unwrap().max_ulp),
+        [4.0, 16.0]
+    );
     for (dtype, reach) in [(BF16, 0.2), (F64, 0.1), (F32, 12.0), (C128, 3.0)] {
         let a = make_tensor(&[66, 66], dtype).low(-reach).high(reach).build().unwrap();
         assert_passes(&audit(OPS[0], &[], &[]).run_on(&ours(OPS[0]), &[a]).unwrap());
@@ -165,13 +169,19 @@ fn the_usual_audit_has_large_matrices_and_holds_each_to_the_bound_of_its_size() 
         fn name(&self) -> String {
             "spoilt".into()
         }
-        fn evaluate(&self, operands: &[Tensor]) -> ulplab_accuracy::Result<Tensor> {
-            let (result, shape) = (ours(OPS[0]).evaluate(operands)?.to_vec::<f64>()?, operands[0].shape());
+        fn evaluate(&self, operands: &[Array], shape: &[usize]) -> ulplab_accuracy::Result<Array<'static>> {
             let factor = 1.0 + 4.0 * f64::EPSILON * f64::from(shape[0] == self.0);
-            Ok(Tensor::from_slice(&result.iter().map(|entry| entry * factor).collect::<Vec<_>>(), shape)?)
+            let result: Vec<f64> =
+                ours(OPS[0]).evaluate(operands, shape)?.values().iter().map(|entry| entry * factor).collect();
+            Array::rounded(&result, F64.into(), shape)
         }
-        fn matrix_claim(&self, dtype: DType, order: usize) -> Option<ulplab_reports::Limit> {
-            ours(OPS[0]).matrix_claim(dtype, order)
+        fn claim(
+            &self,
+            operand: ulplab_accuracy::DType,
+            result: ulplab_accuracy::DType,
+            shape: &[usize],
+        ) -> Option<Limit> {
+            ours(OPS[0]).claim(operand, result, shape)
         }
     }
     for (order, bound, passed) in [(65, 16.0, true), (4, 4.0, false)] {
@@ -257,7 +267,7 @@ fn the_condition_number_is_near_its_closed_form() {
     ] {
         for dtype in [F64, C128] {
             let a = [square(&a, dtype)];
-            let record = MatrixAudit::new(OPS[0]).unwrap().run_on(&ours(OPS[0]), &a).unwrap();
+            let record = Audit::new(OPS[0]).unwrap().run_on(&ours(OPS[0]), &a).unwrap();
             let condition = record.matrices[0].condition.unwrap();
             assert!((0.7..1.05).contains(&(condition / expected)), "{condition} for {expected}");
             assert!(text::record(&record, 0).contains("condition"));

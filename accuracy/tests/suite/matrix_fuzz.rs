@@ -5,7 +5,7 @@
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
-use ulplab_accuracy::{MatrixAudit, Ulplab};
+use ulplab_accuracy::{Audit, Ulplab};
 use ulplab_kernels::DType::{BF16, C64, C128, F32, F64};
 use ulplab_kernels::{C128 as Complex, Context, DType, Tensor, make_tensor};
 use ulplab_reports::{parse_count, text};
@@ -89,7 +89,7 @@ fn no_matrix_breaks_the_bound() {
             operands.insert(0, make_tensor(&[n, n], dtype).low(-size).high(size).seed(seed).build().unwrap());
         }
         let op = if is_gradient { "matrix_exp_backward" } else { "matrix_exp" };
-        let record = MatrixAudit::new(op)
+        let record = Audit::new(op)
             .unwrap()
             .without_conditions()
             .run_on(&Ulplab::new(op, Context::default()).unwrap(), &operands);

@@ -1,6 +1,7 @@
 //! A wrong result counts in whatever call it was seen, and once.
 
 use half::f16;
+use ulplab_accuracy::reference::References;
 use ulplab_accuracy::{Audit, Closure, DEFAULT_MARGIN, Plan, merge, tolerances};
 use ulplab_kernels::{DType, Tensor};
 use ulplab_reports::{Environment, Results, text};
@@ -34,7 +35,10 @@ fn a_fault_that_no_batch_of_the_plan_reaches_fails_the_limit() {
         assert!(!record.is_flawless() && !record.is_conclusive() && text::record(&record, 0).contains('≥'));
         assert_eq!(audit().probe(false).run(&spoilt(fault), DType::F16).unwrap().passed, Some(true));
         let results = Results { results: vec![record], ..Results::new(Environment::default()) };
-        assert_eq!(tolerances(&results, DEFAULT_MARGIN).unwrap().tolerances[0].basis, "sampled");
+        assert_eq!(
+            tolerances(&results, &References::default(), DEFAULT_MARGIN).unwrap().tolerances[0].basis,
+            "sampled"
+        );
     }
 }
 
@@ -52,7 +56,10 @@ fn a_result_that_the_plan_has_too_is_counted_once() {
 fn shards_count_the_probes_as_the_whole_audit_does() {
     let subject = spoilt(|index, count, value| index >= count / 8 * 8 || value.to_bits() % 5 == 0);
     let shard = |text: &str| (text.to_owned(), audit().shard(text.parse().unwrap()).run(&subject, DType::F16).unwrap());
-    assert_eq!(merge(&["1/3", "2/3", "3/3"].map(shard)).unwrap(), audit().run(&subject, DType::F16).unwrap());
+    assert_eq!(
+        merge(&["1/3", "2/3", "3/3"].map(shard), &References::default()).unwrap(),
+        audit().run(&subject, DType::F16).unwrap()
+    );
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The reference functions against values from elsewhere.
 
-use ulplab_accuracy::{Audit, Closure, Plan, Ulplab, explain, reference};
-use ulplab_kernels::{Context, DType, Overflow, Tensor, bf16};
+use ulplab_accuracy::{Audit, Closure, Overflow, Plan, Ulplab, explain, reference};
+use ulplab_kernels::{Context, DType, Tensor, bf16};
 
 /// The nearest f64 to what mpmath gives with 300 bits or more, mostly where a formula would cancel or overflow.
 const VALUES: &str = "
@@ -104,12 +104,23 @@ fn every_function_has_its_known_values() {
     for line in VALUES.lines().chain(SPECIAL_VALUES.lines()).filter(|line| !line.is_empty()) {
         let words: Vec<&str> = line.split_whitespace().collect();
         let [op, operands @ .., "=", value] = &words[..] else { panic!("{line}") };
-        let explanation = explain(op, operands, &[DType::F64], Some((value, None)), None, Overflow::Saturate).unwrap();
+        let explanation = explain(
+            &reference::find(op).unwrap(),
+            operands,
+            &[DType::F64.into()],
+            Some((value, None)),
+            None,
+            Overflow::Saturate,
+        )
+        .unwrap();
         assert!(explanation.correctly_rounded, "{explanation}");
         tested.push(op);
     }
     assert!(
-        reference::all().all(|function| tested.contains(&function.name()) || function.name().contains("_backward"))
+        reference::all()
+            .iter()
+            .filter(|function| function.metric() == reference::Metric::Elementwise)
+            .all(|function| tested.contains(&function.name()) || function.name().contains("_backward"))
     );
 }
 
@@ -167,8 +178,7 @@ fn a_limit_or_a_custom_reference_that_no_file_could_carry_is_refused() {
         (ulplab_accuracy::Ulplab::new("exp", Default::default()).unwrap(), |[x]: [rug::Float; 1]| x.sin());
     for (audit, cause) in [
         (Audit::new("exp").unwrap().max_ulp(f64::INFINITY), "a finite number"),
-        (Audit::against(reference::Reference::custom("exp", sine)), "name of a built-in"),
-        (Audit::against(reference::Reference::custom("sine", sine)).shard("1/2".parse().unwrap()), "in shards"),
+        (Audit::against(reference::Reference::custom("exp", sine)), "the name of another"),
     ] {
         assert!(audit.run(&ours, DType::BF16).unwrap_err().to_string().contains(cause), "{cause}");
     }

@@ -1,6 +1,7 @@
 //! The gate sees each region of the inputs, whatever the errors elsewhere.
 
-use ulplab_accuracy::{Audit, Closure, MatrixAudit, Plan, gate};
+use ulplab_accuracy::reference::References;
+use ulplab_accuracy::{Audit, Closure, Plan, gate};
 use ulplab_kernels::{Context, DType, Tensor};
 use ulplab_reports::{Environment, Record, Results};
 
@@ -22,7 +23,8 @@ fn audit(steps: fn(f32) -> u32) -> Record {
 fn judged(old: &Record, new: &Record) -> (String, String) {
     let [old, new] =
         [old, new].map(|record| Results { results: vec![record.clone()], ..Results::new(Environment::default()) });
-    let verdict = gate::compare(&serde_json::from_str(&old.to_baseline()).unwrap(), &new).unwrap();
+    let verdict =
+        gate::compare(&serde_json::from_str(&old.to_baseline()).unwrap(), &new, &References::default()).unwrap();
     (format!("{:?}", verdict.rows[0].status), verdict.to_text())
 }
 
@@ -112,7 +114,7 @@ fn each_family_of_matrices_is_a_region() {
                 Context::default().matrix_exp(&a[0])?.to_vec::<f64>()?.iter().map(|value| value * factor).collect();
             Tensor::from_slice(&values, a[0].shape())
         });
-        MatrixAudit::new("matrix_exp").unwrap().families(&["markov"]).unwrap().run(&subject, DType::F64).unwrap()
+        Audit::new("matrix_exp").unwrap().families(&["markov"]).run(&subject, DType::F64).unwrap()
     };
     let (status, text) = judged(&audit(1.0), &audit(1.0 + 1e-9));
     assert!(status == "Worse" && text.contains("in the region markov,"), "{text}");

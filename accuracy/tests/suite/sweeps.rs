@@ -1,10 +1,10 @@
 //! Shards and checkpoints give the very record of one run.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use tempfile::tempdir;
-use ulplab_accuracy::{Audit, Checkpoints, Closure, Error, Plan, Subject, merge};
-use ulplab_kernels::DType;
+use ulplab_accuracy::reference::References;
+use ulplab_accuracy::{Audit, Checkpoints, Closure, DType, Error, Plan, Subject, merge};
 use ulplab_reports::Record;
 
 /// It has faults, misrounded results and findings, so that every part of a record is filled.
@@ -34,14 +34,14 @@ fn shards_merge_to_the_whole_in_any_order_and_numbering() {
         (1..=13).map(|index| format!("{index}/13")).collect(),
     ] {
         let shards: Vec<_> = names.iter().map(|name: &String| shard(audit(), &sloppy(), name)).collect();
-        assert_eq!(merge(&shards).unwrap(), whole);
+        assert_eq!(merge(&shards, &References::default()).unwrap(), whole);
     }
 }
 
 #[test]
 fn only_all_shards_together_are_exhaustive() {
     let shards = ["1/2", "2/2"].map(|name| shard(audit().plan(Plan::All).ranges(&["1..1.005"]), &sloppy(), name));
-    assert!(!shards[0].1.exhaustive && merge(&shards).unwrap().exhaustive);
+    assert!(!shards[0].1.exhaustive && merge(&shards, &References::default()).unwrap().exhaustive);
 }
 
 #[test]
@@ -57,7 +57,9 @@ fn shards_that_are_missing_repeated_or_of_another_audit_are_refused() {
         (Some(shard(audit(), &mended, "2/2")), "the subject's results differ"),
         (Some(("whole".into(), audit().run(&sloppy(), DType::F32).unwrap())), "whole: it is no shard"),
     ] {
-        let message = merge(&[first.clone()].into_iter().chain(other).collect::<Vec<_>>()).unwrap_err().to_string();
+        let message = merge(&[first.clone()].into_iter().chain(other).collect::<Vec<_>>(), &References::default())
+            .unwrap_err()
+            .to_string();
         assert!(message.contains(cause), "{message}");
     }
 }
@@ -72,7 +74,8 @@ fn an_audit_that_is_stopped_again_and_again_resumes_to_the_same_record() {
         pool.install(|| {
             audit()
                 .progress(&progress)
-                .checkpoints(Checkpoints::new(folder.path(), &stop, resume))
+                .checkpoints(Checkpoints { folder: folder.path(), resume })
+                .cancel_on(&stop)
                 .run(subject, DType::F32)
         })
     };
@@ -83,4 +86,16 @@ fn an_audit_that_is_stopped_again_and_again_resumes_to_the_same_record() {
     let (stops, record) = (1..10).find_map(|stops| Some((stops, run(&sloppy(), true).ok()?))).unwrap();
     assert_eq!(record, audit().run(&sloppy(), DType::F32).unwrap());
     assert!(stops >= 4 && folder.path().read_dir().unwrap().count() == 0);
+}
+
+#[test]
+fn any_audit_can_be_cancelled_with_nothing_on_disk() {
+    let identity = Closure::of_arrays("identity", |operands| Ok(operands[0].clone().into_owned()));
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    for audit in [audit().plan(Plan::All), Audit::new("matrix_exp").unwrap()] {
+        let (stop, calls) = (AtomicBool::new(false), AtomicU64::new(0));
+        let progress = |_, _| (calls.fetch_add(1, Ordering::Relaxed), stop.store(true, Ordering::Relaxed)).1;
+        let outcome = pool.install(|| audit.progress(&progress).cancel_on(&stop).run(&identity, DType::F32));
+        assert!(matches!(outcome, Err(Error::Cancelled)) && calls.into_inner() < 10, "{outcome:?}");
+    }
 }

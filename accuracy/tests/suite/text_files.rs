@@ -4,7 +4,7 @@ use std::fs;
 
 use tempfile::tempdir;
 use ulplab_accuracy::files::{Hints, Origin, open};
-use ulplab_kernels::{DType, Overflow};
+use ulplab_accuracy::{DType, Overflow};
 
 /// The column `x`, if there are several.
 fn read(contents: impl AsRef<[u8]>, picked: &str) -> Result<Vec<f32>, String> {
@@ -12,7 +12,7 @@ fn read(contents: impl AsRef<[u8]>, picked: &str) -> Result<Vec<f32>, String> {
     let path = folder.path().join("data.CSV");
     fs::write(&path, contents).unwrap();
     let array = open(&format!("{}{picked}", path.display()), Hints::new(Some(DType::F32), Overflow::Saturate, &["x"]));
-    Ok(array.map_err(|error| error.to_string())?.to_tensor().unwrap().to_vec().unwrap())
+    Ok(array.map_err(|error| error.to_string())?.into_array().unwrap().to_vec().unwrap())
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A derived tolerance passes the kernel that it came from, and little else.
 
 use half::f16;
+use ulplab_accuracy::reference::References;
 use ulplab_accuracy::{Audit, Closure, Plan, tolerances};
 use ulplab_kernels::DType;
 use ulplab_reports::tolerances::{Derived, Tolerance};
@@ -15,7 +16,7 @@ fn nearest(value: f64) -> f16 {
 fn derived(op: &str, kernel: Kernel, plan: Plan, range: &str) -> Derived {
     let subject = Closure::of_scalars("mine", move |x: f16| nearest(kernel(x.to_f64())));
     let record = Audit::new(op).unwrap().plan(plan).ranges(&[range]).run(&subject, DType::F16).unwrap();
-    tolerances(&Results { results: vec![record], ..Results::new(Environment::default()) }, 1.25)
+    tolerances(&Results { results: vec![record], ..Results::new(Environment::default()) }, &References::default(), 1.25)
         .unwrap()
         .tolerances
         .remove(0)

@@ -1,17 +1,14 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
-use ulplab_accuracy::files::{self, Array};
-use ulplab_accuracy::{Audit, Checkpoints, MatrixAudit, Plan, Progress, Shard, Subject, reference};
-use ulplab_kernels::ops::{self, Entry};
-use ulplab_kernels::{DType, Tensor};
+use ulplab_accuracy::files::{self, Request};
+use ulplab_accuracy::reference::{self, Metric, Reference};
+use ulplab_accuracy::{Audit, Checkpoints, DType, Plan, Progress, Shard, Subject};
 use ulplab_reports::Record;
 
 use super::deliver;
-use crate::given::{Given, Request};
-use crate::operands::NamedDTypes;
 use crate::options::{Common, cache_folder, parse_limit};
 use crate::outcome::{INTERRUPTED, Outcome};
 use crate::paths::RESULTS;
@@ -107,10 +104,7 @@ impl Arguments {
         let files = self.input.iter().chain(&self.result).map(|source| files::path_of(source));
         let output = self.output.as_deref().map(|path| RESULTS.create(path, files)).transpose()?;
         let (mut results, bar) = (common.results(), terminal::progress_bar(1)?);
-        let record = match ops::entry(&self.op).is_ok_and(Entry::takes_matrices) {
-            true => self.of_matrices(common, &terminal::progress(&bar))?,
-            false => self.of_elements(common, &terminal::progress(&bar))?,
-        };
+        let record = self.record(&reference::find(&self.op)?, common, &terminal::progress(&bar))?;
         drop(bar);
         results.results.push(match &self.result {
             Some(result) => Record { subject: format!("file:{result}"), ..record },
@@ -129,77 +123,43 @@ impl Arguments {
         chosen.audited(&self.op, self.result_dtype, common, audit)
     }
 
-    /// That of the operands that are drawn.
-    fn dtype(&self) -> Result<DType> {
+    fn record(&self, reference: &Reference, common: &Common, progress: Progress) -> Result<Record> {
+        let audit =
+            Audit::against(reference).plan(self.inputs).ranges(&self.range).families(&self.family).sizes(&self.size);
+        let audit = audit.screen(self.oracle == Oracle::Screened).allow_flush(self.flush == Flush::Allow);
+        let audit = audit.seed(common.seed).overflow(common.overflow).progress(progress);
+        let audit = self.max_ulp.into_iter().fold(audit, Audit::max_ulp);
+        let audit = self.result_dtype.into_iter().fold(audit, Audit::result_dtype);
+        let mut audit = self.shard.into_iter().fold(audit, Audit::shard);
+        if !self.input.is_empty() {
+            return self.of_files(&audit, reference, common);
+        }
         let [dtype] = self.dtype[..] else {
             bail!("name one dtype with --dtype; several are for the files of --input")
         };
-        Ok(dtype)
-    }
-
-    fn of_matrices(&self, common: &Common, progress: Progress) -> Result<Record> {
-        ensure!(self.inputs == Plan::Auto && self.range.is_empty(), "choose matrices with --family and --size");
-        let is_in_pieces = self.shard.is_some() || self.resume || self.checkpoints.is_some();
-        ensure!(!is_in_pieces, "--shard, --resume and --checkpoints are for elementwise functions");
-        ensure!(self.flush == Flush::Deny, "flushes are not counted in matrices; leave out --flush");
-        let is_kept = self.result.is_some() || self.result_dtype.is_none_or(|dtype| self.dtype == [dtype]);
-        ensure!(is_kept, "a subject's matrices keep their dtype; leave out --result-dtype");
-        let audit = MatrixAudit::new(&self.op)?.families(&self.family)?.sizes(&self.size)?;
-        let audit = audit.seed(common.seed).overflow(common.overflow).progress(progress);
-        let audit = self.max_ulp.into_iter().fold(audit, MatrixAudit::max_ulp);
-        let Some(Given { operands, result, arrays }) = self.given(&ops::entry(&self.op)?.operand_names(), common)?
-        else {
-            let dtype = self.dtype()?;
-            return self.of_subject(common, |subject| audit.run(subject, dtype));
-        };
-        let operands: Vec<Tensor> = operands.iter().map(Array::to_tensor).collect::<Result<_, _>>()?;
-        let record = match result {
-            Some(result) => audit.score(&operands, &result.to_tensor()?)?,
-            None => self.of_subject(common, |subject| audit.run_on(subject, &operands))?,
-        };
-        Ok(Record { arrays, ..record })
-    }
-
-    fn of_elements(&self, common: &Common, progress: Progress) -> Result<Record> {
-        ensure!(self.family.is_empty() && self.size.is_empty(), "--family and --size are for matrix_exp");
-        let function = reference::find(&self.op)?;
-        let audit = Audit::against(function).plan(self.inputs).ranges(&self.range).seed(common.seed);
-        let audit = audit.screen(self.oracle == Oracle::Screened).allow_flush(self.flush == Flush::Allow);
-        let audit = self.max_ulp.into_iter().fold(audit.overflow(common.overflow).progress(progress), Audit::max_ulp);
-        let audit = self.result_dtype.into_iter().fold(audit, Audit::result_dtype);
-        if let Some(Given { operands, result, arrays }) = self.given(&function.operand_names(), common)? {
-            let record = match result {
-                Some(result) => audit.score_arrays(operands, result)?,
-                None => self.of_subject(common, |subject| audit.run_on_arrays(subject, operands))?,
-            };
-            return Ok(Record { arrays, ..record });
+        let folder = self.checkpoints.clone().unwrap_or_else(|| cache_folder("checkpoints"));
+        // Other work cannot be kept, so Ctrl-C may as well end it at once.
+        if reference.metric() == Metric::Elementwise || self.resume || self.checkpoints.is_some() {
+            audit = audit.checkpoints(Checkpoints { folder: &folder, resume: self.resume }).cancel_on(&STOP);
+            // The second does not wait for the batches in hand.
+            ctrlc::set_handler(|| {
+                if STOP.swap(true, Ordering::Relaxed) {
+                    std::process::exit(INTERRUPTED.into())
+                }
+            })?;
         }
-        let (dtype, folder) = (self.dtype()?, self.checkpoints.clone().unwrap_or_else(|| cache_folder("checkpoints")));
-        let audit =
-            self.shard.into_iter().fold(audit.checkpoints(Checkpoints::new(&folder, &STOP, self.resume)), Audit::shard);
-        // The second does not wait for the batches in hand.
-        ctrlc::set_handler(|| {
-            if STOP.swap(true, Ordering::Relaxed) {
-                std::process::exit(INTERRUPTED.into())
-            }
-        })?;
         self.of_subject(common, |subject| audit.run(subject, dtype))
     }
 
-    /// The arrays of `--input` and `--result`, if there are any.
-    fn given(&self, names: &[&str], common: &Common) -> Result<Option<Given>> {
-        if self.result.is_some() {
+    fn of_files(&self, audit: &Audit, reference: &Reference, common: &Common) -> Result<Record> {
+        let (inputs, result) = (&self.input, self.result.as_deref());
+        let request =
+            Request { inputs, result, dtypes: &self.dtype, result_dtype: self.result_dtype, overflow: common.overflow };
+        if result.is_some() {
             common.refuse_kernel_flags("with --result no kernel is run")?;
+            return Ok(audit.of_files(request.open(reference)?, None)?);
         }
-        let request = Request {
-            op: &self.op,
-            names,
-            inputs: &self.input,
-            result: self.result.as_deref(),
-            dtypes: NamedDTypes::new(&self.dtype, names.len())?,
-            result_dtype: self.result_dtype,
-            overflow: common.overflow,
-        };
-        (!self.input.is_empty()).then(|| request.read()).transpose()
+        let given = request.open(reference)?;
+        self.of_subject(common, |subject| audit.of_files(given, Some(subject)))
     }
 }

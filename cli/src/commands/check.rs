@@ -1,13 +1,15 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use ulplab_accuracy::gate::{self, Pair, Terms};
-use ulplab_accuracy::survey::{self, Depth};
+use ulplab_accuracy::reference::References;
+use ulplab_accuracy::{Depth, Subject};
 use ulplab_reports::verdict::Verdict;
 use ulplab_reports::{Environment, PendingFile, Record, Results};
 
+use crate::advice;
 use crate::alerts::Alerts;
 use crate::options::{Common, parse_limit};
 use crate::outcome::Outcome;
@@ -83,7 +85,7 @@ impl Arguments {
         let terms = Terms { max_ulp: self.max_ulp, limit_only, is_update: self.update };
         let limit = |pair: &Pair| Some(pair.old.as_ref()?.bound?.max_ulp);
         let limits: Vec<_> = pairs.iter().map(limit).collect();
-        pairs.iter_mut().try_for_each(|pair| terms.apply(pair)).map_err(|reason| anyhow!(reason))?;
+        pairs.iter_mut().try_for_each(|pair| terms.apply(pair))?;
         let loosened = |(pair, before): (&Pair, Option<f64>)| {
             let (label, before, after) = (pair.old.as_ref()?.label(), before?, limit(pair)?);
             (after > before).then(|| format!(" The limit of {label} rose from {before} to {after}."))
@@ -96,8 +98,10 @@ impl Arguments {
         } else {
             ""
         };
-        let Some(output) = output else { return Ok(gate::verdict(&pairs, format!("Compared with {path}.{seeds}"))?) };
-        let verdict = gate::verdict(&pairs, format!("Wrote {path}.{loosened}{seeds}"))?;
+        let Some(output) = output else {
+            return Ok(gate::verdict(&pairs, &References::default(), format!("Compared with {path}.{seeds}"))?);
+        };
+        let verdict = gate::verdict(&pairs, &References::default(), format!("Wrote {path}.{loosened}{seeds}"))?;
         output.revise(|exists| self.renewed(exists, &pairs, common))?;
         Ok(verdict.accepted())
     }
@@ -132,8 +136,7 @@ impl Arguments {
         let mut baseline = if exists { Results::read(&self.baseline)? } else { common.results() };
         let is_whole_file = exists && baseline.is_more_than_a_baseline();
         let renewed = gate::renewed(baseline.seeded_records().collect(), pairs);
-        baseline.results =
-            renewed.map_err(|reason| anyhow!("{} is left as it was: {reason}", self.baseline.display()))?;
+        baseline.results = renewed.with_context(|| format!("{} is left as it was", self.baseline.display()))?;
         for record in &mut baseline.results {
             record.environment.take_if(|environment| *environment == baseline.environment);
         }
@@ -153,14 +156,15 @@ impl Arguments {
                 Some((_, subject)) => subject,
                 None => self.selection.outside.choose(&old.subject, &common, result, 1)?,
             };
-            let new = subject.audited(&old.op, result, &common, |subject| survey::repeat(old, subject, progress))?;
+            let again = |subject: &dyn Subject| ulplab_accuracy::repeat(old, &References::default(), subject, progress);
+            let new = subject.audited(&old.op, result, &common, again)?;
             if let Ok(mut last) = last_started.lock() {
                 *last = Some((key, subject));
             }
             Ok(Record { environment: Some(Environment { seed: old.seed(0), ..here.clone() }), ..new })
         };
         terminal::audit_each(records, records.iter().all(Record::is_ours), Record::label, |old, progress| {
-            Ok(Pair::new(Some(old.clone()), Some(repeat(old, progress).map_err(|error| format!("{error:#}")))))
+            Ok(Pair::new(Some(old.clone()), Some(repeat(old, progress).map_err(|error| advice::explained(&error)))))
         })
     }
 }

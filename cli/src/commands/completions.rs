@@ -29,9 +29,10 @@ impl Arguments {
 fn with_choices(command: Command) -> Command {
     let offer = |argument: Arg| {
         let mut choices: Vec<&str> = match argument.get_id().as_str() {
-            "op" => {
-                ops::entries().map(ops::Entry::name).chain(reference::all().map(|function| function.name())).collect()
-            }
+            "op" => ops::entries()
+                .map(ops::Entry::name)
+                .chain(reference::all().iter().map(|function| function.name()))
+                .collect(),
             "dtype" | "result_dtype" | "cast" => DType::ALL.iter().map(|dtype| dtype.name()).collect(),
             "mode" => Mode::ALL.iter().map(|mode| mode.name()).collect(),
             "isa" => Isa::ALL.iter().map(|isa| isa.name()).chain(["auto"]).collect(),

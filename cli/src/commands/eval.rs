@@ -3,12 +3,11 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
 use serde_json::{Map, json};
-use ulplab_accuracy::files::{self, Array, Destination, Hints};
-use ulplab_accuracy::numbers;
+use ulplab_accuracy::files::{self, Destination, Hints, NamedDTypes, Source, check_dtype, open_argument};
+use ulplab_accuracy::{Array, DType, Overflow, number};
 use ulplab_kernels::ops::{self, Entry};
-use ulplab_kernels::{Context, DType, Device, Operand, Scalar, Tensor};
+use ulplab_kernels::{Context, Device, Operand, Scalar, Tensor};
 
-use crate::operands::{NamedDTypes, check_dtype, open_file};
 use crate::options::Common;
 use crate::paths::must_differ;
 use crate::terminal;
@@ -30,7 +29,7 @@ pub struct Arguments {
     dtype: Vec<DType>,
     /// Convert the tensor operands to this dtype first
     #[arg(long, value_name = "DTYPE")]
-    cast: Option<DType>,
+    cast: Option<ulplab_kernels::DType>,
     /// What bool and integers promote to: f32 or f64
     #[arg(long, value_name = "DTYPE", default_value = "f32")]
     default_float: DType,
@@ -62,7 +61,7 @@ impl Value {
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<()> {
         let op = ops::entry(&self.op)?;
-        let context = common.context()?.with_default_float(self.default_float)?;
+        let context = common.context()?.with_default_float(self.default_float.try_into()?)?;
         let inputs = self.operands.iter().chain(&self.grad).map(|source| files::path_of(source));
         self.output.iter().try_for_each(|output| must_differ("--output", output, inputs.clone()))?;
         let dtypes = NamedDTypes::new(&self.dtype, self.operands.len())?;
@@ -75,10 +74,11 @@ impl Arguments {
                 result.requires_grad(),
                 "--grad needs an operand that is a float or complex tensor; give a number a --dtype"
             );
-            let incoming = if numbers::is_number(gradient) {
-                numbers::tensor(gradient, result.dtype(), common.overflow)?.expand(result.shape())?
+            let incoming = if number::is_number(gradient) {
+                typed(gradient, result.dtype().into(), common.overflow)?.expand(result.shape())?
             } else {
-                open_file(gradient, Hints::new(dtypes.single().or(dtypes.promoted()), common.overflow, &[]))?
+                open_argument(gradient, Hints::new(dtypes.single().or(dtypes.promoted()), common.overflow, &[]))?
+                    .into_array()?
                     .to_tensor()?
             };
             result
@@ -87,45 +87,50 @@ impl Arguments {
             let gradients = values.iter().map(|value| value.operand().tensor()?.grad()).enumerate();
             named.extend(gradients.filter_map(|(index, gradient)| Some((format!("grad{index}"), gradient?))));
         }
-        for (_, tensor) in &mut named {
-            *tensor = tensor.to(Device::Cpu)?;
-        }
+        let arrays = || -> Result<Vec<_>> {
+            named.iter().map(|(name, tensor)| Ok((name.clone(), Array::from_tensor(tensor)?))).collect()
+        };
         match (destination, &named[..]) {
-            (Some(destination), _) => Ok(destination.write(&named)?),
-            (None, _) if common.json => print_json(&named),
-            (None, [(_, result)]) => terminal::print(format_args!("{result}\n")),
-            (None, _) => {
-                named.iter().try_for_each(|(name, tensor)| terminal::print(format_args!("{name}:\n{tensor}\n")))
-            }
+            (Some(destination), _) => Ok(destination.write(&arrays()?)?),
+            (None, _) if common.json => print_json(&arrays()?),
+            (None, [(_, result)]) => terminal::print(format_args!("{}\n", result.to(Device::Cpu)?)),
+            (None, _) => named
+                .iter()
+                .try_for_each(|(name, tensor)| terminal::print(format_args!("{name}:\n{}\n", tensor.to(Device::Cpu)?))),
         }
     }
 
     /// An op needs a tensor, so where all are numbers the first becomes one.
     fn values(&self, dtypes: NamedDTypes, context: &Context, device: Device) -> Result<Vec<Value>> {
+        let overflow = context.overflow().into();
         let open = |(index, text): (usize, &String)| {
-            (!numbers::is_number(text))
-                .then(|| open_file(text, Hints::new(dtypes.of(index), context.overflow(), &[])))
+            (!number::is_number(text))
+                .then(|| open_argument(text, Hints::new(dtypes.of(index), overflow, &[])))
                 .transpose()
         };
-        let files: Vec<Option<Array>> = self.operands.iter().enumerate().map(open).collect::<Result<_>>()?;
+        let files: Vec<Option<Source>> = self.operands.iter().enumerate().map(open).collect::<Result<_, _>>()?;
         let gradient =
             self.grad.as_ref().filter(|_| dtypes.single().is_some()).map(|text| open((0, text))).transpose()?.flatten();
         dtypes.check_integers(&files.iter().flatten().chain(&gradient).collect::<Vec<_>>(), false)?;
         let all_are_numbers = files.iter().all(Option::is_none);
-        let read = |(index, text): (usize, &String)| {
-            Ok(match (&files[index], dtypes.of(index)) {
-                (Some(file), _) => {
-                    Value::Tensor(check_dtype(dtypes.own(index), [file.dtype()]).and_then(|()| Ok(file.to_tensor()?))?)
-                }
-                (None, dtype) if all_are_numbers && index == 0 || dtypes.own(index).is_some() => {
-                    let dtype = dtype.map_or_else(|| numbers::natural_dtype(text, self.default_float), Ok)?;
-                    Value::Tensor(numbers::tensor(text, dtype, context.overflow())?)
-                }
-                (None, dtype) => Value::Scalar(numbers::scalar(text, dtype.unwrap_or(self.default_float))?),
-            })
-        };
-        let mut values: Vec<Value> = self.operands.iter().enumerate().map(read).collect::<Result<_>>()?;
-        check_dtype(dtypes.single(), values.iter().filter_map(|value| Some(value.operand().tensor()?.dtype())))?;
+        let read =
+            |(index, (text, file)): (usize, (&String, Option<Source>))| {
+                Ok(match (file, dtypes.of(index)) {
+                    (Some(file), _) => {
+                        check_dtype(dtypes.own(index), [file.dtype()])?;
+                        Value::Tensor(file.into_array()?.to_tensor()?)
+                    }
+                    (None, dtype) if all_are_numbers && index == 0 || dtypes.own(index).is_some() => Value::Tensor(
+                        typed(text, dtype.unwrap_or_else(|| number::tensor_dtype(text, self.default_float)), overflow)?,
+                    ),
+                    (None, dtype) => {
+                        let dtype = number::python_dtype(text, dtype.unwrap_or(self.default_float));
+                        Value::Scalar(typed(text, dtype, overflow)?.to_scalars()?[0])
+                    }
+                })
+            };
+        let mut values: Vec<Value> = self.operands.iter().zip(files).enumerate().map(read).collect::<Result<_>>()?;
+        check_dtype(dtypes.single(), values.iter().filter_map(|value| Some(value.operand().tensor()?.dtype().into())))?;
         for value in &mut values {
             let Value::Tensor(tensor) = value else { continue };
             *tensor = context.cast(&tensor.to(device)?, self.cast.unwrap_or(tensor.dtype()))?;
@@ -164,10 +169,14 @@ fn counts(text: &str) -> Result<Vec<i64>> {
     text.trim().trim_matches(['(', ')', '[', ']']).split_terminator(',').map(count).collect()
 }
 
-fn print_json(named: &[(String, Tensor)]) -> Result<()> {
-    let entry = |(name, tensor): &(String, Tensor)| {
-        let values = numbers::of_tensor(tensor)?;
-        Ok((name.clone(), json!({"dtype": tensor.dtype().name(), "shape": tensor.shape(), "values": values})))
+/// A number as a tensor with no dimension.
+fn typed(text: &str, dtype: DType, overflow: Overflow) -> Result<Tensor> {
+    Ok(Array::parse(text, dtype, overflow)?.to_tensor()?)
+}
+
+fn print_json(named: &[(String, Array)]) -> Result<()> {
+    let entry = |(name, array): &(String, Array)| {
+        (name.clone(), json!({"dtype": array.dtype().name(), "shape": array.shape(), "values": array.numbers()}))
     };
-    terminal::print_json(&named.iter().map(entry).collect::<Result<Map<_, _>>>()?)
+    terminal::print_json(&named.iter().map(entry).collect::<Map<_, _>>())
 }

@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use clap::Args;
-use ulplab_accuracy::{Subject, explain, reference};
-use ulplab_kernels::{DType, ops};
+use ulplab_accuracy::{DType, Subject, explain, reference};
+use ulplab_kernels::ops;
 
 use crate::options::Common;
 use crate::subjects::{Chosen, Outside};
@@ -36,10 +36,12 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<()> {
-        let op = reference::find(&self.op)?.name();
+        let reference = reference::find(&self.op)?;
+        let op = reference.name();
         let got = self.got.as_deref().map(|text| (text, self.result_dtype));
-        let explain =
-            |subject: Option<&dyn Subject>| explain(op, &self.operands, &self.dtype, got, subject, common.overflow);
+        let explain = |subject: Option<&dyn Subject>| {
+            explain(&reference, &self.operands, &self.dtype, got, subject, common.overflow)
+        };
         let has_kernel = ops::entry(op).is_ok() || op == "cast" && got.is_none();
         let explanation = match self.subject.as_deref().or(has_kernel.then_some("ulplab")) {
             Some(text) => {

@@ -1,6 +1,6 @@
 use anyhow::Result;
 use serde::Serialize;
-use ulplab_accuracy::{MatrixAudit, reference};
+use ulplab_accuracy::{plan, reference};
 use ulplab_kernels::{DType, Device, Isa, cuda, ops};
 use ulplab_reports::text;
 
@@ -79,11 +79,8 @@ pub fn run(common: &Common) -> Result<()> {
         [Device::Cpu, Device::Cuda(0), Device::CudaHost].map(Component::backend).into_iter().chain(more_gpus);
     let listing = Listing {
         ops: ops::entries().map(Op::new).collect(),
-        references: reference::all()
-            .map(|reference| reference.name())
-            .chain(ops::entries().filter(|op| op.takes_matrices()).map(ops::Entry::name))
-            .collect(),
-        matrix_families: MatrixAudit::family_names().collect(),
+        references: reference::all().iter().map(|reference| reference.name()).collect(),
+        matrix_families: plan::family_names().collect(),
         dtypes: DType::ALL.iter().map(|dtype| dtype.name()).collect(),
         backends: backends.collect(),
         isas: Isa::ALL

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use ulplab_accuracy::reference::References;
 use ulplab_reports::Results;
 
 use super::deliver;
@@ -34,7 +35,7 @@ impl Arguments {
             environment.get_or_insert(results.environment);
         }
         let results = Results {
-            results: vec![ulplab_accuracy::merge(&records)?],
+            results: vec![ulplab_accuracy::merge(&records, &References::default())?],
             ..Results::new(environment.unwrap_or_default())
         };
         deliver(&results, output, common)

@@ -2,13 +2,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use ulplab_accuracy::gate;
-use ulplab_accuracy::survey::Depth;
+use ulplab_accuracy::reference::References;
+use ulplab_accuracy::{Depth, gate};
+use ulplab_bench::Effort;
 use ulplab_bench::suite::{self, Extent};
-use ulplab_bench::{Effort, Layout, Workload};
-use ulplab_kernels::ops::{self, Entry};
 use ulplab_reports::verdict::{Status, Verdict};
-use ulplab_reports::{MatrixBatch, ReportFolder, Results, text};
+use ulplab_reports::{ReportFolder, Results, text};
 
 use crate::options::Common;
 use crate::outcome::Outcome;
@@ -52,12 +51,16 @@ impl<'a> Baseline<'a> {
         let mut results = Results::read(path)?;
         results.results.retain(|record| selection.has_record(record, common));
         // What the gate refuses, such as a shard, is refused before anything is measured.
-        gate::compare(&results, &results)?;
+        gate::compare(&results, &results, &References::default())?;
         Ok(Self { path, results })
     }
 
     fn judge(&self, results: &Results) -> Result<Verdict> {
-        Ok(gate::verdict(&gate::pair(&self.results, results), format!("The baseline is {}.", self.path.display()))?)
+        Ok(gate::verdict(
+            &gate::pair(&self.results, results),
+            &References::default(),
+            format!("The baseline is {}.", self.path.display()),
+        )?)
     }
 }
 
@@ -108,12 +111,7 @@ impl Arguments {
         let depth = if self.full { Depth::Exhaustive } else { Depth::Sampled };
         results.results = self.selection.audit_subjects(op, &chosen, common, depth, &[])?;
         for &dtype in &self.selection.dtype {
-            let workload = match ops::entry(op).is_ok_and(Entry::takes_matrices) {
-                true => {
-                    Workload::of_matrices(op, dtype, MatrixBatch { count: 4096, size: 4, norm: suite::USUAL_NORM })?
-                }
-                false => subjects::workload(op, dtype, Layout::Contiguous, 1 << 20)?,
-            };
+            let workload = subjects::usual_workload(op, dtype.try_into()?)?;
             let has_ours = chosen.iter().any(|subject| matches!(subject, Chosen::Builtin(_)));
             let workload = if has_ours { workload.on(common.device()?) } else { workload };
             results.timings.extend(ulplab_bench::time(

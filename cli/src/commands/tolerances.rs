@@ -3,7 +3,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use clap::{Args, ValueEnum};
-use ulplab_accuracy::survey::Depth;
+use ulplab_accuracy::Depth;
+use ulplab_accuracy::reference::References;
 use ulplab_reports::Results;
 
 use crate::options::Common;
@@ -56,7 +57,7 @@ impl Arguments {
         if !self.from.is_empty() {
             common.refuse_unlike(&results)?;
         }
-        let tolerances = ulplab_accuracy::tolerances(&results, self.margin)?;
+        let tolerances = ulplab_accuracy::tolerances(&results, &References::default(), self.margin)?;
         // Code goes into a file, where its comments are seldom read.
         if matches!(self.format, Format::Python | Format::Rust) && io::stderr().is_terminal() {
             terminal::remark(tolerances.findings_text());

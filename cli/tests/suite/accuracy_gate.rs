@@ -1,13 +1,11 @@
 //! `check` as a team would use it.
 
 use std::fs;
-use std::path::Path;
-use std::process::Command;
 
 use serde_json::{Value, json};
-use ulplab_accuracy::survey::{self, Depth};
+use ulplab_accuracy::{Depth, survey};
 use ulplab_kernels::{Context, Device};
-use ulplab_reports::Results;
+use ulplab_reports::{Record, Results};
 
 use crate::shell::{Shell, repository};
 
@@ -195,56 +193,32 @@ fn the_project_s_baseline_has_every_kernel() {
     }
 }
 
-const EXPORTS: &str = r#"//! Exports exp to C.
-
-use std::slice::{from_raw_parts, from_raw_parts_mut};
-
-macro_rules! export {
-    ($name:ident, $type:ty) => {
-        #[allow(unsafe_code)]
-        #[unsafe(no_mangle)]
-        unsafe extern "C" fn $name(x: *const $type, out: *mut $type, n: usize) {
-            unsafe { ulplab_kernels::slice::exp(from_raw_parts(x, n), from_raw_parts_mut(out, n)).unwrap() }
-        }
-    };
+/// exp in bf16. A bias of 0x7fff rounds to nearest even.
+const EXP: &str = r"#include <math.h>
+#include <stdint.h>
+#include <string.h>
+static uint16_t rounded(uint16_t x, uint32_t bias) {
+    uint32_t bits = (uint32_t)x << 16;
+    float value;
+    memcpy(&value, &bits, 4);
+    value = exp(value);
+    memcpy(&bits, &value, 4);
+    return isnan(value) ? 0x7fc0 : (bits + bias + (bits >> 16 & 1)) >> 16;
 }
-export!(f16, ulplab_kernels::f16);
-export!(bf16, ulplab_kernels::bf16);
-"#;
+uint16_t sound(uint16_t x) { return rounded(x, 0x7fff); }
+uint16_t planted(uint16_t x) { return rounded(x, 0x7ffd); }
+";
 
-/// The f16 kernel of the same copy shows that the fault is the cause.
+/// What lies just past a tie is rounded down. The sound twin shows that this is the cause.
 #[test]
-#[ignore = "builds the kernels again"]
-fn a_bf16_fault_planted_in_a_copy_of_the_kernels_turns_the_gate_red() {
-    let (shell, target) = (Shell::new(), Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());
-    let parts = ["Cargo.toml", "Cargo.lock", "kernels", "accuracy", "bench", "reports", "cli", "scripts"];
-    assert!(
-        Command::new("cp")
-            .arg("-R")
-            .args(parts)
-            .arg(shell.path(""))
-            .current_dir(repository())
-            .status()
-            .unwrap()
-            .success()
-    );
-    // What lies just past a tie is rounded down.
-    let (driver, rounding) = ("kernels/src/lanes/driver.rs", "Bits::splat(0x7fff)");
-    assert_eq!(shell.text_of(driver).matches(rounding).count(), 1);
-    fs::write(shell.path(driver), shell.text_of(driver).replace(rounding, "Bits::splat(0x7ffd)")).unwrap();
-    fs::write(shell.path("kernels/planted.rs"), EXPORTS).unwrap();
-    let example = "[[example]]\nname = 'planted'\npath = 'planted.rs'\ncrate-type = ['cdylib']\n";
-    fs::write(shell.path("kernels/Cargo.toml"), shell.text_of("kernels/Cargo.toml") + example).unwrap();
-    // The dependencies are those of this build. Its own optimisation level keeps the copy's files apart from ours.
-    let mut cargo = Command::new(env!("CARGO"));
-    cargo.args(["build", "--quiet", "--offline", "--workspace", "--example=planted", "--target-dir"]).arg(target);
-    cargo.arg("--config=profile.dev.package.ulplab-kernels.opt-level=0").env("CARGO_INCREMENTAL", "0");
-    assert!(cargo.current_dir(shell.path("")).status().unwrap().success());
-    fs::copy(target.join("debug/examples/libplanted.so"), shell.path("planted.so")).unwrap();
-
-    let mut baseline = Results::read(shell.path("accuracy/baseline.json")).unwrap();
-    baseline.results.retain(|record| record.op == "exp" && ["f16", "bf16"].contains(&record.dtype.as_str()));
-    baseline.results.iter_mut().for_each(|record| record.subject = format!("c-array:./planted.so:{}", record.dtype));
+fn one_misrounded_bf16_result_turns_the_project_s_own_gate_red() {
+    let shell = Shell::new();
+    fs::write(shell.path("mine.c"), EXP).unwrap();
+    shell.compile("cc -O1 -lm", "mine.c", "mine.so");
+    let mut baseline = Results::read(repository().join("accuracy/baseline.json")).unwrap();
+    let ours = baseline.results.iter().find(|record| record.op == "exp" && record.dtype == "bf16").unwrap();
+    baseline.results =
+        ["sound", "planted"].map(|name| Record { subject: format!("c:./mine.so:{name}"), ..ours.clone() }).into();
     fs::write(shell.path("base.json"), baseline.to_baseline()).unwrap();
     let text = shell.stdout(CHECK, 1);
     assert!(text.contains("exp(6.84375) in bf16, input 0x40db: was 940") && text.contains(", is 936"), "{text}");

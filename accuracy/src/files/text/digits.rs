@@ -4,12 +4,10 @@
 //! and `2.000000` hides those that it has. One number cannot show how it was printed, but its column does.
 
 use rug::Float;
-use ulplab_kernels::{DType, Overflow};
 
-use crate::error::excerpt;
-use crate::files::{Origin, Refusal};
-use crate::format::Format;
-use crate::numbers;
+use crate::error::{Refusal, excerpt};
+use crate::files::hints::Origin;
+use crate::number::{self, DType, Format, Overflow};
 
 /// How one decimal is written.
 #[derive(Clone, Copy)]
@@ -57,7 +55,7 @@ pub struct Style {
 
 impl Style {
     pub fn add(&mut self, cell: &str, is_exact: bool) {
-        for decimal in numbers::written_parts(cell).iter().filter_map(|part| Decimal::of(part)) {
+        for decimal in number::written_parts(cell).iter().filter_map(|part| Decimal::of(part)) {
             *self = self.join(Self {
                 most_digits: decimal.digits,
                 most_inexact_digits: if is_exact { 0 } else { decimal.needed },
@@ -105,7 +103,7 @@ impl Style {
         let mut may_be_shortest = !self.is_padded && self.most_digits >= enough - 1;
         let mut doubtful = None;
         for (line, cell) in cells {
-            for part in numbers::written_parts(&cell) {
+            for part in number::written_parts(&cell) {
                 let Some(decimal) = Decimal::of(&part) else { continue };
                 let place = match fixed {
                     Some(decimals) => -decimals,
@@ -134,7 +132,7 @@ impl Style {
 }
 
 fn bits_of(text: &str, dtype: DType) -> Option<u64> {
-    numbers::read(text, dtype.part(), Overflow::default()).ok().map(|reading| reading.bits[0])
+    number::read(text, dtype, Overflow::default()).ok().map(|reading| reading.bits[0])
 }
 
 /// Whether one digit fewer would read back as another value. NumPy writes all the digits of a whole number.
@@ -146,7 +144,8 @@ fn is_shortest(bits: u64, digits: i32, dtype: DType) -> bool {
 
 /// Whether a neighbour of the nearest value would be printed the same, with a last digit of 10^`place`.
 fn has_rival(text: &str, bits: u64, place: i32, format: Format) -> bool {
-    let [Ok(written), Ok(half)] = [text.into(), format!("5e{}", place - 1)].map(|text| numbers::exact(&text, format))
+    let [Ok(written), Ok(half)] =
+        [text.into(), format!("5e{}", place - 1)].map(|text| number::read_exactly(&text, format))
     else {
         return false;
     };

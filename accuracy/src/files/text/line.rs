@@ -1,6 +1,6 @@
 //! One line of text: its fields, and whether it could be a row of data.
 
-use crate::numbers;
+use crate::number;
 
 /// The first that a line has is the file's. Without any, it is white space.
 pub const SEPARATORS: [u8; 4] = [b';', b'\t', b'|', b','];
@@ -51,7 +51,7 @@ pub fn is_comment(line: &str) -> bool {
     }
     let mut fields = line.split(|c| u8::try_from(c).is_ok_and(|byte| SEPARATORS.contains(&byte)));
     let first = fields.next().unwrap_or_default();
-    let is_row = !first.contains(' ') && fields.any(|field| numbers::is_number(field.trim()));
+    let is_row = !first.contains(' ') && fields.any(|field| number::is_number(field.trim()));
     !is_row && !first.split(' ').next().is_some_and(is_spreadsheet_error)
 }
 
@@ -86,7 +86,7 @@ pub fn is_numbering(fields: &[String]) -> bool {
 /// Whether each field is a unit in brackets, as in `[m],(s)`.
 pub fn is_units(fields: &[String]) -> bool {
     let inside = |field: &'_ String| Some(field.strip_prefix(['[', '('])?.strip_suffix([']', ')'])?.to_owned());
-    fields.iter().all(|field| field.is_empty() || inside(field).is_some_and(|unit| !numbers::is_number(&unit)))
+    fields.iter().all(|field| field.is_empty() || inside(field).is_some_and(|unit| !number::is_number(&unit)))
 }
 
 /// Whether it is how some other program prints a value: `-nan(ind)`, `NaN32`, `∞`, `tensor(1.5)`, or a simulator's `xxxx`.
@@ -98,14 +98,14 @@ fn is_foreign_value(field: &str) -> bool {
     let argument = text.split_once('(').and_then(|(_, rest)| rest.split([')', ',']).next());
     ["nan", "inf"].iter().any(is_special)
         || text == "∞"
-        || argument.is_some_and(|argument| argument.contains('.') && numbers::is_number(argument))
+        || argument.is_some_and(|argument| argument.contains('.') && number::is_number(argument))
         || text.len() >= 4 && text.bytes().all(|byte| byte == b'x')
 }
 
 /// Whether these fields could be data, however damaged: one is a value or stands for one, or they have digits and no word.
 pub fn could_be_data(fields: &[String], separator: Option<u8>) -> bool {
     let is_value = |field: &String| {
-        numbers::is_number(&with_point(field, separator))
+        number::is_number(&with_point(field, separator))
             || MISSING.iter().any(|word| word.eq_ignore_ascii_case(field))
             || is_spreadsheet_error(field)
             || is_foreign_value(field)

@@ -11,8 +11,11 @@ use line::{Line, SEPARATORS, Splitter};
 use rayon::prelude::*;
 use table::Table;
 
-use super::{Array, Hints, Refusal};
-use crate::{bits, numbers};
+use super::hints::Hints;
+use super::source::Source;
+use crate::array::Array;
+use crate::error::Refusal;
+use crate::number;
 
 /// Text is read whole.
 const MAX_BYTES: u64 = 256 << 20;
@@ -21,7 +24,12 @@ const MAX_COUNT: usize = 1 << 25;
 const MAX_LINE_BYTES: usize = 16 << 20;
 
 /// The values, and the name or number of their column if the file has others or a header.
-pub fn read(file: File, is_hex: bool, picked: Option<&str>, hints: Hints) -> Result<(Array, Option<String>), Refusal> {
+pub fn read(
+    file: File,
+    is_hex: bool,
+    picked: Option<&str>,
+    hints: Hints,
+) -> Result<(Source<'static>, Option<String>), Refusal> {
     if file.metadata()?.len() > MAX_BYTES {
         return Err(past_limit(&format!("{} MiB", MAX_BYTES >> 20)));
     }
@@ -46,7 +54,7 @@ pub fn read(file: File, is_hex: bool, picked: Option<&str>, hints: Hints) -> Res
         for &row in rows {
             for cell in table.cells(row, &mut splitter, &columns)? {
                 let reading =
-                    numbers::read(&cell, dtype, hints.overflow).map_err(|error| format!("line {}: {error}", row.0))?;
+                    number::read(&cell, dtype, hints.overflow).map_err(|error| format!("line {}: {error}", row.0))?;
                 values.extend(&reading.bits[..dtype.parts()]);
                 style.add(&cell, reading.is_exact);
             }
@@ -62,11 +70,11 @@ pub fn read(file: File, is_hex: bool, picked: Option<&str>, hints: Hints) -> Res
     });
     styles.into_iter().fold(digits::Style::default(), digits::Style::join).check(cells, dtype, hints.origin)?;
 
-    let tensor = bits::to_tensor(values.into_iter().flatten(), dtype)?;
+    let array = Array::from_bits(values.into_iter().flatten(), dtype);
     if columns.len() == 1 || table.rows.len() == 1 {
-        return Ok((Array::flat(tensor), name));
+        return Ok((Source::flat(array), name));
     }
-    Ok((tensor.reshape(&[table.rows.len(), columns.len()])?.into(), name))
+    Ok((array.reshaped(&[table.rows.len(), columns.len()])?.into(), name))
 }
 
 fn past_limit(limit: &str) -> Refusal {

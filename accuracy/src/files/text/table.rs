@@ -4,8 +4,8 @@
 //! but a comment is read or refused.
 
 use super::line::{self, Line, Splitter, is_comment, is_numbering, separators_of, width};
-use crate::error::excerpt;
-use crate::files::{Hints, Refusal};
+use crate::error::{Refusal, excerpt};
+use crate::files::hints::Hints;
 
 pub struct Table<'a> {
     pub separator: Option<u8>,

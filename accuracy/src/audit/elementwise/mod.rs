@@ -1,0 +1,22 @@
+//! Measures an elementwise function, at a few nanoseconds an input.
+
+mod checkpoint;
+mod distances;
+mod drawn;
+mod given;
+mod merge;
+mod outputs;
+mod places;
+mod profile;
+mod regions;
+mod scorer;
+mod sieve;
+mod state;
+mod tally;
+mod work;
+
+pub use drawn::drawn;
+pub use given::given;
+pub use merge::merge;
+pub use outputs::{WrongResults, parse_list};
+pub use regions::region_name;

@@ -1,0 +1,162 @@
+//! Where an exact value lies among a format's numbers, and so how it rounds.
+
+use std::cmp::Ordering;
+
+use rug::Float;
+
+use super::enclosed::Enclosed;
+use super::format::{Format, two_to};
+
+/// What kind of number an exact value is, in a format.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Class {
+    Nan,
+    Infinite,
+    /// Finite, but it rounds to something past the largest number.
+    Overflow,
+    Normal,
+    Subnormal,
+    /// Below the smallest subnormal, though it may round up to that.
+    Tiny,
+    Zero,
+}
+
+/// An exact value, placed in a format: its magnitude is (nearest + offset) · 2^ulp_exponent.
+#[derive(Clone, Copy, Debug)]
+pub struct Target {
+    pub class: Class,
+    /// The bits of the correctly rounded value.
+    pub rounded: u64,
+    /// From the correctly rounded magnitude to the exact one, in ULP.
+    pub offset: f64,
+    pub ulp_exponent: i32,
+    pub nearest: u64,
+    pub negative: bool,
+    pub any_sign: bool,
+    /// Whether it lies exactly halfway. `offset` cannot tell that from all but halfway.
+    pub is_tie: bool,
+}
+
+impl Target {
+    pub fn of_exact(exact: &Enclosed, format: Format) -> Self {
+        let negative = exact.value.is_sign_negative();
+        let Some(exponent) = exact.value.get_exp().map(|exponent| exponent - 1) else {
+            return Self { any_sign: exact.any_sign, ..Self::of_f64(exact.value.to_f64(), format) };
+        };
+        if exponent > format.max_exponent() {
+            return Self::special(Class::Overflow, negative, format);
+        }
+        let scaled = Float::with_val(exact.value.prec(), exact.value.abs_ref()) >> ulp_exponent(exponent, format);
+        let whole = scaled.clone().trunc().to_f64() as u64;
+        let fraction = scaled.fract();
+        let rounds_up = match fraction.partial_cmp(&0.5) {
+            // An inexact value was cut towards zero, so the true one lies past the tie.
+            Some(Ordering::Equal) => !exact.is_exact || whole % 2 == 1,
+            side => side == Some(Ordering::Greater),
+        };
+        let is_tie = exact.is_exact && fraction == 0.5;
+        let offset = (fraction - u32::from(rounds_up)).to_f64();
+        Self { is_tie, ..Self::finite(exponent, whole + u64::from(rounds_up), offset, negative, format) }
+    }
+
+    /// Places an f64. If it is finite and not zero, the format must be no wider than f32.
+    #[inline]
+    pub fn of_f64(value: f64, format: Format) -> Self {
+        let negative = value.is_sign_negative();
+        let exponent = (value.abs().to_bits() >> 52) as i32 - 1023;
+        let class = match value {
+            0.0 => Class::Zero,
+            _ if value.is_nan() => Class::Nan,
+            _ if value.is_infinite() => Class::Infinite,
+            _ if exponent > format.max_exponent() => Class::Overflow,
+            _ => {
+                let scaled = value.abs() * two_to(-ulp_exponent(exponent, format));
+                let shifted = scaled + two_to(52);
+                let nearest = shifted.to_bits() - two_to(52).to_bits();
+                return Self::finite(exponent, nearest, scaled - (shifted - two_to(52)), negative, format);
+            }
+        };
+        Self::special(class, negative, format)
+    }
+
+    #[inline]
+    fn special(class: Class, negative: bool, format: Format) -> Self {
+        let rounded = match class {
+            Class::Nan => format.nan(),
+            Class::Zero => format.with_sign(0, negative),
+            _ => format.overflowed(negative),
+        };
+        let ulp_exponent = format.min_ulp_exponent();
+        Self { class, rounded, offset: 0.0, ulp_exponent, nearest: 0, negative, any_sign: false, is_tie: false }
+    }
+
+    #[inline]
+    fn finite(exponent: i32, nearest: u64, offset: f64, negative: bool, format: Format) -> Self {
+        let ulp_exponent = ulp_exponent(exponent, format);
+        let magnitude = (((ulp_exponent - format.min_ulp_exponent()) as u64) << (format.precision - 1)) + nearest;
+        if magnitude > format.max_magnitude {
+            return Self { offset, ..Self::special(Class::Overflow, negative, format) };
+        }
+        let class = match exponent {
+            _ if exponent >= format.min_exponent => Class::Normal,
+            _ if exponent >= format.min_ulp_exponent() => Class::Subnormal,
+            _ => Class::Tiny,
+        };
+        let rounded = format.with_sign(magnitude, negative);
+        Self { class, rounded, offset, ulp_exponent, nearest, negative, any_sign: false, is_tie: false }
+    }
+
+    /// The same value, moved away from zero by so many ULP that its rounding stays.
+    #[inline]
+    pub fn shifted(&self, by: f64) -> Self {
+        Self { offset: self.offset + by, ..*self }
+    }
+
+    /// Whether it lies among the finite values that are not zero.
+    pub fn is_in_range(&self) -> bool {
+        matches!(self.class, Class::Normal | Class::Subnormal)
+    }
+
+    /// Whether it is within `margin` ULP of a power of two, where the ULP itself changes.
+    pub fn is_near_binade_edge(&self, margin: f64) -> bool {
+        self.nearest.is_power_of_two() && self.offset.abs() <= margin
+    }
+
+    /// The format's numbers on either side of the exact value, nearer to zero first. None for special values.
+    pub fn neighbours(&self, format: Format) -> Option<[u64; 2]> {
+        let magnitude = format.magnitude(self.rounded);
+        let signed = |magnitude| {
+            if magnitude > format.max_magnitude {
+                format.overflowed(self.negative)
+            } else {
+                format.with_sign(magnitude, self.negative)
+            }
+        };
+        match self.class {
+            Class::Nan | Class::Infinite | Class::Overflow | Class::Zero => None,
+            _ if self.offset.is_sign_negative() => Some([signed(magnitude - 1), self.rounded]),
+            _ => Some([self.rounded, signed(magnitude + 1)]),
+        }
+    }
+
+    /// How many ULP a finite value lies beyond the correctly rounded one, away from zero.
+    #[inline]
+    pub fn steps_to(&self, value: f64) -> f64 {
+        // In two steps, since 2^1074 is no f64.
+        let half = -self.ulp_exponent / 2;
+        let scaled = value * two_to(half) * two_to(-self.ulp_exponent - half);
+        (if self.negative { -scaled } else { scaled }) - self.nearest as f64
+    }
+}
+
+impl Format {
+    /// The bits of a float's value that is nearest to this one.
+    #[inline]
+    pub fn round(self, value: f64) -> u64 {
+        if self.precision == f64::MANTISSA_DIGITS { value.to_bits() } else { Target::of_f64(value, self).rounded }
+    }
+}
+
+fn ulp_exponent(exponent: i32, format: Format) -> i32 {
+    exponent.max(format.min_exponent) + 1 - format.precision as i32
+}

@@ -1,0 +1,129 @@
+//! Decides the right result of an elementwise function for given input bits.
+
+use std::sync::Arc;
+
+use rug::{Complex, Float};
+use ulplab_reports::Record;
+
+use super::sample::Point;
+use crate::error::{Error, Result};
+use crate::number::{self, DType, Enclosed, Format, Overflow, Target, two_to};
+use crate::reference::{Function, Reference, References, Screen};
+
+const FIRST_PRECISION: u32 = 120;
+const MAX_PRECISION: u32 = 1 << 14;
+/// The last bits of an inexact value, which a rounding may not depend on.
+const DOUBTFUL_BITS: i32 = 8;
+/// A value farther than this many ULP from a tie is rounded rightly whatever those bits are.
+const CLEAR_OF_A_TIE: f64 = two_to(-40);
+/// The most bits in a result, and in an operand, that leave a screen in f64 enough to spare.
+const SCREENED_RESULT_BITS: u32 = 24;
+const SCREENED_OPERAND_BITS: u32 = 32;
+
+/// An elementwise function with the dtypes of its operands and its result.
+pub struct Oracle {
+    pub function: Arc<Function>,
+    /// One per component of a [`Point`].
+    pub inputs: Vec<Format>,
+    pub output: Format,
+    /// Components per operand and per result: 1 or 2.
+    pub parts: usize,
+    pub(super) allows_flush: bool,
+}
+
+pub fn overflow_of(record: &Record) -> Result<Overflow> {
+    record.settings.overflow.as_deref().map_or(Ok(Overflow::default()), str::parse)
+}
+
+impl Oracle {
+    pub fn new(reference: &Reference, operands: &[DType], result: DType, overflow: Overflow) -> Result<Self> {
+        let not_elementwise = || Error::refused(format!("{} is no elementwise function", reference.name()));
+        let function = reference.function().ok_or_else(not_elementwise)?.clone();
+        reference.check_dtypes(operands, result)?;
+        let parts = result.parts();
+        let inputs = operands.iter().flat_map(|&dtype| vec![Format::new(dtype, overflow); parts]).collect();
+        Ok(Self { function, inputs, output: Format::new(result, overflow), parts, allows_flush: false })
+    }
+
+    /// The one that an audit had. None unless its reference is among these, and elementwise.
+    pub fn of_record(record: &Record, references: &References) -> Result<Option<Self>> {
+        let Some(reference) = references.find(&record.op).ok().filter(|found| found.function().is_some()) else {
+            return Ok(None);
+        };
+        let operand = |index| record.operand_dtypes.get(index).unwrap_or(&record.dtype).parse();
+        let operands: Vec<DType> = (0..reference.operand_names().len()).map(operand).collect::<Result<_>>()?;
+        let result = record.result_dtype.as_ref().unwrap_or(&record.dtype).parse()?;
+        Ok(Some(Self::new(&reference, &operands, result, overflow_of(record)?)?.allowing_flush(record.allow_flush)))
+    }
+
+    pub fn allowing_flush(self, allows_flush: bool) -> Self {
+        Self { allows_flush, ..self }
+    }
+
+    /// The reference's screen, if it has enough spare bits to be of use.
+    pub fn screen(&self) -> Option<&Screen> {
+        let is_narrow = self.output.precision <= SCREENED_RESULT_BITS
+            && self.inputs.iter().all(|format| format.precision <= SCREENED_OPERAND_BITS);
+        self.function.screen.as_ref().filter(|_| self.parts == 1 && is_narrow)
+    }
+
+    /// Each part of the result at this precision.
+    pub fn evaluate(&self, point: &Point, precision: u32) -> Vec<Enclosed> {
+        let values: Vec<Float> =
+            self.inputs.iter().zip(point.iter()).map(|(format, &bits)| format.exact(bits)).collect();
+        match self.function.complex.filter(|_| self.parts == 2) {
+            Some(complex) => complex(&Complex::with_val(53, (&values[0], &values[1])), precision).into(),
+            None => {
+                let exact = (self.function.real)(&values, precision);
+                vec![Enclosed {
+                    any_sign: exact.any_sign || self.function.has_any_zero && exact.value.is_zero(),
+                    ..exact
+                }]
+            }
+        }
+    }
+
+    /// Each part of the result, at a precision that decides its rounding.
+    pub fn decide(&self, point: &Point) -> Result<Vec<Enclosed>> {
+        let mut precision = FIRST_PRECISION;
+        while precision <= MAX_PRECISION {
+            let parts = self.evaluate(point, precision);
+            if !parts.iter().all(|part| part.is_known) {
+                break;
+            }
+            if parts.iter().all(|part| self.is_decided(part)) {
+                return Ok(parts);
+            }
+            precision *= 2;
+        }
+        Err(Error::Undecided { op: self.function.name.clone(), inputs: self.operands(point).join(" ") })
+    }
+
+    fn is_decided(&self, exact: &Enclosed) -> bool {
+        if exact.is_exact || !exact.value.is_normal() {
+            return true;
+        }
+        let target = Target::of_exact(exact, self.output);
+        if 0.5 - target.offset.abs() > CLEAR_OF_A_TIE {
+            return true;
+        }
+        let doubt = exact.value.clone() >> (exact.value.prec() as i32 - DOUBTFUL_BITS);
+        let outer = Enclosed { value: doubt + &exact.value, ..exact.clone() };
+        Target::of_exact(&outer, self.output).rounded == target.rounded
+    }
+
+    pub fn targets(&self, point: &Point) -> Result<Vec<Target>> {
+        Ok(self.decide(point)?.iter().map(|exact| Target::of_exact(exact, self.output)).collect())
+    }
+
+    /// The operands in decimal.
+    pub fn operands(&self, point: &Point) -> Vec<String> {
+        let operands = self.inputs.chunks(self.parts).zip(point.chunks(self.parts));
+        operands.map(|(formats, bits)| number::operand_decimal(formats[0], bits, self.output)).collect()
+    }
+
+    /// The real components' values. Exact, except for integers beyond 2^53.
+    pub fn values(&self, point: &Point) -> Vec<f64> {
+        self.inputs.iter().zip(point.iter()).map(|(format, &bits)| format.value(bits)).collect()
+    }
+}

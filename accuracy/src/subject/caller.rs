@@ -1,0 +1,69 @@
+//! Calls a subject on a batch, and finds the inputs that make it fail.
+
+use std::time::{Duration, Instant};
+
+use super::interface::Subject;
+use crate::array::Array;
+use crate::error::{Error, Result};
+use crate::number::DType;
+use crate::plan::Batch;
+use crate::score::Oracle;
+
+/// How long the search for a failing input goes on. A step may have to start Python anew.
+const SEARCH_TIME: Duration = Duration::from_secs(15);
+
+pub struct Caller<'a> {
+    pub subject: &'a dyn Subject,
+    pub oracle: &'a Oracle,
+    /// Of each operand.
+    pub dtypes: &'a [DType],
+    pub result: DType,
+}
+
+impl Caller<'_> {
+    /// One entry for each part of each result.
+    pub fn call(&self, batch: &Batch) -> Result<Vec<u64>> {
+        let operand = |(columns, &dtype): (&[Vec<u64>], &DType)| match columns {
+            [re, im] => Array::from_bits(re.iter().zip(im).flat_map(|(&re, &im)| [re, im]), dtype),
+            _ => Array::from_bits(columns[0].iter().copied(), dtype),
+        };
+        let operands: Vec<Array> = batch.columns.chunks(self.oracle.parts).zip(self.dtypes).map(operand).collect();
+        Ok(self.subject.evaluate_checked(&operands, &[batch.len()], Some(self.result))?.bits())
+    }
+
+    /// The subject's error on this batch, with as few of its inputs as still cause one.
+    pub fn localised(&self, error: Error, batch: &Batch) -> Error {
+        let Error::Subject { subject, mut reason, mut remedy } = error else { return error };
+        let (start, whole, mut batch) = (Instant::now(), batch, batch.clone());
+        while batch.len() > 1 && start.elapsed() < SEARCH_TIME {
+            let halves = [0..batch.len() / 2, batch.len() / 2..batch.len()].map(|half| batch.slice(half));
+            let failure = |half: Batch| match self.call(&half) {
+                Err(Error::Subject { reason, remedy, .. }) => Some((half, reason, remedy)),
+                _ => None,
+            };
+            let Some(smaller) = halves.into_iter().find_map(failure) else { break };
+            (batch, reason, remedy) = smaller;
+        }
+        let describe = |index: usize| {
+            let point = batch.point(index);
+            let names = self.oracle.function.operand_names().into_iter();
+            let values = names.zip(self.oracle.operands(&point)).map(|(name, value)| format!("{name} = {value}"));
+            let bits = self.oracle.inputs.iter().zip(point.iter()).map(|(format, &bits)| format.hex(bits));
+            format!("{} ({})", values.collect::<Vec<_>>().join(", "), bits.collect::<Vec<_>>().join(" "))
+        };
+        // As when it does not compile, or mishandles a short array.
+        let fails_alike = |index: usize| {
+            whole.point(index) != batch.point(0)
+                && start.elapsed() < SEARCH_TIME
+                && matches!(self.call(&whole.slice(index..index + 1)), Err(Error::Subject { reason: other, .. }) if other == reason)
+        };
+        let inputs = match batch.len() {
+            1 if whole.len() > 3 && (1..=3).map(|third| third * (whole.len() - 1) / 3).all(fails_alike) => {
+                format!("for each input that was tried alone, such as {}", describe(0))
+            }
+            1 => format!("for {}", describe(0)),
+            count => format!("in a call of {count} inputs, from {} to {}", describe(0), describe(count - 1)),
+        };
+        Error::Subject { subject, reason: format!("{inputs}, {reason}"), remedy }
+    }
+}
