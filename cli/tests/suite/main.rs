@@ -8,6 +8,7 @@ mod cuda;
 #[cfg(target_os = "linux")]
 mod external;
 mod given;
+mod layers;
 mod outputs;
 mod perf;
 mod shell;
