@@ -11,7 +11,7 @@ const MAX_RANK: usize = 64;
 /// An error if there are too many dimensions, or more elements than memory could hold.
 pub fn element_count(shape: &[usize]) -> Result<usize> {
     if shape.len() > MAX_RANK {
-        return Err(Error::refused(format!("a shape of {} dimensions is past the limit of {MAX_RANK}", shape.len())));
+        return Err(Error::refused(format!("the rank is {}, past the limit of {MAX_RANK}", shape.len())));
     }
     // Sizes of zero are passed over, so that no stride can overflow either.
     let count = shape.iter().try_fold(1_isize, |count, &size| count.checked_mul(size.max(1).try_into().ok()?));

@@ -111,6 +111,7 @@ impl Matcher<'_> {
         let names: Vec<&str> =
             [self.names[index]].into_iter().chain(INPUT_NAMES.into_iter().filter(|_| self.names.len() == 1)).collect();
         let mut hints = Hints::new(self.dtypes.of(index), self.request.overflow, &names);
+        hints.place = (self.request.inputs.len() < self.names.len()).then_some((index, self.names.len()));
         hints.needs_name = self.request.result == Some(text);
         hints.origin = if self.request.result.is_some() { Origin::Operand } else { Origin::Typed };
         open_argument(text, hints)

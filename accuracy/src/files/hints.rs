@@ -34,6 +34,8 @@ pub struct Hints<'a> {
     pub needs_name: bool,
     /// For a result, the names that its operands may have.
     pub operands: &'a [&'a str],
+    /// If one file was given for all operands, the place of this one and their number. They pick it from a tuple.
+    pub place: Option<(usize, usize)>,
     /// Where its numbers come from.
     pub origin: Origin,
 }

@@ -3,13 +3,14 @@
 use std::path::Path;
 
 /// The endings that are known, for messages.
-pub const ENDINGS: &str = ".npy, .npz, .safetensors, .bin, .csv or .txt";
+pub const ENDINGS: &str = ".npy, .npz, .safetensors, .pt, .bin, .csv or .txt";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Npy,
     Npz,
     Safetensors,
+    Torch,
     Raw,
     Text,
     Hex,
@@ -21,6 +22,7 @@ impl Kind {
             "npy" => Some(Self::Npy),
             "npz" => Some(Self::Npz),
             "safetensors" => Some(Self::Safetensors),
+            "pt" | "pth" => Some(Self::Torch),
             "bin" | "raw" => Some(Self::Raw),
             "csv" | "tsv" | "txt" => Some(Self::Text),
             "hex" => Some(Self::Hex),

@@ -1,4 +1,4 @@
-//! Tensors in users' files: `.npy`, `.npz`, `.safetensors`, raw `.bin`, and text or CSV.
+//! Tensors in users' files: `.npy`, `.npz`, `.safetensors`, `.pt`, raw `.bin`, and text or CSV.
 
 mod blocks;
 mod destination;
@@ -13,6 +13,7 @@ mod safetensors;
 mod source;
 mod stored;
 mod text;
+mod torch;
 
 pub(crate) use blocks::{Blocks, share_shape};
 pub use destination::Destination;

@@ -7,7 +7,7 @@ use super::hints::Hints;
 use super::kind::{ENDINGS, Kind, is_source, path_and_name};
 use super::source::Source;
 use super::stored::{Order, Stored};
-use super::{npy, npz, safetensors, text};
+use super::{npy, npz, safetensors, text, torch};
 use crate::array::Array;
 use crate::error::{Error, Refusal, Result};
 use crate::number::DType;
@@ -29,6 +29,7 @@ pub fn open(source: &str, hints: Hints) -> Result<Source<'static>> {
             (Kind::Npy, _) => (npy::open(file, hints.dtype)?, None),
             (Kind::Npz, _) => npz::open(file, name, hints)?,
             (Kind::Safetensors, _) => safetensors::open(file, name, hints)?,
+            (Kind::Torch, _) => torch::open(file, name, hints)?,
             (Kind::Raw, _) => (open_raw(file, hints.needed_dtype()?)?, None),
             (Kind::Text | Kind::Hex, _) => {
                 return text::read(file, kind == Kind::Hex, name, hints).map(|(array, name)| array.of_file(path, name));
@@ -46,10 +47,6 @@ pub fn read(source: &str, dtype: Option<DType>) -> Result<Array<'static>> {
 
 /// [`open`] for a user's word that could have been a number, and is none.
 pub fn open_argument(text: &str, hints: Hints) -> Result<Source<'static>> {
-    if [".pt", ".pth"].iter().any(|ending| text.ends_with(ending)) {
-        let advice = r#"use safetensors.torch.save_file({"x": x}, "x.safetensors")"#;
-        return Err(Error::refused(format!("torch.save's files are not read; {advice}")));
-    }
     if !is_source(text) {
         return Err(Error::refused(format!("{text:?} is neither a number nor a {ENDINGS} file")));
     }
@@ -61,7 +58,7 @@ fn open_raw(file: File, dtype: DType) -> Result<Stored, Refusal> {
     let (length, mut start) = (usize::try_from(file.metadata()?.len())?, Vec::new());
     (&file).take(6).read_to_end(&mut start)?;
     if start == npy::MAGIC || start.starts_with(b"PK\x03\x04") {
-        return Err("it is a .npy file or a zip archive, such as torch.save writes, and not raw elements".into());
+        return Err("it is a .npy file or a zip archive, such as torch.save writes, and not raw elements; give it its own ending".into());
     }
     if !length.is_multiple_of(dtype.size()) {
         return Err(

@@ -103,7 +103,7 @@ fn without_rounding(array: &Array, dtype: DType) -> Result<Array<'static>, Refus
 }
 
 /// Converts between this machine's byte order and a file's.
-fn reorder(bytes: &mut [u8], dtype: DType, is_big_endian: bool) {
+pub fn reorder(bytes: &mut [u8], dtype: DType, is_big_endian: bool) {
     if is_big_endian != cfg!(target_endian = "big") {
         bytes.chunks_exact_mut(dtype.part_size()).for_each(<[u8]>::reverse);
     }

@@ -77,6 +77,26 @@ fn binary_files() {
     }
 }
 
+/// The pickle itself is changed, since a change to the archive would only fail its checksum.
+#[test]
+fn torch_files() {
+    let view = |strides: &[u8]| {
+        let storage: &[u8] = b"((X\x07\0\0\0storagectorch\nHalfStorage\nX\x01\0\0\x000X\x03\0\0\0cpuK\x0ctQ";
+        let start: &[u8] = b"\x80\x02}q\0X\x01\0\0\0xctorch._utils\n_rebuild_tensor_v2\nq\x01";
+        [start, storage, b"K\x01K\x02K\x03\x86", strides, b"\x86\x89]}\x8c\x03neg\x88stRs."].concat()
+    };
+    let good = [view(b"K\x03K\x01"), view(b"\x8a\x01\x05J\x02\0\0\0")];
+    fuzz(&good.each_ref().map(Vec::as_slice), 1, |bytes, dtype, folder| {
+        let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+        let options = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+        for (name, contents) in [("x/data.pkl", bytes), ("x/data/0", &[7; 24])] {
+            archive.start_file(name, options).unwrap();
+            std::io::Write::write_all(&mut archive, contents).unwrap();
+        }
+        files::read(&saved(folder, "x.pt", archive.finish().unwrap().get_ref()), Some(dtype)).is_ok()
+    });
+}
+
 #[test]
 fn text_files() {
     let good =

@@ -197,7 +197,7 @@ fn bad_input_exits_with_2_names_its_cause_and_writes_nothing() {
         ("explain xlogy 1 --dtype f32", "xlogy takes 2 operand(s) (x, y), not 1"),
         ("eval exp bad.npy --output new.npy", "cannot read bad.npy"),
         ("eval exp bad.safetensors --output bad.npy", "it is damaged"),
-        ("eval exp x.pt", "use safetensors"),
+        ("eval exp x.pkl", "neither a number nor a .npy"),
         ("audit exp --dtype f32 --subject c:./mine.c:f", "cc -shared"),
         ("eval exp absent.npy", "cannot read absent.npy"),
         ("eval exp 1,5", "\"1,5\" is neither a number nor a .npy, .npz"),

@@ -71,7 +71,7 @@ fn documented_layers(krate: &str) -> Vec<String> {
 fn circles(mut imports: Imports) -> Imports {
     while let Some(leaf) = imports.iter().find(|(_, named)| named.is_empty()).map(|(name, _)| name.clone()) {
         imports.remove(&leaf);
-        imports.values_mut().for_each(|named| drop(named.remove(&leaf)));
+        imports.values_mut().for_each(|named| named.retain(|name| *name != leaf));
     }
     imports
 }

@@ -15,3 +15,4 @@ mod shell;
 #[cfg(target_os = "linux")]
 mod stress;
 mod tolerances;
+mod torch_files;
