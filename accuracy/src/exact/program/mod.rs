@@ -1,0 +1,106 @@
+//! A formula bound to its operands' shapes and dtypes: a list of instructions that the evaluators run.
+
+mod bind;
+mod layout;
+mod noise;
+mod restate;
+
+pub use noise::{Noise, Summation};
+
+use super::estimate::Estimate;
+use super::formula::Formula;
+use super::graph::{Along, Constant, Pointwise};
+use super::precision::Precision;
+use crate::error::Result;
+use crate::number::DType;
+
+/// The dtype and the shape of an operand.
+pub type Signature<'a> = (DType, &'a [usize]);
+
+/// Which forms a program keeps, where a formula has two for one value.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum View {
+    /// For the exact value alone. It has no marks.
+    Exact,
+    /// For the allowance alone.
+    Written,
+    Both,
+}
+
+/// What an instruction does.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Step {
+    Operand(usize),
+    Constant(Constant),
+    Pointwise(Pointwise),
+    /// The axes are in rising order.
+    Along(Along, Vec<usize>),
+    /// Of the last two axes. The others broadcast.
+    Product,
+    /// Axis i of the result is this axis of the input.
+    Permute(Vec<usize>),
+    /// Broadcasts the input to the instruction's shape.
+    Expand,
+    /// For each place along the last axis, the place that it takes its element from, and whether it negates that.
+    Gather(Vec<(usize, bool)>),
+    /// 0, 1, 2, … along an axis.
+    Position(usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Instruction {
+    pub step: Step,
+    pub inputs: Vec<usize>,
+    /// With ones in front, so that all shapes of a program have one length.
+    pub shape: Vec<usize>,
+    pub noise: Noise,
+    /// Its value, if that is one number that depends on no operand.
+    pub known: Option<Estimate>,
+}
+
+/// The last instruction gives the result.
+#[derive(Clone, Debug)]
+pub struct Program {
+    pub instructions: Vec<Instruction>,
+    /// The result's shape, without the ones that were put in front.
+    pub shape: Vec<usize>,
+}
+
+/// What the steps of a kernel round to, and what its result does.
+#[derive(Clone, Copy, Debug)]
+pub struct Roundings {
+    pub steps: Precision,
+    pub result: Precision,
+}
+
+impl Roundings {
+    /// For a program whose allowance is of no interest.
+    pub const ANY: Self = Self { steps: Precision::F64, result: Precision::F64 };
+
+    pub fn new(result: DType, steps: Option<Precision>) -> Result<Self> {
+        Ok(Self { steps: steps.unwrap_or(Precision::usual_for(result)), result: Precision::of(result)? })
+    }
+}
+
+impl Program {
+    pub fn new(formula: &Formula, operands: &[Signature<'_>], roundings: Roundings, view: View) -> Result<Self> {
+        bind::bind(formula, operands, roundings, view)
+    }
+
+    pub fn root(&self) -> usize {
+        self.instructions.len() - 1
+    }
+
+    /// The result's shape, with the ones in front.
+    pub fn padded_shape(&self) -> &[usize] {
+        &self.instructions[self.root()].shape
+    }
+}
+
+impl Formula {
+    /// The shape of the result for operands of these shapes, or why there is none.
+    pub fn result_shape(&self, operands: &[&[usize]]) -> Result<Vec<usize>> {
+        let operands: Vec<Signature<'_>> = operands.iter().map(|&shape| (DType::F32, shape)).collect();
+        Ok(Program::new(self, &operands, Roundings::ANY, View::Exact)?.shape)
+    }
+}
