@@ -106,8 +106,10 @@ impl Function {
 }
 
 pub static EXP: Function = Function::new("exp", f64::exp, Interval::exp, |_, y| y, "y");
-pub static EXPM1: Function = Function::new("expm1", f64::exp_m1, Interval::expm1, |_, y| y + 1.0, "restated(y + 1, exp(x))");
-pub static LOG: Function = Function::new("log", f64::ln, Interval::log, |x, _| 1.0 / x, "1/x").exact_at_zeros_and_poles();
+pub static EXPM1: Function =
+    Function::new("expm1", f64::exp_m1, Interval::expm1, |_, y| y + 1.0, "restated(y + 1, exp(x))");
+pub static LOG: Function =
+    Function::new("log", f64::ln, Interval::log, |x, _| 1.0 / x, "1/x").exact_at_zeros_and_poles();
 pub static LOG1P: Function =
     Function::new("log1p", f64::ln_1p, Interval::log1p, |x, _| 1.0 / (1.0 + x), "1/(1 + x)").exact_at_zeros_and_poles();
 pub static TANH: Function =
@@ -146,8 +148,14 @@ static OTHERS: &[Function] = &[
     Function::new("cosh", f64::cosh, Interval::cosh, |x, y| y * x.abs().min(1.0), "sinh(x)"),
     // `std` has its own formulas for these three, which lose digits near 1.
     Function::new("asinh", libm::asinh, Interval::asinh, |x, _| 1.0 / x.abs().max(1.0), "rsqrt(x*x + 1)"),
-    Function::new("acosh", |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) }, Interval::acosh, arc_slope, "rsqrt(x*x - 1)")
-        .exact_at_zeros_and_poles(),
+    Function::new(
+        "acosh",
+        |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) },
+        Interval::acosh,
+        arc_slope,
+        "rsqrt(x*x - 1)",
+    )
+    .exact_at_zeros_and_poles(),
     Function::new("atanh", libm::atanh, Interval::atanh, |x, _| 1.0 / ((1.0 - x) * (1.0 + x)), "1/(1 - x*x)")
         .exact_at_zeros_and_poles(),
     Function::new("gamma", libm::tgamma, Interval::gamma, |x, y| y * (digamma(x).abs() + 1.0), "y * digamma(x)")

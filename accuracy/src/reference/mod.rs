@@ -6,6 +6,8 @@ mod function;
 mod functions;
 mod interval;
 mod screen;
+mod tensors;
+mod textbook;
 
 use std::fmt;
 use std::ops::Range;

@@ -1,5 +1,6 @@
 //! How far a result is from its reference.
 
+pub(crate) mod allowance;
 mod cases;
 pub(crate) mod histogram;
 mod judging;
@@ -7,6 +8,7 @@ pub(crate) mod normwise;
 mod oracle;
 mod regional;
 mod sample;
+pub(crate) mod tensor;
 mod ulp;
 
 pub(crate) use oracle::{Oracle, overflow_of};

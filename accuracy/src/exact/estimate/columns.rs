@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
+use super::Estimate;
 use super::field::{Field, Lane};
 use super::rules::{add, apply, compare, divide, exp_given, mark, maximum, multiply, negate, quick_exp, select};
-use super::Estimate;
 use crate::exact::function::EXP;
 use crate::exact::graph::Pointwise;
 use crate::exact::program::Noise;
@@ -81,7 +81,17 @@ fn of_chunk(op: Pointwise, inputs: [Lane<'_>; 3], noise: &Noise, results: &mut [
     let own = *noise;
     macro_rules! in_vectors {
         (|$a:pat_param, $b:pat_param, $c:pat_param| $rule:expr) => {
-            vectorised(#[inline(always)] || map(inputs, results, #[inline(always)] move |$a, $b, $c| $rule))
+            vectorised(
+                #[inline(always)]
+                || {
+                    map(
+                        inputs,
+                        results,
+                        #[inline(always)]
+                        move |$a, $b, $c| $rule,
+                    )
+                },
+            )
         };
     }
     let is_ordinary = match op {
@@ -96,7 +106,9 @@ fn of_chunk(op: Pointwise, inputs: [Lane<'_>; 3], noise: &Noise, results: &mut [
         Pointwise::Equal => in_vectors!(|a, b, _| compare(a, b, a.value == b.value)),
         Pointwise::Select => in_vectors!(|a, b, c| select(a, b, c)),
         Pointwise::Mark => in_vectors!(|a, _, _| mark(a, &own)),
-        Pointwise::Function(function) if *function == EXP => in_vectors!(|a, _, _| exp_given(a, quick_exp(a.value), &own)),
+        Pointwise::Function(function) if *function == EXP => {
+            in_vectors!(|a, _, _| exp_given(a, quick_exp(a.value), &own))
+        }
         _ => {
             results[1].fill(f64::NAN);
             false

@@ -12,7 +12,9 @@ const UNKNOWN: f64 = f64::NAN;
 #[cold]
 pub fn exceptional(op: Pointwise, inputs: [Estimate; 2], quick: Estimate, noise: &Noise) -> Estimate {
     let inputs = match op {
-        Pointwise::Mark => return Estimate { reach: if quick.reach.is_nan() { f64::INFINITY } else { quick.reach }, ..quick },
+        Pointwise::Mark => {
+            return Estimate { reach: if quick.reach.is_nan() { f64::INFINITY } else { quick.reach }, ..quick };
+        }
         Pointwise::Function(_) => [inputs[0], Estimate::exact(1.0)],
         _ => inputs,
     };
@@ -92,7 +94,9 @@ fn bounded(op: Pointwise, inputs: [Estimate; 2], value: f64) -> (f64, f64) {
     let is_special = |input: Estimate| input.bound == 0.0 && (input.value == 0.0 || !input.value.is_finite());
     let ranges = [(a, b), (b, a)].map(|(input, other)| match input.is_huge() {
         // Beside an infinity, or times zero, one finite number is as good as another.
-        true if is_special(other) && (other.value != 0.0 || op == Pointwise::Multiply) => Samples::around(input.value, 0.0),
+        true if is_special(other) && (other.value != 0.0 || op == Pointwise::Multiply) => {
+            Samples::around(input.value, 0.0)
+        }
         true if input.value > 0.0 => Samples::between(input.value, f64::INFINITY),
         true => Samples::between(f64::NEG_INFINITY, input.value),
         false => Samples::around(input.value, input.bound),

@@ -51,7 +51,8 @@ impl Field {
 
     #[inline(always)]
     pub fn set(&mut self, index: usize, estimate: Estimate) {
-        (self.values[index], self.bounds[index], self.reaches[index]) = (estimate.value, estimate.bound, estimate.reach);
+        (self.values[index], self.bounds[index], self.reaches[index]) =
+            (estimate.value, estimate.bound, estimate.reach);
     }
 
     #[inline(always)]
@@ -99,7 +100,8 @@ impl Field {
         for index in 0..picked.count() {
             let (place, is_negated) = sources[index % sources.len()];
             let estimate = self.get(index / sources.len() * length + place);
-            picked.set(index, Estimate { value: if is_negated { -estimate.value } else { estimate.value }, ..estimate });
+            picked
+                .set(index, Estimate { value: if is_negated { -estimate.value } else { estimate.value }, ..estimate });
         }
         picked
     }
@@ -127,7 +129,9 @@ pub fn for_each_row(shape: &[usize], strides: &[usize], start: usize, visit: &mu
     match shape {
         [] | [0] => (),
         [_] => visit(start),
-        [size, inner @ ..] => (0..*size).for_each(|index| for_each_row(inner, &strides[1..], start + index * strides[0], visit)),
+        [size, inner @ ..] => {
+            (0..*size).for_each(|index| for_each_row(inner, &strides[1..], start + index * strides[0], visit))
+        }
     }
 }
 

@@ -81,7 +81,8 @@ impl WithSimd for Multiplication<'_> {
                             let right = S::as_simd_f64s(&right[first..][..2 * lanes]).0;
                             for row in 0..TILE_ROWS {
                                 for half in 0..2 {
-                                    tile[row][half] = simd.mul_add_e_f64s(simd.splat_f64s(left[row]), right[half], tile[row][half]);
+                                    tile[row][half] =
+                                        simd.mul_add_e_f64s(simd.splat_f64s(left[row]), right[half], tile[row][half]);
                                 }
                             }
                         }

@@ -17,7 +17,8 @@ pub fn is_moderate(size: f64) -> bool {
 }
 
 pub fn along(op: Along, axes: &[usize], input: &Field, noise: &Noise) -> Field {
-    let order: Vec<usize> = (0..input.shape.len()).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied()).collect();
+    let order: Vec<usize> =
+        (0..input.shape.len()).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied()).collect();
     let lanes = if order.is_sorted() { Cow::Borrowed(input) } else { Cow::Owned(input.permuted(&order)) };
     let (outer, inner) = lanes.shape.split_at(order.len() - axes.len());
     let (count, length) = (outer.iter().product::<usize>(), inner.iter().product::<usize>());
@@ -35,9 +36,13 @@ pub fn along(op: Along, axes: &[usize], input: &Field, noise: &Noise) -> Field {
             }
             Along::Max => result.set(index, maximum(lane)),
             Along::ShareOfMax => shares_of_max(lane, &mut |place, share| result.set(start + place, share)),
-            Along::RunningSum => running_sums(lane, &mut lane.iter(), noise, &mut |place, sum| result.set(start + place, sum)),
+            Along::RunningSum => {
+                running_sums(lane, &mut lane.iter(), noise, &mut |place, sum| result.set(start + place, sum))
+            }
             Along::RunningSumFromEnd => {
-                running_sums(lane, &mut lane.iter().rev(), noise, &mut |place, sum| result.set(start + length - 1 - place, sum));
+                running_sums(lane, &mut lane.iter().rev(), noise, &mut |place, sum| {
+                    result.set(start + length - 1 - place, sum)
+                });
             }
         }
     }
@@ -83,7 +88,8 @@ impl Terms {
     }
 
     fn reach(&self, summation: Summation) -> f64 {
-        let likely = summation.of_random_terms(self.count) * self.partial_sums() + summation.unit * self.alike * self.peak;
+        let likely =
+            summation.of_random_terms(self.count) * self.partial_sums() + summation.unit * self.alike * self.peak;
         let cut_factor = if summation.cuts { 4.0 } else { 1.0 };
         let worst = cut_factor * summation.unit * (self.count - 1.0).max(0.0) * self.size;
         // An error that is the same share of every term adds up like the terms themselves.
@@ -106,13 +112,15 @@ fn sum(lane: Lane<'_>, noise: &Noise, is_mean: bool) -> Estimate {
         #[inline(always)]
         || {
             let Lane { values, bounds, reaches } = lane;
-            let (size, bound, linear) = (sum_of(values, f64::abs), sum_of(bounds, |bound| bound), sum_of(reaches, |reach| reach));
+            let (size, bound, linear) =
+                (sum_of(values, f64::abs), sum_of(bounds, |bound| bound), sum_of(reaches, |reach| reach));
             if !is_moderate(size) || !(bound + linear * linear).is_finite() {
                 return None;
             }
             let Total { value, lost, peak } = total(values);
             let count = if is_mean { values.len() as f64 } else { sum_of(values, |term| f64::from(term != 0.0)) };
-            let mut terms = Terms { count, size, squares: sum_of(values, |term| term * term), peak, ..Terms::default() };
+            let mut terms =
+                Terms { count, size, squares: sum_of(values, |term| term * term), peak, ..Terms::default() };
             terms.reaches = [linear, 0.0, linear];
             if linear > 0.0 && !summation.has_shared_error && value.abs() < size / 2.0 {
                 let signed = values.iter().zip(reaches).map(|(&value, reach)| reach.copysign(value)).sum();
@@ -136,7 +144,12 @@ fn sum(lane: Lane<'_>, noise: &Noise, is_mean: bool) -> Estimate {
 }
 
 /// `ordered` gives the lane's terms from either end.
-fn running_sums(lane: Lane<'_>, ordered: &mut dyn Iterator<Item = Estimate>, noise: &Noise, put: &mut dyn FnMut(usize, Estimate)) {
+fn running_sums(
+    lane: Lane<'_>,
+    ordered: &mut dyn Iterator<Item = Estimate>,
+    noise: &Noise,
+    put: &mut dyn FnMut(usize, Estimate),
+) {
     let summation = noise.summation;
     let finite: Vec<f64> = lane.values.iter().map(|&term| if term.is_finite() { term } else { 0.0 }).collect();
     let size = sum_of(&finite, f64::abs);
@@ -158,9 +171,17 @@ fn running_sums(lane: Lane<'_>, ordered: &mut dyn Iterator<Item = Estimate>, noi
                 size: terms.size + term.value.abs(),
                 squares: terms.squares + term.value * term.value,
                 peak: terms.peak.max(sum.abs()),
-                reaches: [linear + term.reach, squares + term.reach * term.reach, signed + term.reach.copysign(term.value)],
+                reaches: [
+                    linear + term.reach,
+                    squares + term.reach * term.reach,
+                    signed + term.reach.copysign(term.value),
+                ],
             };
-            let (value, own) = if lost == 0.0 { (sum, 0.0) } else { (sum + correction, UNIT * (sum.abs() + (place + 2) as f64 * lost)) };
+            let (value, own) = if lost == 0.0 {
+                (sum, 0.0)
+            } else {
+                (sum + correction, UNIT * (sum.abs() + (place + 2) as f64 * lost))
+            };
             Estimate { value, bound: bound + own, reach: terms.reach(summation) }
         } else {
             add_carefully(last, term, summation)
@@ -174,7 +195,12 @@ fn maximum(lane: Lane<'_>) -> Estimate {
         #[inline(always)]
         || {
             let nans = sum_of(lane.values, |value| f64::from(value.is_nan()));
-            [largest_of(lane.values, |value| value), nans, sum_of(lane.bounds, |bound| bound), largest_of(lane.reaches, |reach| reach)]
+            [
+                largest_of(lane.values, |value| value),
+                nans,
+                sum_of(lane.bounds, |bound| bound),
+                largest_of(lane.reaches, |reach| reach),
+            ]
         },
     );
     if nans > 0.0 || value == 0.0 || !bound.is_finite() {
@@ -204,6 +230,9 @@ fn shares_of_max(lane: Lane<'_>, put: &mut dyn FnMut(usize, Estimate)) {
         let own = if winners.is_power_of_two() || winners == 0 { 0.0 } else { UNIT * share };
         let doubt = f64::from(is_unsure && may_win(value, bound + top.bound));
         let bound = if top.bound.is_finite() { own + doubt } else { f64::NAN };
-        put(place, Estimate { value: share, bound, reach: f64::from(is_within_noise && may_win(value, reach + top.reach)) });
+        put(
+            place,
+            Estimate { value: share, bound, reach: f64::from(is_within_noise && may_win(value, reach + top.reach)) },
+        );
     }
 }

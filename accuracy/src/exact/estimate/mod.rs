@@ -15,6 +15,7 @@ mod statistics;
 
 pub use columns::pointwise;
 pub use field::{Field, strides_of};
+pub use gemm::TILE_ROWS;
 pub use lanes::along;
 pub use mode::Mode;
 pub use product::RightFactor;

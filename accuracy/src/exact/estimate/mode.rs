@@ -35,7 +35,7 @@ impl Mode {
     /// The result of an instruction, as this mode has it.
     pub fn adjusted(self, estimate: Estimate, instruction: &Instruction) -> Estimate {
         let (Estimate { value, reach, .. }, limits) = (estimate, instruction.noise.limits);
-        let is_given = matches!(instruction.step, Step::Operand(_) | Step::Constant(_));
+        let is_given = matches!(instruction.step, Step::Operand(_)) || instruction.known.is_some();
         match self {
             Self::MayFlush if value.abs() - reach < MIN_NORMAL_F32 && limits.bits < f64::MANTISSA_DIGITS => {
                 // Each of the products in a sum may be flushed, but so few matter that one is enough.
@@ -45,7 +45,9 @@ impl Mode {
                 let rounded = if estimate.is_huge() { f64::INFINITY.copysign(value) } else { limits.round(value) };
                 let is_flushed = self == Self::AsWrittenFlushing && rounded.abs() < MIN_NORMAL_F32;
                 match if is_flushed { 0.0_f64.copysign(value) } else { rounded } {
-                    changed if changed != value && (changed == 0.0 || changed.is_infinite()) => Estimate::exact(changed),
+                    changed if changed != value && (changed == 0.0 || changed.is_infinite()) => {
+                        Estimate::exact(changed)
+                    }
                     value => Estimate { value, bound: 0.0, reach },
                 }
             }
@@ -65,7 +67,8 @@ impl Mode {
             || vectorised(
                 #[inline(always)]
                 || {
-                    let is_outside = |size: f64| (size > 0.0) & (size < least) | (size > most / 2.0) & (size < f64::INFINITY);
+                    let is_outside =
+                        |size: f64| (size > 0.0) & (size < least) | (size > most / 2.0) & (size < f64::INFINITY);
                     field.values.iter().fold(0, |count, value| count + u64::from(is_outside(value.abs()))) > 0
                 },
             );

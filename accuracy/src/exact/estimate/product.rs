@@ -77,7 +77,11 @@ impl Line {
         let mut common = linear;
         if mark > 0.0 {
             let scale = 0.5 / mark;
-            let same = alike(values, #[inline(always)] |value| (rough_log2(value.abs()) * scale, value.abs()));
+            let same = alike(
+                values,
+                #[inline(always)]
+                |value| (rough_log2(value.abs()) * scale, value.abs()),
+            );
             common -= mark * (size - same.max(2.0 * norm)).max(0.0);
         }
         line.common_relative = common.max(0.0) / size;
@@ -160,7 +164,8 @@ impl RightFactor {
             matrices
         });
         for (batch, (a, b)) in from_left.into_iter().zip(from_right).enumerate() {
-            let (a, right) = (left.lane(a * rows * depth, rows * depth), self.columns.lane(b * columns * depth, columns * depth));
+            let (a, right) =
+                (left.lane(a * rows * depth, rows * depth), self.columns.lane(b * columns * depth, columns * depth));
             self.matrices[b].multiply([a, right], noise, mode, &mut result, batch * rows * columns);
         }
         result
@@ -184,8 +189,12 @@ impl Matrix {
         for (index, row) in rows.iter().enumerate() {
             let (from, to) = (index * product.stride, start + index * columns);
             let found = [&product.sums, &product.peaks, &variances].map(|part| &part[from..][..columns]);
-            let parts = [&mut result.values, &mut result.bounds, &mut result.reaches].map(|part| &mut part[to..][..columns]);
-            vectorised(#[inline(always)] || table.finish(*row, found, depth as f64, *noise, parts));
+            let parts =
+                [&mut result.values, &mut result.bounds, &mut result.reaches].map(|part| &mut part[to..][..columns]);
+            vectorised(
+                #[inline(always)]
+                || table.finish(*row, found, depth as f64, *noise, parts),
+            );
             for column in (0..columns).filter(|_| !(row.is_ordinary && are_all_ordinary)) {
                 if !(row.is_ordinary && self.lines[column].is_ordinary) {
                     let factors = [left.part(index * depth, depth), right.part(column * depth, depth)];
@@ -203,7 +212,18 @@ impl Table {
     fn of(lines: &[Line]) -> Self {
         let figures = |line: &Line| {
             let Line { count, sum, norm, bound, typical, alike, exact_span, kernel_span, .. } = *line;
-            [count, sum, norm, bound, typical, alike, exact_span, kernel_span, line.common_relative, line.common_absolute]
+            [
+                count,
+                sum,
+                norm,
+                bound,
+                typical,
+                alike,
+                exact_span,
+                kernel_span,
+                line.common_relative,
+                line.common_absolute,
+            ]
         };
         Self(std::array::from_fn(|figure| lines.iter().map(|line| figures(line)[figure]).collect()))
     }
@@ -214,7 +234,8 @@ impl Table {
         let length = self.0[0].len();
         let figure = |index: usize| &self.0[index][..length];
         let (count, sum, norm, bound, typical) = (figure(0), figure(1), figure(2), figure(3), figure(4));
-        let (alike, exact_span, kernel_span, relative, absolute) = (figure(5), figure(6), figure(7), figure(8), figure(9));
+        let (alike, exact_span, kernel_span, relative, absolute) =
+            (figure(5), figure(6), figure(7), figure(8), figure(9));
         let (sums, peaks, variances) = (&found[0][..length], &found[1][..length], &found[2][..length]);
         let [values, bounds, reaches] = results;
         let (values, bounds, reaches) = (&mut values[..length], &mut bounds[..length], &mut reaches[..length]);
@@ -242,7 +263,8 @@ impl Table {
 
             values[column] = value;
             bounds[column] = if has_no_terms { 0.0 } else { own + inherited };
-            reaches[column] = if has_no_terms { 0.0 } else { random + same_way + common + underflows + noise.of_result(value) };
+            reaches[column] =
+                if has_no_terms { 0.0 } else { random + same_way + common + underflows + noise.of_result(value) };
         }
     }
 }

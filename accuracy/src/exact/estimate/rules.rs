@@ -42,7 +42,9 @@ pub fn apply(op: Pointwise, [a, b, c]: [Estimate; 3], noise: &Noise) -> Estimate
         Pointwise::Equal => return compare(a, b, a.value == b.value),
         Pointwise::Negate => return negate(a),
         Pointwise::Select => return select(a, b, c),
-        Pointwise::Shift => return Estimate { bound: if a.bound.is_finite() { 0.0 } else { a.bound }, reach: 0.0, ..a },
+        Pointwise::Shift => {
+            return Estimate { bound: if a.bound.is_finite() { 0.0 } else { a.bound }, reach: 0.0, ..a };
+        }
         Pointwise::Restated => return Estimate { reach: a.reach, ..b },
     };
     if estimate.is_ordinary() { estimate } else { exceptional(op, [a, b], estimate, noise) }
@@ -67,7 +69,8 @@ pub fn add(a: Estimate, b: Estimate, noise: &Noise) -> Estimate {
     let (bound, reach) = (a.bound + b.bound, a.reach + b.reach);
     let own = noise.of_inputs[0] * a.value.abs() + noise.of_inputs[1] * b.value.abs() + noise.of_result(value);
     // Masks make this case common.
-    let stays_infinite = ((a.value.abs() == f64::INFINITY) | (b.value.abs() == f64::INFINITY)) & (bound + reach < f64::INFINITY);
+    let stays_infinite =
+        ((a.value.abs() == f64::INFINITY) | (b.value.abs() == f64::INFINITY)) & (bound + reach < f64::INFINITY);
     Estimate {
         value,
         bound: if stays_infinite { 0.0 } else { bound + lost.abs() },
@@ -143,7 +146,8 @@ pub fn select(condition: Estimate, then: Estimate, otherwise: Estimate) -> Estim
 /// A value that a kernel has exactly, and that fits, is not changed by a rounding.
 #[inline(always)]
 pub fn mark(a: Estimate, noise: &Noise) -> Estimate {
-    let stays = (a.bound + a.reach == 0.0) & noise.limits.holds(a.value) | a.value.is_nan() | (a.value.abs() == f64::INFINITY);
+    let stays =
+        (a.bound + a.reach == 0.0) & noise.limits.holds(a.value) | a.value.is_nan() | (a.value.abs() == f64::INFINITY);
     Estimate { reach: if stays { a.reach } else { a.reach + noise.of_result(a.value.abs() + a.reach) }, ..a }
 }
 
@@ -181,7 +185,8 @@ pub fn exp_given(a: Estimate, value: f64, noise: &Noise) -> Estimate {
     // e^r − 1 ≤ r + r², and up to here that leaves the value clear of zero.
     const MAX_DISTANCE: f64 = 0.25;
     let is_in_range = a.value.abs() <= EXP_RANGE;
-    let spread = |distance: f64| if is_in_range & (distance <= MAX_DISTANCE) { distance * (1.0 + distance) } else { NO_RULE };
+    let spread =
+        |distance: f64| if is_in_range & (distance <= MAX_DISTANCE) { distance * (1.0 + distance) } else { NO_RULE };
     let own_error = if a.is_zero() { 0.0 } else { USUAL_ERROR };
     let bound = value * (spread(a.bound) + own_error) + underflow(value, false);
     let reach = value * (spread(a.reach + noise.of_inputs[0] * a.value.abs()) + noise.library) + noise.of_result(value);
@@ -214,7 +219,9 @@ fn of_function(function: &Function, a: Estimate, noise: &Noise) -> Estimate {
         Shape::Wave => (distance * (slope + WAVE_LIMIT * distance)).min(WAVE_LIMIT),
         Shape::Stepped => NO_RULE,
         Shape::Irregular if distance > SMALL_DISTANCE => NO_RULE,
-        _ if distance <= SMALL_DISTANCE * x.abs() && slope * distance <= SMALL_CHANGE * scale => SLOPE_GROWTH * slope * distance,
+        _ if distance <= SMALL_DISTANCE * x.abs() && slope * distance <= SMALL_CHANGE * scale => {
+            SLOPE_GROWTH * slope * distance
+        }
         _ => NO_RULE,
     };
     let own = noise.library * scale + noise.absolute + noise.of_result(value);

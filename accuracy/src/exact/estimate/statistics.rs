@@ -33,24 +33,40 @@ fn reduce(numbers: &[f64], neutral: f64, term: impl Fn(f64) -> f64, combine: imp
 
 #[inline(always)]
 pub fn sum_of(numbers: &[f64], term: impl Fn(f64) -> f64) -> f64 {
-    reduce(numbers, 0.0, term, #[inline(always)] |sum, term| sum + term)
+    reduce(
+        numbers,
+        0.0,
+        term,
+        #[inline(always)]
+        |sum, term| sum + term,
+    )
 }
 
 /// It passes over NaNs.
 #[inline(always)]
 pub fn largest_of(numbers: &[f64], term: impl Fn(f64) -> f64) -> f64 {
-    reduce(numbers, f64::NEG_INFINITY, term, #[inline(always)] |largest, term| if term > largest { term } else { largest })
+    reduce(
+        numbers,
+        f64::NEG_INFINITY,
+        term,
+        #[inline(always)]
+        |largest, term| if term > largest { term } else { largest },
+    )
 }
 
 /// The largest power of two that divides them all.
 #[inline(always)]
 pub fn common_grid(numbers: &[f64]) -> f64 {
-    -largest_of(numbers, #[inline(always)] |number| {
-        let size = number.abs();
-        let without_last_bit = f64::from_bits(size.to_bits() & size.to_bits().wrapping_sub(1));
-        let last_bit = if size == binade(size) { size } else { size - without_last_bit };
-        if size == 0.0 { f64::NEG_INFINITY } else { -last_bit }
-    })
+    -largest_of(
+        numbers,
+        #[inline(always)]
+        |number| {
+            let size = number.abs();
+            let without_last_bit = f64::from_bits(size.to_bits() & size.to_bits().wrapping_sub(1));
+            let last_bit = if size == binade(size) { size } else { size - without_last_bit };
+            if size == 0.0 { f64::NEG_INFINITY } else { -last_bit }
+        },
+    )
 }
 
 /// A number that rises by about 1 with each doubling: the bits of a float are roughly its logarithm.
@@ -70,11 +86,12 @@ pub fn rough_log2(size: f64) -> f64 {
 #[inline(always)]
 pub fn alike(numbers: &[f64], placed: impl Fn(f64) -> (f64, f64)) -> f64 {
     const FREQUENCIES: [f64; 3] = [0.309_016_994_374_947_4, 0.377_438_833_123_346_4, 0.438_719_416_561_673_2];
-    let mut largest = 0.0_f64;
+    let (chunks, rest) = numbers.as_chunks();
+    let (rest, mut largest) = (padded(rest), 0.0_f64);
     for frequency in FREQUENCIES {
         // Triangle waves stand in for the cosine and the sine.
         let mut parts = [[0.0; WIDTH]; 2];
-        let mut turn = #[inline(always)] |chunk: &[f64; WIDTH]| {
+        for chunk in chunks.iter().chain([&rest]) {
             for lane in 0..WIDTH {
                 let (position, weight) = placed(chunk[lane]);
                 let turns = position * frequency;
@@ -83,12 +100,7 @@ pub fn alike(numbers: &[f64], placed: impl Fn(f64) -> (f64, f64)) -> f64 {
                 parts[0][lane] += weight * cosine;
                 parts[1][lane] += weight * (1.0 - cosine.abs()).copysign(angle);
             }
-        };
-        let (chunks, rest) = numbers.as_chunks();
-        for chunk in chunks {
-            turn(chunk);
         }
-        turn(&padded(rest));
         let [real, imaginary] = std::hint::black_box(parts).map(|part| part.iter().sum::<f64>());
         // The length of a turned weight is its sum of parts, since they are triangle waves.
         largest = largest.max(real.abs() + imaginary.abs());
@@ -101,10 +113,14 @@ pub fn alike(numbers: &[f64], placed: impl Fn(f64) -> (f64, f64)) -> f64 {
 #[inline(always)]
 pub fn count_alike(terms: &[f64], spacing: f64) -> f64 {
     let scale = 1.0 / spacing;
-    alike(terms, #[inline(always)] |term| {
-        let position = term.abs() * scale;
-        (position, if position < 0.5 { 2.0 * position } else { 1.0 })
-    })
+    alike(
+        terms,
+        #[inline(always)]
+        |term| {
+            let position = term.abs() * scale;
+            (position, if position < 0.5 { 2.0 * position } else { 1.0 })
+        },
+    )
 }
 
 #[inline(always)]

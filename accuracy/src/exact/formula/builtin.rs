@@ -68,7 +68,7 @@ static INTERNAL: &[Definition] = &[
     primitive("fit_to", &["x", "model"]),
     primitive("repeat_for_pairs", &["x", "model"]).with(PAIRING),
     primitive("is_float", X),
-    primitive("given_or", XY),
+    Definition::new("masked", &["x", "mask"], "where(is_float(mask), x + mask, where(mask, x, -inf))"),
     Definition::new("sloped", &["y", "x", "slope"], "derived_as(y, x * detach(slope))"),
 ];
 
@@ -104,35 +104,43 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     words.chain(Function::all().map(|function| function.name)).chain(MARKS.iter().copied())
 }
 
+pub fn as_reduction(name: &str) -> &str {
+    match name {
+        "max" => "amax",
+        "min" => "amin",
+        _ => name,
+    }
+}
+
 /// The function's own name. `max` and `min` are reductions as in NumPy, or choose between two values as in Python.
 pub fn resolve<'a>(name: &'a str, given: &[Given<'_>], graph: &Graph, offset: usize) -> Parsed<&'a str> {
-    let (reduction, choice) = match name {
-        "max" => ("amax", "maximum"),
-        "min" => ("amin", "minimum"),
+    let reduction = as_reduction(name);
+    let choice = match name {
+        "max" => "maximum",
+        "min" => "minimum",
         _ => return Ok(ALIASES.iter().find(|(aliases, _)| aliases.contains(&name)).map_or(name, |alias| alias.1)),
     };
     let [(None, Value::Node(first), _), (None, Value::Node(second), _)] = given else { return Ok(reduction) };
     match graph.as_decimal(*second).and_then(|text| text.parse::<i32>().ok()) {
         Some(axis) if axis < 0 => Ok(reduction),
-        Some(axis) if graph.as_decimal(*first).is_none() => {
-            mistake(offset, format!("this could mean {choice}(x, {axis}) or {name}(x, axis={axis}); write one of those"))
-        }
+        Some(axis) if graph.as_decimal(*first).is_none() => mistake(
+            offset,
+            format!("this could mean {choice}(x, {axis}) or {name}(x, axis={axis}); write one of those"),
+        ),
         _ => Ok(choice),
     }
 }
 
 pub fn definition(name: &str, author: Author) -> Option<Definition> {
     let internal = if author == Author::Library { INTERNAL } else { &[] };
-    let of_one = Function::named(name).map(|function| function.name).or(MARKS.iter().copied().find(|&mark| mark == name));
+    let of_one =
+        Function::named(name).map(|function| function.name).or(MARKS.iter().copied().find(|&mark| mark == name));
     let listed = PUBLIC.iter().chain(internal).find(|definition| definition.name == name);
     listed.copied().or(of_one.map(|name| primitive(name, X)))
 }
 
 /// The node for a primitive, whose arguments are all in the scope.
 pub fn apply(graph: &mut Graph, definition: &Definition, scope: &Scope) -> Parsed<NodeId> {
-    if definition.name == "given_or" {
-        return scope["x"].node(0).or(scope["y"].node(0));
-    }
     let inputs: Vec<NodeId> = definition.operands.iter().map(|&name| scope[name].node(0)).collect::<Parsed<_>>()?;
     let axes = || scope["axis"].axes(graph, 0);
     let one_axis = |name: &str| match scope[name].axes(graph, 0)?[..] {

@@ -135,7 +135,8 @@ fn through_pointwise(
     let mut share = lowering.template(rule, &[("g", adjoint.node), ("y", id), ("x", x), ("other", other)])?;
     let selects = matches!(op, Pointwise::Maximum | Pointwise::Minimum | Pointwise::Select);
     if adjoint.is_masked && !selects && !matches!(rule, "g" | "-g") {
-        share = lowering.template("where(g == 0 and not isfinite(share), 0, share)", &[("g", adjoint.node), ("share", share)])?;
+        share = lowering
+            .template("where(g == 0 and not isfinite(share), 0, share)", &[("g", adjoint.node), ("share", share)])?;
     }
     Ok(Adjoint { node: lowering.graph.push(Op::SumTo, &[share, x]), is_masked: adjoint.is_masked || selects })
 }

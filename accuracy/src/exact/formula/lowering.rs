@@ -117,7 +117,14 @@ impl Lowering {
         Some(value.clone())
     }
 
-    fn call(&mut self, name: &str, arguments: &[Argument], offset: usize, scope: &Scope, author: Author) -> Parsed<Value> {
+    fn call(
+        &mut self,
+        name: &str,
+        arguments: &[Argument],
+        offset: usize,
+        scope: &Scope,
+        author: Author,
+    ) -> Parsed<Value> {
         let mut given = Vec::with_capacity(arguments.len());
         for Argument { keyword, value } in arguments {
             given.push((keyword.as_deref(), self.value(value, scope, author)?, value.offset));
@@ -128,20 +135,27 @@ impl Lowering {
     #[inline(never)]
     fn apply(&mut self, name: &str, given: Vec<Given<'_>>, offset: usize, author: Author) -> Parsed<Value> {
         let name = builtin::resolve(name, &given, &self.graph, offset)?;
-        let definition = builtin::definition(name, author).or_else(|| self.library.find(name));
-        let Some(definition) = definition else {
+        let Some(definition) = self.library.find(name, author) else {
             return mistake(offset, format!("unknown function `{name}`{}", self.suggestion(name)));
         };
         let scope = self.bound_arguments(&definition, given, offset, author)?;
         let result = match definition.text {
             "" => builtin::apply(&mut self.graph, &definition, &scope).map(Value::Node),
+            // The mask is optional.
+            _ if name == "masked" && matches!(scope["mask"], Value::None) => Ok(scope["x"].clone()),
             text => self.script(text, scope, Author::Library),
         };
         result.map_err(|Mistake { reason, .. }| Mistake { offset, reason })
     }
 
     /// As Python binds them, except that the user's parameters come before the defaults.
-    fn bound_arguments(&mut self, definition: &Definition, given: Vec<Given<'_>>, offset: usize, author: Author) -> Parsed<Scope> {
+    fn bound_arguments(
+        &mut self,
+        definition: &Definition,
+        given: Vec<Given<'_>>,
+        offset: usize,
+        author: Author,
+    ) -> Parsed<Scope> {
         let function = definition.name;
         let names: Vec<&str> = definition.operands.iter().copied().chain(definition.parameter_names()).collect();
         let mut scope = Scope::new();
@@ -170,7 +184,9 @@ impl Lowering {
             if !scope.contains_key(name) {
                 let value = match self.parameter(name, author) {
                     Some(value) => value,
-                    None => self.script(default, scope.clone(), Author::Library).map_err(|inner| Mistake { offset, ..inner })?,
+                    None => self
+                        .script(default, scope.clone(), Author::Library)
+                        .map_err(|inner| Mistake { offset, ..inner })?,
                 };
                 scope.insert(name.into(), value);
             }
@@ -180,8 +196,7 @@ impl Lowering {
 
     fn suggestion(&self, unknown: &str) -> String {
         const NEAR_EDITS: usize = 2;
-        let names = builtin::names().chain(self.library.definitions().map(|definition| definition.name));
-        let nearest = names.map(|name| (edit_distance(unknown, name), name)).min();
+        let nearest = self.library.names().map(|name| (edit_distance(unknown, name), name)).min();
         let near = nearest.filter(|&(edits, _)| edits <= NEAR_EDITS.min(unknown.len() / 2));
         near.map_or(String::new(), |(_, name)| format!("; did you mean `{name}`?"))
     }

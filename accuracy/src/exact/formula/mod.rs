@@ -128,7 +128,8 @@ fn located(what: &str, text: &str, mistake: &Mistake) -> Error {
         breaks => format!("line {}, column {}", breaks + 1, column + 1),
     };
     let indent = column.min(CONTEXT);
-    let line = text.chars().skip(before.len() - indent).take(indent + CONTEXT).take_while(|&character| character != '\n');
+    let line =
+        text.chars().skip(before.len() - indent).take(indent + CONTEXT).take_while(|&character| character != '\n');
     let line: String = line.map(|character| if character.is_control() { ' ' } else { character }).collect();
     Error::refused(format!("cannot read {what} at {place}: {}\n  {line}\n  {}^", mistake.reason, " ".repeat(indent)))
 }
@@ -196,11 +197,22 @@ impl Definition {
 impl Library {
     const EMPTY: Self = Self(&[]);
 
-    pub fn definitions(self) -> impl Iterator<Item = &'static Definition> {
+    fn definitions(self) -> impl Iterator<Item = &'static Definition> {
         self.0.iter().copied().flatten()
     }
 
-    pub fn find(self, name: &str) -> Option<Definition> {
-        self.definitions().find(|definition| definition.name == name).copied()
+    /// The functions that a user may call: those of every formula, and the library's.
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        builtin::names().chain(self.definitions().map(|definition| definition.name))
+    }
+
+    /// One of those.
+    pub fn callable(self, name: &str) -> Option<Definition> {
+        self.names().find(|&known| known == name).and_then(|name| self.find(builtin::as_reduction(name), Author::User))
+    }
+
+    fn find(self, name: &str, author: Author) -> Option<Definition> {
+        builtin::definition(name, author)
+            .or_else(|| self.definitions().find(|definition| definition.name == name).copied())
     }
 }

@@ -92,7 +92,9 @@ pub fn parse(text: &str) -> Parsed<Script> {
             _ if *parser.peek(0) == Token::End => return Ok(Script { steps, result: value }),
             _ if !is_ended => return parser.expected("an operator"),
             Some(name) => steps.push((name, value)),
-            None => return mistake(value.offset, "only the last step may go without a name, as in `m = max(x); x - m`"),
+            None => {
+                return mistake(value.offset, "only the last step may go without a name, as in `m = max(x); x - m`");
+            }
         }
     }
 }

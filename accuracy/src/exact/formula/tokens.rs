@@ -75,7 +75,8 @@ fn word(rest: &[char]) -> (usize, Option<Token>) {
 }
 
 fn number(rest: &[char], offset: usize) -> Parsed<(usize, Option<Token>)> {
-    let digits_from = |start: usize| start + run(&rest[start..], |character| character.is_ascii_digit() || character == '_');
+    let digits_from =
+        |start: usize| start + run(&rest[start..], |character| character.is_ascii_digit() || character == '_');
     let text_of = |characters: &[char]| characters.iter().filter(|&&character| character != '_').collect::<String>();
     let mut length = digits_from(0);
     if rest.get(length) == Some(&'.') {

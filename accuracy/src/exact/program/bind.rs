@@ -34,7 +34,8 @@ pub fn bind(formula: &Formula, operands: &[Signature<'_>], roundings: Roundings,
     for (id, node) in graph.nodes().iter().enumerate() {
         let inputs: Vec<Bound> = node.inputs.iter().map(|&input| bound[input]).collect();
         bound.push(binder.node(id, node, &inputs).map_err(|reason| {
-            let operands: Vec<String> = names.iter().zip(operands).map(|(name, (_, shape))| format!("{name}{shape:?}")).collect();
+            let operands: Vec<String> =
+                names.iter().zip(operands).map(|(name, (_, shape))| format!("{name}{shape:?}")).collect();
             Error::refused(format!("{formula} cannot take {}: {reason}", operands.join(", ")))
         })?);
     }
@@ -100,7 +101,8 @@ impl Binder<'_> {
             }
             (Op::SumOfPairs(pairing), &[input, model]) if builder.length(input) == 2 * builder.length(model) => {
                 let pairs = pairs(*pairing, builder.length(input))?;
-                let members = [0, 1].map(|member| builder.gather(input, pairs.iter().map(|pair| (pair[member], false)).collect()));
+                let members = [0, 1]
+                    .map(|member| builder.gather(input, pairs.iter().map(|pair| (pair[member], false)).collect()));
                 self.pointwise(id, Pointwise::Add, &members, precision)
             }
             (Op::RepeatForPairs(_) | Op::SumOfPairs(_), &[input, _]) => Ok(input),
@@ -140,7 +142,13 @@ impl Binder<'_> {
         Ok(marked)
     }
 
-    fn pointwise(&mut self, id: NodeId, op: Pointwise, inputs: &[Bound], precision: Precision) -> Result<Bound, String> {
+    fn pointwise(
+        &mut self,
+        id: NodeId,
+        op: Pointwise,
+        inputs: &[Bound],
+        precision: Precision,
+    ) -> Result<Bound, String> {
         // A compiler works out a constant exactly, and rounds it once.
         if inputs.iter().all(|&input| self.builder.is_known(input)) {
             return self.builder.pointwise(op, inputs, Noise::NONE);
@@ -173,7 +181,11 @@ impl Binder<'_> {
     fn error_as_accumulator(&self, start: Bound, sum: Bound) -> f64 {
         let (builder, instruction) = (&self.builder, self.builder.instruction(sum));
         let fits = builder.instruction(start).shape.iter().zip(&instruction.shape).all(|(start, sum)| start <= sum);
-        builder.facts(sum).terms.filter(|_| fits).map_or(0.0, |(count, summation)| summation.of_random_terms(count as f64))
+        builder
+            .facts(sum)
+            .terms
+            .filter(|_| fits)
+            .map_or(0.0, |(count, summation)| summation.of_random_terms(count as f64))
     }
 
     fn along(&mut self, along: Along, axes: &[i32], input: Bound, precision: Precision) -> Result<Bound, String> {
@@ -189,13 +201,15 @@ impl Binder<'_> {
     fn sum_noise(&self, terms: Bound, axes: &[usize], along: Along, precision: Precision) -> Noise {
         let instruction = self.builder.instruction(terms);
         let is_dot = along == Along::Sum && instruction.step == Step::Pointwise(Pointwise::Multiply);
-        let cuts = matches!(instruction.inputs[..], [a, b] if is_dot && a != b && self.suit_tensor_cores([a, b], precision));
+        let cuts =
+            matches!(instruction.inputs[..], [a, b] if is_dot && a != b && self.suit_tensor_cores([a, b], precision));
         let has_shared_error = axes.iter().any(|&axis| self.builder.facts(terms).shares_error_along(axis));
         Noise::of_sum(precision, Summation { cuts, has_shared_error, ..Summation::default() })
     }
 
     fn suit_tensor_cores(&self, factors: [usize; 2], precision: Precision) -> bool {
-        precision.is_narrow() || factors.iter().all(|&id| self.builder.facts_of(id).stored_as.is_some_and(Precision::is_narrow))
+        precision.is_narrow()
+            || factors.iter().all(|&id| self.builder.facts_of(id).stored_as.is_some_and(Precision::is_narrow))
     }
 
     fn product(&mut self, a: Bound, b: Bound, precision: Precision) -> Result<Bound, String> {
@@ -207,7 +221,13 @@ impl Binder<'_> {
         self.builder.product(a, b, Noise::of_sum(precision, summation))
     }
 
-    fn product_gradient(&mut self, place: usize, g: Bound, [a, b]: [Bound; 2], precision: Precision) -> Result<Bound, String> {
+    fn product_gradient(
+        &mut self,
+        place: usize,
+        g: Bound,
+        [a, b]: [Bound; 2],
+        precision: Precision,
+    ) -> Result<Bound, String> {
         let matrices = [self.builder.as_rows(a)?, self.builder.as_columns(b)?];
         let g = self.builder.fit(g, &self.builder.product_shape(matrices[0], matrices[1])?)?;
         let other = self.builder.swap_axes(matrices[1 - place], -2, -1)?;
@@ -219,7 +239,7 @@ impl Binder<'_> {
     fn sum_to(&mut self, input: Bound, model: Bound, precision: Precision) -> Result<Bound, String> {
         let (own, wanted) = (&self.builder.instruction(input).shape, &self.builder.instruction(model).shape);
         let axes: Vec<usize> = (0..own.len()).filter(|&axis| wanted[axis] == 1 && own[axis] != 1).collect();
-        let summed = if axes.is_empty() || own.iter().product::<usize>() == wanted.iter().product() {
+        let summed = if axes.is_empty() || own.iter().product::<usize>() == wanted.iter().product::<usize>() {
             input
         } else {
             let noise = self.sum_noise(input, &axes, Along::Sum, precision);

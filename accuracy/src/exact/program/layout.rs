@@ -84,7 +84,7 @@ impl Builder {
     /// Where these axes are in the padded shape. A scalar has one, as in PyTorch.
     pub fn axes(&self, bound: Bound, axes: &[i32]) -> Result<Vec<usize>, String> {
         let rank = bound.rank.max(1) as i32;
-        if let Some(axis) = axes.iter().find(|axis| !(-rank..rank).contains(axis)) {
+        if let Some(axis) = axes.iter().find(|&axis| !(-rank..rank).contains(axis)) {
             return Err(format!("a value of shape {:?} has no axis {axis}", self.shape(bound)));
         }
         let is_chosen = |axis: &i32| axes.is_empty() || axes.contains(axis) || axes.contains(&(axis - rank));
@@ -139,7 +139,8 @@ impl Builder {
     }
 
     fn broadcast(shapes: &[&[usize]]) -> Result<Vec<usize>, String> {
-        let shape = broadcast_shape(shapes).map_err(|_| format!("the shapes {} do not broadcast", list_shapes(shapes)))?;
+        let shape =
+            broadcast_shape(shapes).map_err(|_| format!("the shapes {} do not broadcast", list_shapes(shapes)))?;
         element_count(&shape).map(|_| shape).map_err(|error| error.to_string())
     }
 
@@ -153,7 +154,9 @@ impl Builder {
         let passes_on = |inputs: &[Bound]| inputs.iter().any(|&input| self.facts(input).is_float);
         let is_float = match op {
             Pointwise::Less | Pointwise::AtMost | Pointwise::Equal => false,
-            Pointwise::Select => passes_on(&inputs[1..]) || inputs[1..].iter().any(|&input| self.is_known_but_no_truth(input)),
+            Pointwise::Select => {
+                passes_on(&inputs[1..]) || inputs[1..].iter().any(|&input| self.is_known_but_no_truth(input))
+            }
             _ => self.facts(bound).is_float || passes_on(inputs),
         };
         let last_mark = if op == Pointwise::Mark { noise.relative } else { 0.0 };
@@ -207,7 +210,8 @@ impl Builder {
         let own = self.instruction(input).shape.clone();
         let wanted: Vec<usize> = std::iter::repeat_n(1, self.rank - shape.len()).chain(shape.iter().copied()).collect();
         if own.iter().filter(|&&size| size != 1).eq(wanted.iter().filter(|&&size| size != 1)) {
-            let (mut ones, mut others): (Vec<usize>, Vec<usize>) = (0..self.rank).rev().partition(|&axis| own[axis] == 1);
+            let (mut ones, mut others): (Vec<usize>, Vec<usize>) =
+                (0..self.rank).rev().partition(|&axis| own[axis] == 1);
             let order = wanted.iter().filter_map(|&size| if size == 1 { ones.pop() } else { others.pop() }).collect();
             return Ok(self.permute(input, order, shape.len()));
         }
@@ -219,7 +223,11 @@ impl Builder {
 
     /// The left factor of a product, as a matrix.
     pub fn as_rows(&mut self, a: Bound) -> Result<Bound, String> {
-        if a.rank == 0 { Err("a matrix product takes no scalar".into()) } else { Ok(Bound { rank: a.rank.max(2), ..a }) }
+        if a.rank == 0 {
+            Err("a matrix product takes no scalar".into())
+        } else {
+            Ok(Bound { rank: a.rank.max(2), ..a })
+        }
     }
 
     /// The right factor of a product, as a matrix.

@@ -91,6 +91,21 @@ impl Program {
         self.instructions.len() - 1
     }
 
+    /// The bits of the coarsest rounding that it allows, if it allows any.
+    pub fn fewest_bits(&self) -> Option<u32> {
+        let noises = self.instructions.iter().map(|instruction| instruction.noise);
+        noises.filter(|noise| noise.relative > 0.0).map(|noise| noise.limits.bits).min()
+    }
+
+    /// Whether it is at most one operation on its operands.
+    pub fn is_one_operation(&self) -> bool {
+        let computes = |instruction: &&Instruction| {
+            instruction.known.is_none()
+                && !matches!(instruction.step, Step::Operand(_) | Step::Pointwise(Pointwise::Mark))
+        };
+        self.instructions.iter().filter(computes).count() <= 1
+    }
+
     /// The result's shape, with the ones in front.
     pub fn padded_shape(&self) -> &[usize] {
         &self.instructions[self.root()].shape

@@ -72,7 +72,14 @@ impl Noise {
         library: 0.0,
         of_inputs: [0.0; 2],
         limits: Limits { bits: f64::MANTISSA_DIGITS, min_normal: f64::MIN_POSITIVE, max: f64::MAX },
-        summation: Summation { unit: 0.0, floor: 0.0, cuts: false, has_shared_error: false, marks: [0.0; 2], is_last: false },
+        summation: Summation {
+            unit: 0.0,
+            floor: 0.0,
+            cuts: false,
+            has_shared_error: false,
+            marks: [0.0; 2],
+            is_last: false,
+        },
     };
 
     /// Exactly one rounding.

@@ -34,7 +34,8 @@ fn twin(graph: &mut Graph, id: NodeId) -> Option<NodeId> {
         return Some(logistic(graph, "2", "2", z));
     }
     // 1 − 1/(1 + e^z)
-    if let Some(&[numerator, denominator]) = one_minus(graph, id).and_then(|term| graph.inputs_of(term, Pointwise::Divide))
+    if let Some(&[numerator, denominator]) =
+        one_minus(graph, id).and_then(|term| graph.inputs_of(term, Pointwise::Divide))
         && is_one(graph, numerator)
         && let Some(z) = one_plus(graph, denominator).and_then(|term| argument(graph, term, &EXP))
     {

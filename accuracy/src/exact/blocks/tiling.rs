@@ -1,0 +1,156 @@
+//! Which part of its inputs a part of an instruction needs, and how to cut a result into blocks.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use crate::exact::estimate::{TILE_ROWS, strides_of};
+use crate::exact::program::{Program, Step};
+
+/// Elements in the largest intermediate of a block, so that a few of them fit in the second cache.
+const BLOCK: usize = 1 << 13;
+/// The same for the right factor of a product, which many blocks share.
+const RIGHT_FACTOR: usize = 1 << 19;
+/// Fewer rows or columns would waste a product's loads, or a cache line.
+const MIN_PRODUCT_ROWS: usize = 4 * TILE_ROWS;
+const MIN_PRODUCT_COLUMNS: usize = 128;
+const MIN_COLUMNS: usize = 8;
+
+/// A range along each axis.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Region(Vec<Range<usize>>);
+
+impl Region {
+    fn from_origin(extents: &[usize]) -> Self {
+        Self(extents.iter().map(|&extent| 0..extent).collect())
+    }
+
+    pub fn ranges(&self) -> &[Range<usize>] {
+        &self.0
+    }
+
+    pub fn shape(&self) -> Vec<usize> {
+        self.0.iter().map(Range::len).collect()
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.iter().map(Range::len).product()
+    }
+
+    /// The row-major index of each of its elements, in a tensor of this shape.
+    pub fn indices(&self, shape: &[usize]) -> Vec<usize> {
+        self.0.iter().zip(strides_of(shape)).fold(vec![0], |starts, (range, stride)| {
+            let mut indices = Vec::with_capacity(starts.len() * range.len());
+            starts.iter().for_each(|start| indices.extend(range.clone().map(|place| start + place * stride)));
+            indices
+        })
+    }
+
+    /// With all of these axes of a shape.
+    pub fn widened(&self, axes: &[usize], shape: &[usize]) -> Self {
+        let mut region = self.clone();
+        axes.iter().for_each(|&axis| region.0[axis] = 0..shape[axis]);
+        region
+    }
+
+    pub fn halves(&self, axis: usize) -> [Self; 2] {
+        let Range { start, end } = self.0[axis];
+        [start..start.midpoint(end), start.midpoint(end)..end].map(|half| {
+            let mut region = self.clone();
+            region.0[axis] = half;
+            region
+        })
+    }
+
+    /// Where it lies in a region that holds it.
+    pub fn within(&self, outer: &Self) -> Vec<Range<usize>> {
+        self.0.iter().zip(&outer.0).map(|(own, outer)| own.start - outer.start..own.end - outer.start).collect()
+    }
+
+    /// What this region of an instruction needs of one of its inputs.
+    pub fn of_input(&self, program: &Program, id: usize, place: usize) -> Self {
+        let instruction = &program.instructions[id];
+        let (shape, last) = (&program.instructions[instruction.inputs[place]].shape, self.0.len() - 1);
+        let mut region = match &instruction.step {
+            Step::Along(_, axes) => self.widened(axes, shape),
+            Step::Product => self.widened(&[last - place], shape),
+            Step::Gather(_) => self.widened(&[last], shape),
+            Step::Permute(order) => {
+                let mut region = self.clone();
+                order.iter().zip(&self.0).for_each(|(&axis, range)| region.0[axis] = range.clone());
+                region
+            }
+            _ => self.clone(),
+        };
+        region.0.iter_mut().zip(shape).filter(|(_, size)| **size == 1).for_each(|(range, _)| *range = 0..1);
+        region
+    }
+}
+
+/// For each instruction, the regions that a block of these extents needs.
+fn demands(program: &Program, extents: &[usize]) -> Vec<HashSet<Region>> {
+    let mut demands = vec![HashSet::new(); program.instructions.len()];
+    demands[program.root()].insert(Region::from_origin(extents));
+    for (id, instruction) in program.instructions.iter().enumerate().rev() {
+        let (earlier, own) = demands.split_at_mut(id);
+        for (place, &input) in instruction.inputs.iter().enumerate() {
+            earlier[input].extend(own[0].iter().map(|region| region.of_input(program, id, place)));
+        }
+    }
+    demands
+}
+
+/// The size of the largest intermediate that a smaller extent along this axis would shrink. It is zero if that would
+/// cut through a running sum.
+fn shrinkable(program: &Program, extents: &[usize], axis: usize) -> usize {
+    let mut smaller = extents.to_vec();
+    smaller[axis] -= 1;
+    let mut largest = 0;
+    for ((instruction, before), after) in
+        program.instructions.iter().zip(demands(program, extents)).zip(demands(program, &smaller))
+    {
+        if let Step::Along(op, axes) = &instruction.step
+            && !op.is_reduction()
+            && after.difference(&before).any(|region| region.widened(axes, &instruction.shape) != *region)
+        {
+            return 0;
+        }
+        largest = before.difference(&after).map(Region::count).fold(largest, usize::max);
+    }
+    largest
+}
+
+pub fn blocks(program: &Program) -> Vec<Region> {
+    let shape = program.padded_shape();
+    if shape.contains(&0) {
+        return Vec::new();
+    }
+    let has_product = program.instructions.iter().any(|instruction| instruction.step == Step::Product);
+    let (mut extents, last) = (shape.to_vec(), shape.len() - 1);
+    for axis in 0..=last {
+        let (least, aim) = match (last - axis, has_product) {
+            (0, true) => (MIN_PRODUCT_COLUMNS, RIGHT_FACTOR),
+            (1, true) => (MIN_PRODUCT_ROWS, BLOCK),
+            (0, false) => (MIN_COLUMNS, BLOCK),
+            _ => (1, BLOCK),
+        };
+        while extents[axis] > least && shrinkable(program, &extents, axis) > aim {
+            extents[axis] = extents[axis].div_ceil(2).next_multiple_of(least);
+        }
+    }
+    // The blocks of one range of columns share a product's right factor, so they follow one another.
+    let mut order: Vec<usize> = (0..=last).collect();
+    if has_product {
+        order.swap(last - 1, last);
+    }
+    order.into_iter().fold(vec![Region::from_origin(shape)], |regions, axis| {
+        let (size, extent) = (shape[axis], extents[axis]);
+        let cut = |region: Region| {
+            (0..size).step_by(extent).map(move |start| {
+                let mut part = region.clone();
+                part.0[axis] = start..size.min(start + extent);
+                part
+            })
+        };
+        regions.into_iter().flat_map(cut).collect()
+    })
+}

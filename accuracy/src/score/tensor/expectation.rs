@@ -1,0 +1,174 @@
+//! The exact value and the allowance of every element of a formula's result, block by block.
+
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+
+use rayon::prelude::*;
+
+use super::Options;
+use crate::array::Array;
+use crate::error::Result;
+use crate::exact::{Certifier, Estimate, Estimator, Evaluation, Field, Formula, Mode, Region, Roundings};
+use crate::number::{Class, DType, Format, Target, two_to};
+use crate::score::allowance::{Expected, Gauge};
+use crate::support::{Control, keep_freed_memory};
+
+/// The fast evaluator's bound is doubled, to cover its own roundings.
+pub const BOUND_MARGIN: f64 = 2.0;
+/// It settles an element only if that is at most this many ULP.
+const MAX_DOUBT_ULP: f64 = 1.0 / 32.0;
+
+/// What is known of one element of the result.
+#[derive(Clone, Copy, Debug)]
+pub struct Element {
+    /// In row-major order.
+    pub index: usize,
+    pub expected: Expected,
+    /// Its place in the result's format, or None if it is undecided. `expected` then means nothing.
+    pub target: Option<Target>,
+}
+
+/// A formula with its operands and the dtype of its result.
+pub struct Expectation<'a> {
+    pub(super) evaluation: Evaluation<'a>,
+    pub gauge: Gauge,
+    /// The sign of a zero that a sum gives depends on the order of its terms.
+    has_any_zero: bool,
+    pub(super) control: Control<'a>,
+}
+
+/// The evaluators of one thread.
+pub struct Worker<'a> {
+    expectation: &'a Expectation<'a>,
+    estimators: Vec<(Mode, Estimator<'a>)>,
+    pub certifier: Certifier<'a>,
+}
+
+impl<'a> Expectation<'a> {
+    pub fn new(formula: &Formula, operands: &'a [Array<'_>], result: DType, options: &Options<'a>) -> Result<Self> {
+        let roundings = Roundings::new(result, options.steps)?;
+        let evaluation = Evaluation::new(formula, operands, roundings)?;
+        let gauge = Gauge::new(Format::new(result, options.overflow), evaluation.program(), roundings);
+        Ok(Self { evaluation, gauge, has_any_zero: !formula.is_elementwise(), control: options.control })
+    }
+
+    /// The result's.
+    pub fn shape(&self) -> &[usize] {
+        &self.evaluation.program().shape
+    }
+
+    /// Folds every block of elements into one state for each thread. Which thread gets a block is left to chance.
+    pub fn fold<T: Send>(
+        &self,
+        start: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, &[Element]) + Sync,
+    ) -> Result<Vec<T>> {
+        self.fold_blocks(start, |state, worker, region| {
+            let (field, mut elements) = (worker.estimate(region, Mode::Plain), Vec::with_capacity(region.count()));
+            for (place, index) in self.indices(region).into_iter().enumerate() {
+                elements.push(worker.element(index, field.get(place))?);
+            }
+            visit(state, &elements);
+            Ok(())
+        })
+    }
+
+    /// The exact value and the reach of every element, in row-major order. An undecided one has an infinite reach.
+    pub fn all(&self) -> Result<Vec<Expected>> {
+        let undecided = Expected { reach: f64::INFINITY, ..Expected::of_f64(f64::NAN) };
+        let all = std::sync::Mutex::new(vec![undecided; self.shape().iter().product()]);
+        self.fold(
+            || (),
+            |(), elements| {
+                let mut all = all.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+                elements
+                    .iter()
+                    .filter(|element| element.target.is_some())
+                    .for_each(|element| all[element.index] = element.expected);
+            },
+        )?;
+        Ok(all.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner()))
+    }
+
+    pub(super) fn indices(&self, region: &Region) -> Vec<usize> {
+        region.indices(self.evaluation.program().padded_shape())
+    }
+
+    pub(super) fn worker(&self) -> Worker<'_> {
+        Worker { expectation: self, estimators: Vec::new(), certifier: self.evaluation.certifier() }
+    }
+
+    pub(super) fn fold_blocks<T: Send>(
+        &self,
+        start: impl Fn() -> T + Sync,
+        visit: impl Fn(&mut T, &mut Worker<'_>, &Region) -> Result<()> + Sync,
+    ) -> Result<Vec<T>> {
+        keep_freed_memory();
+        let (blocks, total) = (self.evaluation.blocks(), self.shape().iter().product::<usize>() as u64);
+        let (next, done, has_failed) = (AtomicUsize::new(0), AtomicU64::new(0), AtomicBool::new(false));
+        let work = |_| {
+            let (mut state, mut worker) = (start(), self.worker());
+            while let Some(region) =
+                blocks.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !has_failed.load(Ordering::Relaxed))
+            {
+                let outcome = self.control.proceed().and_then(|()| visit(&mut state, &mut worker, region));
+                outcome.inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;
+                worker.certifier.tidy();
+                let count = region.count() as u64;
+                (self.control.progress)(done.fetch_add(count, Ordering::Relaxed) + count, total);
+            }
+            Ok(state)
+        };
+        (0..rayon::current_num_threads().min(blocks.len())).into_par_iter().map(work).collect()
+    }
+
+    /// The place of an estimate in the format, if its bound leaves no doubt about that.
+    #[inline]
+    pub(super) fn settled(&self, estimate: Estimate) -> Option<Target> {
+        let (Estimate { value, bound, .. }, format) = (estimate, self.gauge.format);
+        if format.precision > f32::MANTISSA_DIGITS {
+            return None;
+        }
+        let (target, doubt) = (Target::of_f64(value, format), BOUND_MARGIN * bound);
+        let is_sure = bound == 0.0
+            || match target.class {
+                Class::Nan | Class::Infinite => false,
+                Class::Overflow => value.abs() > 2.0 * format.max() + if estimate.is_huge() { 0.0 } else { doubt },
+                _ => doubt * two_to(-target.ulp_exponent) < MAX_DOUBT_ULP.min(0.5 - target.offset.abs()),
+            };
+        let any_sign = (value.abs() <= doubt && !estimate.is_huge()) && (bound != 0.0 || self.has_any_zero);
+        is_sure.then_some(Target { any_sign, ..target })
+    }
+}
+
+impl Worker<'_> {
+    pub fn estimate(&mut self, region: &Region, mode: Mode) -> Rc<Field> {
+        let place = self.estimators.iter().position(|(known, _)| *known == mode).unwrap_or_else(|| {
+            self.estimators.push((mode, self.expectation.evaluation.estimator(mode)));
+            self.estimators.len() - 1
+        });
+        self.estimators[place].1.estimate(region)
+    }
+
+    /// By the estimate if that settles it, and otherwise by MPFR.
+    #[inline]
+    pub fn element(&mut self, index: usize, estimate: Estimate) -> Result<Element> {
+        match self.expectation.settled(estimate) {
+            Some(target) => {
+                let expected = Expected { reach: estimate.reach, ..Expected::of_f64(estimate.value) };
+                Ok(Element { index, expected, target: Some(target) })
+            }
+            None => self.certified(index, estimate),
+        }
+    }
+
+    pub fn certified(&mut self, index: usize, estimate: Estimate) -> Result<Element> {
+        let Expectation { gauge, has_any_zero, control, .. } = self.expectation;
+        control.proceed()?;
+        let exact = self.certifier.decide(index, gauge.format);
+        let target = Target::of_exact(&exact, gauge.format);
+        let any_sign = target.any_sign || *has_any_zero && target.class == Class::Zero;
+        let expected = gauge.reaching(Expected::of_enclosed(&exact), estimate);
+        Ok(Element { index, expected, target: exact.is_known.then_some(Target { any_sign, ..target }) })
+    }
+}
