@@ -122,6 +122,10 @@ pub enum Setting {
     Ranges,
     /// Families or sizes of matrices.
     Families,
+    /// Shapes of drawn tensors.
+    Shapes,
+    /// MPFR for every input.
+    Unscreened,
     /// A shard or a checkpoint.
     Pieces,
     /// Leave to flush subnormals.
@@ -133,9 +137,11 @@ pub enum Setting {
 impl Setting {
     fn describe(self) -> &'static str {
         match self {
-            Self::Plan => "a plan here, since its inputs are matrices or are given",
+            Self::Plan => "a plan here, since its inputs are whole tensors or are given",
             Self::Ranges => "ranges, which are for elementwise functions",
             Self::Families => "families or sizes, which are for drawn matrices",
+            Self::Shapes => "shapes here: they are for the tensors that are drawn for a formula",
+            Self::Unscreened => "MPFR alone, which is too slow for whole tensors",
             Self::Pieces => "shards or checkpoints here: they are for elementwise functions on drawn inputs",
             Self::Flush => "leave to flush, since flushes are not counted in matrices",
             Self::ResultDType => "a result dtype other than the one that its results have",

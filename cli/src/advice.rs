@@ -32,8 +32,10 @@ fn in_flags(remedy: Remedy) -> String {
         }
         Remedy::NameSubject => "name one with --subject, or score its results with --input and --result".into(),
         Remedy::GiveResult => "save the result, and give it with --result".into(),
-        Remedy::NameLimit => "give it one with --max-ulp".into(),
-        Remedy::LeaveOut(Setting::Plan | Setting::Ranges) => "choose matrices with --family and --size".into(),
+        Remedy::NameLimit => "give it one with --max-ulp or --require".into(),
+        Remedy::LeaveOut(Setting::Plan | Setting::Ranges) => "choose matrices with --family and --size, and other tensors with --shape".into(),
+        Remedy::LeaveOut(Setting::Shapes) => "leave out --shape".into(),
+        Remedy::LeaveOut(Setting::Unscreened) => "leave out --oracle".into(),
         Remedy::LeaveOut(Setting::Families) => "--family and --size are for matrix_exp".into(),
         Remedy::LeaveOut(Setting::Pieces) => "leave out --shard, --resume and --checkpoints".into(),
         Remedy::LeaveOut(Setting::Flush) => "leave out --flush".into(),

@@ -3,6 +3,7 @@
 mod advice;
 mod alerts;
 mod commands;
+mod grading;
 mod options;
 mod outcome;
 mod paths;
@@ -34,6 +35,7 @@ const AFTER_HELP: &str = "Examples:
   ulplab explain exp 8.875 --dtype bf16 --got 7136              is this result right?
   ulplab audit exp --input x.npy --result y.npy --max-ulp 1     are all of these?
   ulplab audit exp --dtype f32 --subject c:./mine.so:my_exp     how wrong is my kernel, and why?
+  ulplab audit softmax --dtype bf16 --subject torch:k.py:f      a rounding, or a bug?
   ulplab tolerances --op exp --dtype bf16                       which rtol and atol?
   ulplab report                                                 everything about our kernels
 

@@ -7,6 +7,7 @@ use ulplab_accuracy::{Audit, DType, Depth, reference};
 use ulplab_kernels::{Mode, ops};
 use ulplab_reports::Record;
 
+use crate::grading::Terms;
 use crate::options::Common;
 use crate::subjects::{Chosen, Outside};
 use crate::terminal;
@@ -16,9 +17,9 @@ pub const NOTHING_CHOSEN: &str =
 
 #[derive(Args)]
 pub struct Selection {
-    /// Only these ops
-    #[arg(long, value_delimiter = ',', value_parser = parse_op)]
-    op: Vec<String>,
+    /// Only these ops: names, or formulas
+    #[arg(long, value_parser = parse_ops, allow_hyphen_values = true)]
+    op: Vec<Vec<String>>,
     /// Only these dtypes
     #[arg(long, value_delimiter = ',')]
     pub dtype: Vec<DType>,
@@ -26,20 +27,30 @@ pub struct Selection {
     #[arg(long)]
     pub subject: Vec<String>,
     #[command(flatten)]
+    pub terms: Terms,
+    #[command(flatten)]
     pub outside: Outside,
 }
 
-fn parse_op(name: &str) -> ulplab_accuracy::Result<String> {
-    ops::entry(name).map(|op| op.name().into()).or_else(|_| reference::find(name).map(|found| found.name().into()))
+/// Names with commas between them, or one formula, each as a record writes it.
+fn parse_ops(text: &str) -> ulplab_accuracy::Result<Vec<String>> {
+    let parse = |text: &str| {
+        ops::entry(text).map(|op| op.name().into()).or_else(|_| reference::find(text).map(|found| found.name().into()))
+    };
+    if text.contains('(') { parse(text).map(|op| vec![op]) } else { text.split(',').map(parse).collect() }
 }
 
 impl Selection {
+    fn ops(&self) -> impl Iterator<Item = &str> {
+        self.op.iter().flatten().map(String::as_str)
+    }
+
     pub fn is_given(&self) -> bool {
-        !(self.op.is_empty() && self.dtype.is_empty() && self.subject.is_empty())
+        !(self.op.is_empty() && self.dtype.is_empty() && self.subject.is_empty()) || self.terms.is_given()
     }
 
     pub fn has(&self, op: &str, dtype: &str) -> bool {
-        (self.op.is_empty() || self.op.iter().any(|chosen| chosen == op))
+        (self.op.is_empty() || self.ops().any(|chosen| chosen == op))
             && (self.dtype.is_empty() || self.dtype.iter().any(|chosen| chosen.name() == dtype))
     }
 
@@ -47,12 +58,13 @@ impl Selection {
         let is_named = |subject: &String| is_named(record, subject);
         self.has(&record.op, &record.dtype)
             && has_mode(record, common.mode)
+            && (!self.terms.is_given() || self.terms.are_those_of(record))
             && (self.subject.is_empty() || self.subject.iter().any(is_named))
     }
 
     /// An op, dtype or subject that was named, and that none of these records has.
     pub fn unmatched(&self, records: &[Record]) -> Option<&str> {
-        let ops = self.op.iter().map(String::as_str).filter(|&op| !records.iter().any(|record| record.op == op));
+        let ops = self.ops().filter(|&op| !records.iter().any(|record| record.op == op));
         let dtypes = self
             .dtype
             .iter()
@@ -64,15 +76,16 @@ impl Selection {
 
     /// The one op of the named subjects, and those, started.
     pub fn subjects(&self, common: &Common) -> Result<(&str, Vec<Chosen>)> {
-        let [op] = &self.op[..] else { bail!("a subject computes one function, so name one --op") };
+        let [op] = self.ops().collect::<Vec<_>>()[..] else { bail!("a subject computes one function, so name one --op") };
         ensure!(!self.dtype.is_empty(), "name the subject's dtypes with --dtype");
         let chosen: Vec<Chosen> =
             self.subject.iter().map(|text| self.outside.choose(text, common, None, 1)).collect::<Result<_>>()?;
-        Chosen::check_flags(&chosen, common).map(|()| (op.as_str(), chosen))
+        Chosen::check_flags(&chosen, common).map(|()| (op, chosen))
     }
 
     /// Those of our own kernels.
     pub fn planned(&self, common: &Common, depth: Depth) -> Result<Vec<Planned>> {
+        ensure!(!self.terms.is_given(), "--set, --steps and --shape are for the audits of a --subject");
         let mut audits = survey::audits(common.context()?, common.mode, common.device()?, depth);
         audits.retain(|audit| self.has(audit.op(), audit.dtype().name()));
         Ok(audits)
@@ -90,6 +103,21 @@ impl Selection {
         self.audit_subjects(op, &chosen, common, depth, known)
     }
 
+    /// The allowance of each op in each dtype, if no subject is named and every op is a formula or is for tensors.
+    pub fn allowances(&self, common: &Common) -> Result<Option<Vec<Record>>> {
+        let is_built_in = |op: &str| reference::all().iter().any(|known| known.name() == op) || ops::entry(op).is_ok();
+        if self.op.is_empty() || !self.subject.is_empty() || self.ops().any(is_built_in) {
+            return Ok(None);
+        }
+        ensure!(!self.dtype.is_empty(), "name the dtypes with --dtype");
+        common.refuse_kernel_flags("without --subject no kernel is run")?;
+        let allowance = |op, dtype: DType| {
+            let audit = self.terms.apply(Audit::against(self.terms.reference(op)?));
+            Ok(audit.overflow(common.overflow).seed(common.seed).allowance(dtype)?)
+        };
+        self.ops().flat_map(|op| self.dtype.iter().map(move |&dtype| allowance(op, dtype))).collect::<Result<_>>().map(Some)
+    }
+
     pub fn audit_subjects(
         &self,
         op: &str,
@@ -100,7 +128,7 @@ impl Selection {
     ) -> Result<Vec<Record>> {
         let all = self.dtype.iter().flat_map(|&dtype| self.subject.iter().zip(chosen).map(move |each| (dtype, each)));
         let is_known = |dtype: DType, name: &str| {
-            known.iter().any(|record| record.dtype == dtype.name() && is_named(record, name))
+            known.iter().any(|record| record.dtype == dtype.name() && is_named(record, name) && self.terms.are_those_of(record))
         };
         let audits: Vec<_> = all.filter(|(dtype, (name, _))| !is_known(*dtype, name)).collect();
         terminal::audit_each(
@@ -108,7 +136,7 @@ impl Selection {
             false,
             |(dtype, (name, _))| format!("{name} {dtype}"),
             |&(dtype, (_, subject)), progress| {
-                let audit = Audit::usual(reference::find(op)?, dtype, depth);
+                let audit = self.terms.apply(Audit::usual(self.terms.reference(op)?, dtype, depth));
                 let audit = audit.overflow(common.overflow).seed(common.seed).progress(progress);
                 subject.audited(op, None, common, |subject| audit.run(subject, dtype))
             },

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use ulplab_accuracy::external::{External, Options};
-use ulplab_accuracy::reference::{self, Metric};
+use ulplab_accuracy::reference::{self, Metric, Reference};
 use ulplab_accuracy::{Array, DType, Subject, Ulplab};
 use ulplab_bench::suite::USUAL_NORM;
 use ulplab_bench::{Layout, Timed, Timer, Workload};
@@ -20,7 +20,8 @@ pub const HELP: &str = "Subjects:
   ulplab, ulplab:fast, ulplab:avx2   our kernel
   c:libm.so.6:expf                   T f(T) or T f(T, T) in a shared library
   c-array:./mine.so:vexp             void f(const T *x, [const T *y,] T *out, size_t n)
-  cuda:mine.cu:vexp                  a __global__ function with those arguments
+  c-tensor:./mine.so:softmax         void f(const T *x, …, const Shape *shapes, R *out, size_t n)
+  cuda:mine.cu:vexp, cuda-tensor:…   a __global__ function with those arguments
   torch:torch.exp, numpy:scipy.special.xlogy, jax:mine.py:my_exp
                                      a Python function of that library's arrays";
 
@@ -103,21 +104,19 @@ pub fn workload(op: &str, dtype: ulplab_kernels::DType, layout: Layout, size: u6
     if ops::entry(op).is_ok() {
         return Ok(Workload::new(op, dtype, layout, size)?);
     }
-    let name = reference::find(op)?.name().to_owned();
-    let function =
-        reference::all().iter().find(|known| known.name() == name).context("only built-in functions are timed")?;
+    let function = reference::find(op)?;
     let typical = function.typical().with_context(|| format!("{op} is not timed element by element"))?;
     anyhow::ensure!(layout == Layout::Contiguous, "{op} is timed in the contiguous layout only");
-    Ok(Workload::of_function(function.name(), &typical, dtype, size)?)
+    Ok(Workload::of_function(function.name().to_owned().leak(), &typical, dtype, size)?)
 }
 
-/// What a report times named subjects on.
-pub fn usual_workload(op: &str, dtype: ulplab_kernels::DType) -> Result<Workload> {
-    match reference::find(op)?.metric() {
-        Metric::Normwise => {
-            Ok(Workload::of_matrices(op, dtype, MatrixBatch { count: 4096, size: 4, norm: USUAL_NORM })?)
-        }
-        _ => workload(op, dtype, Layout::Contiguous, 1 << 20),
+/// What a report times named subjects on. None for a reference of tensors, which has no usual size.
+pub fn usual_workload(reference: &Reference, dtype: ulplab_kernels::DType) -> Result<Option<Workload>> {
+    let (op, matrices) = (reference.name(), MatrixBatch { count: 4096, size: 4, norm: USUAL_NORM });
+    match reference.metric() {
+        Metric::Normwise => Ok(Some(Workload::of_matrices(op, dtype, matrices)?)),
+        Metric::Elementwise => workload(op, dtype, Layout::Contiguous, 1 << 20).map(Some),
+        _ => Ok(None),
     }
 }
 

@@ -23,7 +23,7 @@ mod render;
 
 pub use error::{Error, Result};
 pub use model::{
-    ArrayRead, Bin, Case, Environment, FORMAT, Fault, FaultCount, Finding, HotRange, Limit, MatrixBatch, MatrixCase,
+    Allowed, ArrayRead, Bin, Case, Draw, Environment, FORMAT, Fault, FaultCount, Finding, Footnote, Grade, HotRange, Limit, MatrixBatch, MatrixCase,
     Percentile, Profile, Record, Results, Settings, ShardState, Timing, history, verdict,
 };
 pub use notation::{beside, change, fine_ulp_text, grouped, parse_count, printable, ulp_text, ulp_texts};

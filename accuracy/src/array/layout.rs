@@ -20,6 +20,11 @@ pub fn element_count(shape: &[usize]) -> Result<usize> {
         .ok_or_else(|| Error::refused(format!("the size overflows for the shape {shape:?}")))
 }
 
+/// The index of the element at this place in row-major order.
+pub fn index_of(place: usize, shape: &[usize]) -> Vec<usize> {
+    (0..shape.len()).map(|axis| place / shape[axis + 1..].iter().product::<usize>() % shape[axis]).collect()
+}
+
 /// The shapes, for a message.
 pub fn list_shapes(shapes: &[&[usize]]) -> String {
     shapes.iter().map(|shape| format!("{shape:?}")).collect::<Vec<_>>().join(" and ")

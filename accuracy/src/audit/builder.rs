@@ -3,13 +3,15 @@
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 
-use ulplab_reports::Limit;
+use ulplab_reports::{Grade, Limit};
 
 use super::shard::Shard;
 use crate::error::Result;
 use crate::number::{DType, Overflow};
 use crate::plan::Plan;
 use crate::reference::{self, Reference};
+use crate::exact::Precision;
+use crate::score::Terms;
 use crate::support::{Control, Progress};
 
 /// Where an audit saves its work: every half minute, and when it is cancelled. It removes that once it is done.
@@ -46,8 +48,9 @@ pub struct Audit<'a> {
     pub(super) seed: u64,
     pub(super) limit: Option<Limit>,
     pub(super) screen: bool,
-    pub(super) allow_flush: bool,
-    pub(super) overflow: Overflow,
+    pub(super) terms: Terms,
+    pub(super) required: Option<Grade>,
+    pub(super) shapes: Vec<Vec<usize>>,
     pub(super) control: Control<'a>,
     pub(super) result: Option<DType>,
     pub(super) probe: bool,
@@ -56,7 +59,7 @@ pub struct Audit<'a> {
 }
 
 impl<'a> Audit<'a> {
-    /// An audit against the reference function of this name.
+    /// An audit against the reference of this name or formula.
     pub fn new(op: &str) -> Result<Self> {
         reference::find(op).map(Self::against)
     }
@@ -73,8 +76,9 @@ impl<'a> Audit<'a> {
             seed: 0,
             limit: None,
             screen: true,
-            allow_flush: false,
-            overflow: Overflow::default(),
+            terms: Terms::default(),
+            required: None,
+            shapes: Vec::new(),
             control: Control::default(),
             result: None,
             probe: true,
@@ -119,6 +123,21 @@ impl<'a> Audit<'a> {
         Self { limit: Some(Limit { max_ulp, correctly_rounded: false }), ..self }
     }
 
+    /// Fails the audit unless it has this grade or a better one.
+    pub fn require(self, grade: Grade) -> Self {
+        Self { required: Some(grade), ..self }
+    }
+
+    /// Lets every step of the reference round to this. By default they are f32, or f64 for a result of f64.
+    pub fn steps(self, steps: Precision) -> Self {
+        Self { terms: Terms { steps: Some(steps), ..self.terms }, ..self }
+    }
+
+    /// Draws tensors of these shapes, if any are given: one for each operand, or only the first operand's.
+    pub fn shapes(self, shapes: &[Vec<usize>]) -> Self {
+        Self { shapes: shapes.into(), ..self }
+    }
+
     /// Whether plain f64 may settle the inputs that it safely can. Without it, MPFR scores every one.
     pub fn screen(self, screen: bool) -> Self {
         Self { screen, ..self }
@@ -126,12 +145,12 @@ impl<'a> Audit<'a> {
 
     /// Whether a subject that flushes subnormals may still pass. They are counted either way.
     pub fn allow_flush(self, allow_flush: bool) -> Self {
-        Self { allow_flush, ..self }
+        Self { terms: Terms { allows_flush: allow_flush, ..self.terms }, ..self }
     }
 
     /// What an overflow should give in `f8e4m3fn`.
     pub fn overflow(self, overflow: impl Into<Overflow>) -> Self {
-        Self { overflow: overflow.into(), ..self }
+        Self { terms: Terms { overflow: overflow.into(), ..self.terms }, ..self }
     }
 
     /// Reports progress, from any thread.

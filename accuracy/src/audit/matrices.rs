@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
-use ulplab_reports::{Limit, MatrixCase, Record};
+use ulplab_reports::{Grade, Limit, MatrixCase, Record};
 
 use super::builder::Audit;
 use crate::array::{Array, list_shapes};
@@ -82,9 +82,10 @@ fn measure(audit: &Audit, heading: Record, subject: Option<&dyn Subject>, comput
     let done = AtomicU64::new(0);
     let case = |(drawn, result): &Computed| {
         audit.control.proceed()?;
-        let scored = normwise::score(&drawn.operands, result, audit.overflow, audit.with_conditions)?;
+        let scored = normwise::score(&drawn.operands, result, audit.terms.overflow, audit.with_conditions)?;
+        let standing = normwise::Standing::new(&drawn.operands, result, &scored, audit.terms)?;
         (audit.control.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, computed.len() as u64);
-        Ok(MatrixCase {
+        let case = MatrixCase {
             family: drawn.family.into(),
             form: drawn.form.map(String::from),
             size: result.shape()[0] as u64,
@@ -92,14 +93,24 @@ fn measure(audit: &Audit, heading: Record, subject: Option<&dyn Subject>, comput
             condition: scored.condition,
             error: scored.error.unwrap_or_default(),
             fault: scored.error.err(),
-        })
+        };
+        Ok((case, standing))
     };
-    let matrices: Vec<MatrixCase> = computed.par_iter().with_max_len(1).map(case).collect::<Result<_>>()?;
+    let (matrices, standings): (Vec<MatrixCase>, Vec<normwise::Standing>) = computed.par_iter().with_max_len(1).map(case).collect::<Result<_>>()?;
     let max_ulp = matrices.iter().filter_map(|case| case.error).fold(0.0, f64::max);
     let limit =
         |(_, result): &Computed| audit.limit.or_else(|| subject?.claim(result.dtype(), result.dtype(), result.shape()));
     let limits: Option<Vec<Limit>> = computed.iter().map(limit).collect();
+    let beyond = standings.iter().filter(|standing| standing.is_beyond).count() as u64;
+    let grade = match beyond {
+        1.. => Grade::BeyondRounding,
+        _ if standings.iter().any(|standing| standing.rejects_zero) => Grade::Rounding,
+        _ => Grade::Inconclusive,
+    };
     Ok(Record {
+        grade: Some(grade),
+        beyond_rounding: Some(beyond),
+        step_bits: standings.iter().map(|standing| standing.step_bits).min().flatten(),
         count: computed.len() as u64,
         max_ulp,
         special_mismatches: matrices.iter().filter(|case| case.fault.is_some()).count() as u64,

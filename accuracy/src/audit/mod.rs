@@ -7,6 +7,7 @@ mod matrices;
 mod pipeline;
 mod presets;
 mod shard;
+mod tensors;
 
 pub use assertion::assert_accurate;
 pub use builder::{Audit, Checkpoints};
@@ -14,4 +15,5 @@ pub use elementwise::merge;
 pub(crate) use elementwise::{WrongResults, parse_list, region_name};
 pub use presets::{Depth, repeat};
 pub use shard::Shard;
+pub(crate) use tensors::ordinary_values;
 pub(crate) use shard::refuse_shard;

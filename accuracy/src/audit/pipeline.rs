@@ -3,28 +3,65 @@
 use ulplab_reports::{Record, Settings};
 
 use super::builder::Audit;
-use super::{elementwise, matrices};
+use super::{elementwise, matrices, tensors};
 use crate::array::{Array, ToArray};
 use crate::error::{Error, Result, Setting};
 use crate::files::{Given, Source, share_shape};
 use crate::number::DType;
 use crate::plan::Plan;
-use crate::reference::{Definition, Metric, References};
+use crate::reference::{Definition, MatrixFunction, References, Written};
 use crate::subject::Subject;
 
 /// The most elements that a subject is given in one call.
 const MAX_CALL: u64 = 1 << 28;
 
+/// How an audit measures.
+#[derive(Clone, Copy)]
+enum Method<'a> {
+    Points,
+    Matrices(MatrixFunction),
+    Tensors(&'a Written),
+}
+
 impl Audit<'_> {
-    /// Measures `subject` on operands of `dtype` that the lab chooses.
+    /// An elementwise formula can be tried either way. It gets tensors if its name or the shapes ask for those, and
+    /// no setting for points is made.
+    fn method(&self) -> Method<'_> {
+        let has_points = self.plan != Plan::Auto || !self.ranges.is_empty() || self.shard.is_some() || !self.screen;
+        match (&self.reference.0, self.reference.written()) {
+            (Definition::Matrix(function), _) => Method::Matrices(*function),
+            (Definition::Tensor(written), _) => Method::Tensors(written),
+            (_, Some(written)) if !self.shapes.is_empty() || written.is_for_tensors && !has_points => Method::Tensors(written),
+            _ => Method::Points,
+        }
+    }
+
+    /// Whether [`run`](Self::run) can use [`checkpoints`](Self::checkpoints).
+    pub fn is_resumable(&self) -> bool {
+        matches!(self.method(), Method::Points)
+    }
+
+    /// Measures `subject` on operands of `dtype` that the lab chooses. Drawn targets are i64, and masks bool.
     pub fn run(&self, subject: &dyn Subject, dtype: impl Into<DType>) -> Result<Record> {
+        self.run_mixed(subject, &[dtype.into()])
+    }
+
+    /// The same, with one dtype for all operands or one for each.
+    pub fn run_mixed(&self, subject: &dyn Subject, dtypes: &[DType]) -> Result<Record> {
         self.check_settings(false)?;
-        let dtypes = vec![dtype.into(); self.reference.operand_names().len()];
+        let named = dtypes;
+        let dtypes = if let &[dtype] = named { vec![dtype; self.reference.operand_names().len()] } else { named.to_vec() };
+        self.reference.check_arity(dtypes.len())?;
         let result = self.result_dtype_of(subject, &dtypes)?;
-        let heading = self.heading(&dtypes, result, Some(subject))?;
-        judged(match self.reference.0 {
-            Definition::Elementwise(_) => elementwise::drawn(self, heading, subject, &dtypes, result),
-            Definition::Matrix(function) => matrices::drawn(self, heading, subject, function, dtypes[0]),
+        let heading = |dtypes: &[DType]| self.heading(dtypes, result, Some(subject));
+        judged(match self.method() {
+            Method::Points => elementwise::drawn(self, heading(&dtypes)?, subject, &dtypes, result),
+            Method::Matrices(function) => matrices::drawn(self, heading(&dtypes)?, subject, function, dtypes[0]),
+            Method::Tensors(written) => {
+                self.reference.check_dtypes(&dtypes, result)?;
+                let plan = tensors::plan(self, written, named, result)?;
+                tensors::drawn(self, heading(plan.dtypes())?, subject, written, &plan, result)
+            }
         })
     }
 
@@ -56,18 +93,24 @@ impl Audit<'_> {
         self.check_settings(true)?;
         share_shape(operands.iter_mut().collect())?;
         let mut shape = self.reference.result_shape(&operands.iter().map(Source::shape).collect::<Vec<_>>())?;
+        let is_elementwise = self.reference.function().is_some();
         // Not every library takes an array with no dimension.
-        shape.resize(shape.len().max(1), 1);
+        shape.resize(shape.len().max(is_elementwise.into()), 1);
         match shape.iter().map(|&size| size as f64).product() {
             0.0 => return Err(Error::NoInputs("the operands have no elements".into())),
             count if count > MAX_CALL as f64 => return Err(Error::TooLargeForACall { count, limit: MAX_CALL }),
             _ => {}
         }
-        let whole = operands.into_iter().map(|operand| Ok(operand.into_array()?.broadcast_to(&shape)));
-        let operands: Vec<Array> = whole.collect::<Result<_>>()?;
+        let mut operands: Vec<Array> = operands.into_iter().map(Source::into_array).collect::<Result<_>>()?;
         let own = operands[0].dtype();
         let is_kept = own.is_floating() && operands.iter().all(|operand| operand.dtype() == own);
-        let result = subject.evaluate_checked(&operands, &shape, self.result.or(is_kept.then_some(own)))?;
+        let dtype = self.result.or(is_kept.then_some(own));
+        let result = if let Method::Tensors(written) = self.method() {
+            tensors::call(subject, written, &operands, dtype)?
+        } else {
+            operands = operands.into_iter().map(|operand| operand.broadcast_to(&shape)).collect();
+            subject.evaluate_checked(&operands, &shape, dtype)?
+        };
         self.measure(operands.into_iter().map(Source::from).collect(), result.into(), Some(subject))
     }
 
@@ -83,9 +126,10 @@ impl Audit<'_> {
         }
         let dtypes: Vec<DType> = operands.iter().map(Source::dtype).collect();
         let heading = Record { inputs: "given".into(), ..self.heading(&dtypes, result.dtype(), subject)? };
-        judged(match self.reference.0 {
-            Definition::Elementwise(_) => elementwise::given(self, heading, subject, operands, result),
-            Definition::Matrix(_) => matrices::given(self, heading, subject, operands, result),
+        judged(match self.method() {
+            Method::Points => elementwise::given(self, heading, subject, operands, result),
+            Method::Matrices(_) => matrices::given(self, heading, subject, operands, result),
+            Method::Tensors(written) => tensors::given(self, heading, subject, written, operands, result),
         })
     }
 
@@ -100,13 +144,17 @@ impl Audit<'_> {
         }
         // A record knows its reference by name alone.
         References::default().with(&self.reference)?;
-        let is_elementwise = self.reference.metric() == Metric::Elementwise;
+        let method = self.method();
+        let [has_points, has_matrices] = [matches!(method, Method::Points), matches!(method, Method::Matrices(_))];
+        let has_tensors = !has_points && !has_matrices;
         let settings = [
-            (Setting::Plan, self.plan != Plan::Auto, is_elementwise && !is_given),
-            (Setting::Ranges, !self.ranges.is_empty(), is_elementwise),
-            (Setting::Families, !self.families.is_empty() || !self.sizes.is_empty(), !is_elementwise && !is_given),
-            (Setting::Pieces, self.shard.is_some() || self.checkpoints.is_some(), is_elementwise && !is_given),
-            (Setting::Flush, self.allow_flush, is_elementwise),
+            (Setting::Plan, self.plan != Plan::Auto, has_points && !is_given),
+            (Setting::Ranges, !self.ranges.is_empty(), has_points),
+            (Setting::Families, !self.families.is_empty() || !self.sizes.is_empty(), has_matrices && !is_given),
+            (Setting::Shapes, !self.shapes.is_empty(), has_tensors && !is_given),
+            (Setting::Pieces, self.shard.is_some() || self.checkpoints.is_some(), has_points && !is_given),
+            (Setting::Flush, self.terms.allows_flush, !has_matrices),
+            (Setting::Unscreened, !self.screen, !has_tensors),
         ];
         let unusable = settings.into_iter().find(|&(_, is_set, is_usable)| is_set && !is_usable);
         unusable.map_or(Ok(()), |(setting, ..)| Err(self.unused(setting)))
@@ -114,13 +162,18 @@ impl Audit<'_> {
 
     fn result_dtype_of(&self, subject: &dyn Subject, dtypes: &[DType]) -> Result<DType> {
         let dtype = dtypes[0];
-        match (self.reference.metric(), self.result) {
-            (Metric::Normwise, _) if !dtype.is_floating() => {
+        match (self.method(), self.result) {
+            (Method::Matrices(_), _) if !dtype.is_floating() => {
                 Err(Error::Operand { op: self.reference.name().into(), dtype: dtype.name() })
             }
-            (Metric::Normwise, Some(named)) if named != dtype => Err(self.unused(Setting::ResultDType)),
-            (_, None) if !dtype.is_floating() => {
-                let ones = vec![Array::from_bits([1].into_iter(), dtype); dtypes.len()];
+            (Method::Matrices(_), _) if dtypes.iter().any(|&other| other != dtype) => {
+                Err(Error::refused("drawn matrices have one dtype"))
+            }
+            (Method::Matrices(_), Some(named)) if named != dtype => Err(self.unused(Setting::ResultDType)),
+            (Method::Tensors(_), None) => Ok(dtypes.iter().copied().find(|dtype| dtype.is_floating()).unwrap_or(DType::F32)),
+            (_, None) if !dtype.is_floating() || dtypes.iter().any(|&other| other != dtype) => {
+                let one = |&dtype: &DType| Array::parse("1", dtype, self.terms.overflow)?.reshaped(&[1]);
+                let ones: Vec<Array> = dtypes.iter().map(one).collect::<Result<_>>()?;
                 Ok(subject.evaluate_checked(&ones, &[1], None)?.dtype())
             }
             (_, named) => Ok(named.unwrap_or(dtype)),
@@ -128,10 +181,10 @@ impl Audit<'_> {
     }
 
     /// The record, with nothing measured yet.
-    fn heading(&self, operands: &[DType], result: DType, subject: Option<&dyn Subject>) -> Result<Record> {
+    pub(super) fn heading(&self, operands: &[DType], result: DType, subject: Option<&dyn Subject>) -> Result<Record> {
         self.reference.check_dtypes(operands, result)?;
         let differ = operands.iter().any(|&dtype| dtype != operands[0]);
-        let overflow = (result == DType::F8E4M3Fn).then(|| self.overflow.to_string());
+        let overflow = (result == DType::F8E4M3Fn).then(|| self.terms.overflow.to_string());
         Ok(Record {
             op: self.reference.name().into(),
             dtype: operands[0].to_string(),
@@ -142,7 +195,11 @@ impl Audit<'_> {
             settings: Settings { overflow, ..subject.map(Subject::settings).unwrap_or_default() },
             bound: self.limit,
             ranges: self.ranges.clone(),
-            allow_flush: self.allow_flush,
+            allow_flush: self.terms.allows_flush,
+            parameters: self.reference.parameters(),
+            steps: self.terms.steps.map(|steps| steps.to_string()),
+            shapes: self.shapes.clone(),
+            required: self.required,
             ..Record::default()
         })
     }

@@ -10,7 +10,7 @@ use crate::score::{Oracle, Sample};
 pub const ENOUGH: usize = 16;
 
 pub fn finding(kind: &str, detail: String, example: Case) -> Finding {
-    Finding { kind: kind.into(), detail, example: Some(example) }
+    Finding { kind: kind.into(), detail, example: Some(example), footnote: false }
 }
 
 /// Whether `part` is at least so many percent of `whole`.

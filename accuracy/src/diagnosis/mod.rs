@@ -9,10 +9,12 @@ mod direction;
 mod evidence;
 mod narrow;
 pub mod probes;
+mod ranking;
 mod zeros;
 
 pub use clues::{Clues, TELLING_OFFSET};
 use evidence::finding;
+pub use ranking::{Harm, mark_footnotes, rank};
 use ulplab_reports::{Fault, FaultCount, Finding, grouped};
 
 use crate::error::Result;

@@ -62,7 +62,7 @@ pub fn run(caller: &Caller, domain: &Domain, inputs: &[Point], steps: Option<(u6
     let bytes: Vec<u8> = prober.first.iter().flat_map(|bits| bits.to_le_bytes()).collect();
     let fingerprint = if chance.is_some() { String::new() } else { format!("{:x}", Sha256::digest(bytes)) };
     let place = prober.position_dependence()?;
-    let stairs = steps.filter(|_| chance.is_none()).map(|(seed, is_whole)| prober.staircase(domain, seed, is_whole));
+    let stairs = steps.filter(|_| chance.is_none()).map(|(seed, is_whole)| oracle.if_decided(prober.staircase(domain, seed, is_whole)).map(Option::flatten));
     let findings = [chance.or(place), stairs.transpose()?.flatten()].into_iter().flatten().collect();
     Ok(Probed { findings, results: prober.seen.into_inner(), fingerprint })
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use ulplab_reports::{Fault, beside, ulp_text};
+use ulplab_reports::{Fault, Grade, beside, printable, ulp_text};
 
 use crate::number::Number;
 
@@ -46,6 +46,12 @@ pub struct Explanation {
     pub fault: Option<Fault>,
     /// Whether it is the correctly rounded result.
     pub correctly_rounded: bool,
+    /// Whether the roundings of the reference's own steps explain it.
+    pub grade: Grade,
+    /// How far from the exact value they allow a result to be.
+    pub allowed: Option<f64>,
+    /// The precision at which the steps would explain it, if there is one.
+    pub step_bits: Option<u32>,
     /// The conclusion, in a sentence or two.
     pub verdict: String,
     /// The typed numbers that the dtype does not hold, and what they became.
@@ -76,7 +82,9 @@ impl fmt::Display for Explanation {
         let inputs: Vec<String> = self.inputs.iter().map(Number::to_string).collect();
         let promoted =
             if self.dtype == self.result_dtype { String::new() } else { format!(", giving {}", self.result_dtype) };
-        writeln!(f, "{}({}) in {}{promoted}", self.op, inputs.join(", "), self.dtype)?;
+        let is_name = self.op.chars().all(|character| character.is_alphanumeric() || character == '_');
+        let call = if is_name { format!("{}({})", self.op, inputs.join(", ")) } else { format!("{} at {}", self.op, inputs.join(", ")) };
+        writeln!(f, "{} in {}{promoted}", printable(&call), self.dtype)?;
         self.notes.iter().try_for_each(|note| writeln!(f, "  note      {note}"))?;
         writeln!(f, "  exact     {}", self.exact)?;
         let values = self.neighbours.iter().map(|neighbour| &neighbour.value).chain([&self.rounded, &self.got]);
@@ -90,6 +98,13 @@ impl fmt::Display for Explanation {
         if self.source != REFERENCE {
             row(if self.source == "ulplab" { &self.source } else { "got" }, &self.got, self.error_ulp)?;
         }
-        write!(f, "{}", self.verdict)
+        write!(f, "{}", self.verdict)?;
+        let allowed = self.allowed.map_or(String::new(), |allowed| format!(", which allow ±{allowed:.1e}"));
+        match self.grade {
+            Grade::CorrectlyRounded => Ok(()),
+            Grade::Rounding => write!(f, "\nRounding: it is explained by the reference's own steps{allowed}."),
+            Grade::Inconclusive => write!(f, "\nInconclusive: even zero is explained by the reference's own steps{allowed}."),
+            Grade::BeyondRounding => write!(f, "\nBeyond rounding: it is not explained by the reference's own steps{allowed}."),
+        }
     }
 }

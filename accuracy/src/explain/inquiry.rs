@@ -6,7 +6,10 @@ use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::number::{self, Class, DType, Enclosed, Format, Number, Overflow, Target};
 use crate::reference::{Metric, Reference};
-use crate::score::{Oracle, Point, Score};
+use crate::score::{Oracle, Point, Sample, Score, Terms};
+use crate::score::allowance::Standing;
+use crate::exact::Precision;
+use ulplab_reports::Grade;
 use crate::subject::Subject;
 
 /// A subject gets so many copies of the input, which reach both its vector loop and its tail.
@@ -21,7 +24,7 @@ const COPIES: usize = 259;
 /// use ulplab_accuracy::{DType, Overflow, explain, reference};
 ///
 /// let exp = reference::find("exp")?;
-/// let explanation = explain(&exp, &["8.875"], &[DType::BF16], Some(("7136", None)), None, Overflow::Saturate)?;
+/// let explanation = explain(&exp, &["8.875"], &[DType::BF16], Some(("7136", None)), None, Overflow::Saturate, None)?;
 /// assert_eq!(explanation.verdict, "7136 is the correctly rounded value of 7150.946, 0.467 ULP away.");
 /// # Ok::<(), ulplab_accuracy::Error>(())
 /// ```
@@ -32,6 +35,7 @@ pub fn explain(
     got: Option<(&str, Option<DType>)>,
     subject: Option<&dyn Subject>,
     overflow: Overflow,
+    steps: Option<Precision>,
 ) -> Result<Explanation> {
     if reference.metric() != Metric::Elementwise {
         return Err(Error::refused(format!(
@@ -45,6 +49,7 @@ pub fn explain(
     if dtypes.len() != operands.len() {
         return Err(Error::text(&dtype, "the dtypes", "give one for all operands, or one for each"));
     }
+    let terms = Terms { overflow, steps, allows_flush: false };
     let mut notes = Vec::new();
     let mut read = |text: &str, dtype: DType| -> Result<Number> {
         let reading = number::read(text, dtype, overflow)?;
@@ -69,13 +74,13 @@ pub fn explain(
             ("given".into(), dtype, read(text, dtype)?)
         }
         (None, None) => {
-            let oracle = Oracle::new(reference, &dtypes, natural, overflow)?;
+            let oracle = Oracle::new(reference, &dtypes, natural, terms)?;
             let rounded: Vec<u64> = oracle.targets(&point)?.iter().map(|target| target.rounded).collect();
             (REFERENCE.into(), natural, Number::new(oracle.output, &rounded))
         }
         (None, Some(subject)) => {
             let computed = compute(subject)?;
-            let (oracle, all) = (Oracle::new(reference, &dtypes, computed.dtype(), overflow)?, computed.bits());
+            let (oracle, all) = (Oracle::new(reference, &dtypes, computed.dtype(), terms)?, computed.bits());
             let mut results: Vec<(usize, Number)> =
                 all.chunks(oracle.parts).map(|parts| Number::new(oracle.output, parts)).enumerate().collect();
             results.dedup_by_key(|(_, number)| number.to_string());
@@ -88,7 +93,7 @@ pub fn explain(
             (subject.name(), computed.dtype(), number)
         }
     };
-    let oracle = Oracle::new(reference, &dtypes, result, overflow)?;
+    let oracle = Oracle::new(reference, &dtypes, result, terms)?;
     let inputs: Vec<Number> = inputs.into_iter().map(|input| input.beside(oracle.output)).collect();
     let parts = oracle.parts;
     let (exact, targets) = (oracle.decide(&point)?, oracle.targets(&point)?);
@@ -110,7 +115,12 @@ pub fn explain(
     let part_names = if parts == 2 { ["re ", "im "] } else { ["", ""] };
     let neighbours =
         (0..parts).flat_map(|part| neighbours(&exact[part], &targets[part], oracle.output, part_names[part]));
+    let sample = Sample { point, got: [got.parts[0], got.parts[parts - 1]] };
+    let (grade, allowed, step_bits) = graded(&oracle, &sample, &targets, scores);
     Ok(Explanation {
+        grade,
+        allowed,
+        step_bits,
         op: reference.name().into(),
         dtype,
         result_dtype: result.to_string(),
@@ -129,6 +139,26 @@ pub fn explain(
         correctly_rounded: fault.is_none() && !score.misrounded,
         notes,
     })
+}
+
+/// The worse grade of the parts, the larger of their allowed distances, and the bits that the steps seem to have.
+fn graded(oracle: &Oracle, sample: &Sample, targets: &[Target], scores: [Score; 2]) -> (Grade, Option<f64>, Option<u32>) {
+    let (mut grade, mut allowed, mut strain) = (Grade::CorrectlyRounded, None::<f64>, 0.0_f64);
+    for (part, target) in targets.iter().enumerate() {
+        let expected = oracle.expected(&sample.point, part, target);
+        let own = Some(oracle.allowed(&expected)).filter(|allowed| (allowed + expected.value).is_finite());
+        allowed = allowed.into_iter().chain(own).reduce(f64::max);
+        if !scores[part].is_right() {
+            let verdict = oracle.verdict(sample, part, &expected, scores[part]);
+            strain = strain.max(verdict.strain);
+            grade = grade.max(match verdict.standing {
+                Standing::Beyond => Grade::BeyondRounding,
+                Standing::Within if target.is_in_range() && !oracle.rejects_zero(&expected) => Grade::Inconclusive,
+                _ => Grade::Rounding,
+            });
+        }
+    }
+    (grade, allowed, oracle.step_bits(strain, grade == Grade::BeyondRounding))
 }
 
 /// The larger error of the parts. A fault is worse than any.

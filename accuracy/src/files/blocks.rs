@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::source::Source;
-use crate::array::{Array, broadcast_shape, list_shapes};
+use crate::array::{Array, broadcast_shape, index_of, list_shapes};
 use crate::error::{Error, Result};
 
 /// A block grows until it has this many elements.
@@ -60,15 +60,31 @@ impl<'a> Blocks<'a> {
         self.result.shape().iter().zip(&self.extents).map(|(size, &extent)| size.div_ceil(extent) as u64).product()
     }
 
-    /// The operands and the result of one block, all of one shape.
-    pub fn read(&self, mut number: u64) -> Result<(Vec<Array<'static>>, Array<'static>)> {
-        let mut range = |(&size, &extent): (&usize, &usize)| {
+    fn ranges(&self, mut number: u64) -> Vec<Range<usize>> {
+        let range = |(&size, &extent): (&usize, &usize)| {
             let blocks = size.div_ceil(extent) as u64;
             let start = (number % blocks) as usize * extent;
             number /= blocks;
             start..size.min(start + extent)
         };
-        let ranges: Vec<Range<usize>> = self.result.shape().iter().zip(&self.extents).map(&mut range).collect();
+        self.result.shape().iter().zip(&self.extents).map(range).collect()
+    }
+
+    /// The index in the whole result of the element at this place of a block.
+    pub fn index(&self, number: u64, place: usize) -> Vec<usize> {
+        let ranges = self.ranges(number);
+        let inside = index_of(place, &ranges.iter().map(Range::len).collect::<Vec<_>>());
+        ranges.iter().zip(inside).map(|(range, offset)| range.start + offset).collect()
+    }
+
+    /// The operands and the result, whole.
+    pub fn into_arrays(self) -> Result<(Vec<Array<'a>>, Array<'a>)> {
+        Ok((self.operands.into_iter().map(Source::into_array).collect::<Result<_>>()?, self.result.into_array()?))
+    }
+
+    /// The operands and the result of one block, all of one shape.
+    pub fn read(&self, number: u64) -> Result<(Vec<Array<'static>>, Array<'static>)> {
+        let ranges = self.ranges(number);
         let result = self.result.block(&ranges)?;
         let operand = |array: &Source| {
             let own = ranges[ranges.len() - array.shape().len()..].iter().zip(array.shape());

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::stored::Stored;
 use crate::array::Array;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::number::DType;
 
 /// An array in memory or in a file, from which any block can be read.
@@ -99,6 +99,16 @@ impl<'a> Source<'a> {
 
     pub(super) fn is_column_major(&self) -> bool {
         matches!(&self.place, Place::Disk(_, stored) if stored.order.is_column_major)
+    }
+
+    /// Gives it this shape if it is flat and has as many elements. Any other must differ only in axes of size 1.
+    pub(crate) fn fit(&mut self, shape: &[usize]) -> Result<()> {
+        let long_axes = |shape: &[usize]| shape.iter().copied().filter(|&size| size != 1).collect::<Vec<_>>();
+        match long_axes(self.shape()) == long_axes(shape) {
+            true => Ok(()),
+            false if self.is_flat && self.shape().iter().product::<usize>() == shape.iter().product() => self.take_shape(shape),
+            false => Err(Error::refused(format!("the result should have shape {shape:?}, and has {:?}", self.shape()))),
+        }
     }
 
     /// For a flat one, and a shape of as many elements.

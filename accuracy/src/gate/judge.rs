@@ -1,11 +1,11 @@
 //! The rules that decide one row of the gate.
 
 use ulplab_reports::verdict::{Alert, Counts, Figures, Row, Status};
-use ulplab_reports::{Record, fine_ulp_text, grouped, ulp_texts};
+use ulplab_reports::{Grade, Record, fine_ulp_text, grouped, ulp_texts};
 
 use super::changes::Changes;
 use super::pairs::Pair;
-use super::regions;
+use super::{draws, regions};
 use crate::error::Result;
 use crate::number::DType;
 use crate::reference::References;
@@ -25,6 +25,7 @@ pub fn row(Pair { old, new }: &Pair, references: &References) -> Result<Option<R
     // Results that were saved without a limit, or with a looser one, are held to the baseline's too.
     let as_in_baseline = measured.zip(old.as_ref()).filter(|_| !status.is_failure()).map(|(new, old)| Record {
         bound: old.bound,
+        required: old.required,
         allow_flush: old.allow_flush,
         passed: None,
         ..new.clone()
@@ -39,6 +40,11 @@ pub fn row(Pair { old, new }: &Pair, references: &References) -> Result<Option<R
 }
 
 fn broken_bound(record: &Record) -> Option<Alert> {
+    if let Some(required) = record.required.filter(|_| record.has_required_grade() == Some(false)) {
+        let grade = record.grade.map_or("unknown", Grade::describe);
+        let text = format!("its grade is {grade}, and must be {} or better", required.describe());
+        return Some(Alert { text, command: record.audit_command(0) });
+    }
     let bound = record.bound.filter(|_| record.passed == Some(false) || record.holds_bound() == Some(false))?;
     let text = match bound.correctly_rounded {
         true => "it is not correctly rounded, as it claims to be".into(),
@@ -53,7 +59,7 @@ fn differ(a: &Option<String>, b: &Option<String>) -> bool {
 
 fn by_limit_alone(old: &Record, new: &Record) -> (Status, Vec<Alert>) {
     match old.bound {
-        None => (Status::Incomparable, vec!["it is gated on its limit alone, and has none".to_owned().into()]),
+        None if old.required.is_none() => (Status::Incomparable, vec!["it is gated on its limit alone, and has none".to_owned().into()]),
         _ if differ(&old.digest, &new.digest) => (Status::Changed, Vec::new()),
         _ => (Status::Unchanged, Vec::new()),
     }
@@ -73,6 +79,9 @@ fn compare(old: &Record, new: &Record, references: &References) -> Result<(Statu
     if let Some(alert) = other_inputs(old, new) {
         return Ok((Status::Incomparable, vec![alert]));
     }
+    if !new.draws.is_empty() {
+        return Ok(draws::compare(old, new));
+    }
     let regions = regions::Comparison::between(old, new)?;
     let (before, after) = (Counts::from(old), Counts::from(new));
     let has_only_more_probes = regions.is_none() && old.digest.is_some() && old.digest == new.plan_digest;
@@ -87,6 +96,11 @@ fn compare(old: &Record, new: &Record, references: &References) -> Result<(Statu
             [before, after].map(|count| grouped(count as u64))
         };
         alerts.push(format!("{name}: {before} → {after}").into());
+    }
+    // With the same results, another grade would only be another release's.
+    if let Some((before, after)) = old.grade.zip(new.grade).filter(|(a, b)| a != b && differ(&old.digest, &new.digest)) {
+        status = if before.passes() && !after.passes() { Status::Worse } else { status };
+        alerts.insert(0, format!("the grade: {} → {}", before.describe(), after.describe()).into());
     }
     if has_only_more_probes {
         let text = "the plan's results are the same, but the baseline does not count those of the probes; check --update adds them";

@@ -17,6 +17,7 @@
 //! ```
 
 mod changes;
+mod draws;
 mod judge;
 mod pairs;
 mod regions;

@@ -32,7 +32,7 @@ fn is_same_audit(a: &Record, b: &Record, must_match_name: bool) -> bool {
             "" => "auto",
             plan => plan,
         };
-        (op, dtype, operand_dtypes, result_dtype, subject, settings, inputs, ranges, families, sizes)
+        (op, dtype, operand_dtypes, result_dtype, subject, settings, inputs, ranges, families, sizes, record.terms())
     });
     a == b
 }

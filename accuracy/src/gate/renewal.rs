@@ -1,6 +1,6 @@
 //! Takes new results into a baseline, and loses nothing that was not asked for.
 
-use ulplab_reports::{Limit, Record};
+use ulplab_reports::{Grade, Limit, Record};
 
 use super::pairs::{Pair, are_twins};
 use crate::error::{Error, Remedy, Result};
@@ -10,6 +10,8 @@ use crate::error::{Error, Remedy, Result};
 pub struct Terms {
     /// The limit.
     pub max_ulp: Option<f64>,
+    /// The grade that a row must have.
+    pub required: Option<Grade>,
     /// Whether the limit is all that a row is held to.
     pub limit_only: Option<bool>,
     /// Whether the new results go into the baseline. A limit that they bring then replaces its own.
@@ -24,7 +26,7 @@ impl Terms {
             old.as_ref().and_then(|old| old.bound),
             self.max_ulp.map(|max_ulp| Limit { max_ulp, correctly_rounded: false }),
         );
-        if !self.is_update && named.is_none() && self.limit_only.is_none() {
+        if !self.is_update && named.is_none() && self.limit_only.is_none() && self.required.is_none() {
             return Ok(());
         }
         // The claim of one of our kernels comes with every audit, so it replaces no limit that is tighter.
@@ -35,11 +37,13 @@ impl Terms {
         new.bound = named.or(brought).or(earlier);
         new.allow_flush |= brought.is_none() && earlier.is_some() && old.as_ref().is_some_and(|old| old.allow_flush);
         new.limit_only = self.limit_only.or(old.as_ref().map(|old| old.limit_only)).unwrap_or(new.limit_only);
+        new.required = self.required.or(old.as_ref().and_then(|old| old.required)).or(new.required);
         new.passed = new.holds_bound();
         if let Some(old) = old {
             (old.bound, old.allow_flush, old.limit_only) = (new.bound, new.allow_flush, new.limit_only);
+            old.required = new.required;
         }
-        match new.limit_only && new.bound.is_none() {
+        match new.limit_only && new.bound.is_none() && new.required.is_none() {
             true => Err(Error::with_remedy(format!("{} has no limit to be gated on", new.label()), Remedy::NameLimit)),
             false => Ok(()),
         }

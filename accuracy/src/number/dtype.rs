@@ -98,6 +98,16 @@ impl DType {
         self.names()[0]
     }
 
+    /// The dtype of a complex number's parts. Any other dtype is its own.
+    pub const fn part(self) -> Self {
+        match self {
+            Self::C32 => Self::F16,
+            Self::C64 => Self::F32,
+            Self::C128 => Self::F64,
+            real => real,
+        }
+    }
+
     /// Bytes in one part of an element.
     pub const fn part_size(self) -> usize {
         let (Encoding::Integer { bits, .. } | Encoding::Float { bits, .. }) = self.encoding();

@@ -15,7 +15,7 @@ pub(crate) use enclosed::Enclosed;
 pub use format::Overflow;
 pub(crate) use format::{Format, two_to};
 pub use printing::Number;
-pub(crate) use printing::{decimal, join_parts, operand_decimal};
+pub(crate) use printing::{approximate, decimal, join_parts, operand_decimal};
 pub(crate) use reading::{Parts, read, read_exactly, written_parts};
 pub use reading::{is_number, python_dtype, tensor_dtype};
 pub(crate) use round_up::{rounded_up, three_digits_up};

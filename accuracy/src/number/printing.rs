@@ -65,6 +65,14 @@ pub fn operand_decimal(format: Format, parts: &[u64], result: Format) -> String 
     decimal(Format::of(DType::F64), &widened)
 }
 
+/// An exact value, to a few more digits than the format has.
+pub fn approximate(value: f64, format: Format) -> String {
+    const SPARE_DIGITS: usize = 2;
+    let digits = (f64::from(format.precision) * 2_f64.log10()).ceil() as usize + SPARE_DIGITS;
+    let short: f64 = format!("{value:.digits$e}").parse().unwrap_or(value);
+    Format::of(DType::F64).decimal(short.to_bits())
+}
+
 pub fn join_parts(parts: &[String]) -> String {
     match parts {
         [re, im] => format!("{re}{}{im}i", if im.starts_with('-') { "" } else { "+" }),

@@ -1,26 +1,51 @@
-//! Finds a reference by the name that a user or a record gives.
+//! Finds a reference by the name or the formula that a user or a record gives.
 
 use std::sync::{Arc, LazyLock};
 
+use ulplab_reports::Record;
+
+use super::function::Function;
+use super::written::Written;
 use super::{Definition, MatrixFunction, Reference, functions};
 use crate::error::{Error, Result};
+use crate::exact::{Formula, Parameters};
 
 static BUILT_IN: LazyLock<Vec<Reference>> = LazyLock::new(|| {
+    let with_formula = |function: Function| {
+        let written = Written::named(&function.name, &Parameters::default()).expect("each has a textbook formula");
+        Reference::from(Function { written: Some(written), ..function })
+    };
     let of_matrices = [MatrixFunction::Exp, MatrixFunction::ExpBackward].map(Definition::Matrix).map(Reference);
-    functions::all().map(Reference::from).chain(of_matrices).collect()
+    functions::all().map(with_formula).chain(of_matrices).collect()
 });
 
-/// Every built-in reference.
+/// The references that have evaluators of their own. All others are formulas.
 pub fn all() -> &'static [Reference] {
     &BUILT_IN
 }
 
-/// The built-in reference of this name, in any case.
-pub fn find(name: &str) -> Result<Reference> {
-    References::default().find(name)
+/// Every name of a reference, without the gradients that are derived from them.
+pub fn names() -> Vec<&'static str> {
+    let mut names: Vec<&str> = all().iter().map(Reference::name).collect();
+    for name in Formula::tensor_names().chain(Formula::names()) {
+        if !names.contains(&name) && Formula::named(name, &Parameters::default()).is_ok() {
+            names.push(name);
+        }
+    }
+    names
 }
 
-/// The references that saved records may name: the built-in ones, and any of your own.
+/// The reference of this name, in any case, or of this formula.
+pub fn find(text: &str) -> Result<Reference> {
+    with_parameters(text, &Parameters::default())
+}
+
+/// The same, with such constants as `eps` and `axis`.
+pub fn with_parameters(text: &str, parameters: &Parameters) -> Result<Reference> {
+    References::default().find(text, parameters)
+}
+
+/// The references that saved records may name: the built-in ones, formulas, and any of your own.
 ///
 /// A record holds only its reference's name. To merge shards, to name the inputs that got worse and to plant faults for
 /// a tolerance, the lab needs the function itself.
@@ -30,29 +55,40 @@ pub struct References {
 }
 
 impl References {
-    /// With one more. Its name must be no other's.
+    /// With one more. Its name must be none of [`all`], and no other custom one's.
     pub fn with(mut self, reference: impl Into<Reference>) -> Result<Self> {
         let reference = reference.into();
-        match self.find(reference.name()) {
-            Ok(known) if is_same(&known, &reference) => {}
-            Ok(_) => return Err(Error::NameTaken(reference.name().into())),
-            Err(_) => self.custom.push(reference),
+        let Some(function) = reference.function().filter(|function| function.written.is_none()) else { return Ok(self) };
+        match self.named(&function.name).map(Reference::function) {
+            Some(Some(known)) if Arc::ptr_eq(known, function) => {}
+            Some(_) => return Err(Error::NameTaken(function.name.clone())),
+            None => self.custom.push(reference),
         }
         Ok(self)
     }
 
-    /// The one of this name, in any case.
-    pub fn find(&self, name: &str) -> Result<Reference> {
-        let known = all().iter().chain(&self.custom);
-        let found = known.clone().find(|reference| reference.name().eq_ignore_ascii_case(name));
-        found.cloned().ok_or_else(|| Error::unknown("op", name, known.map(Reference::name)))
+    fn named(&self, name: &str) -> Option<&Reference> {
+        all().iter().chain(&self.custom).find(|reference| reference.name().eq_ignore_ascii_case(name))
     }
-}
 
-fn is_same(a: &Reference, b: &Reference) -> bool {
-    match (&a.0, &b.0) {
-        (Definition::Elementwise(a), Definition::Elementwise(b)) => Arc::ptr_eq(a, b),
-        (Definition::Matrix(a), Definition::Matrix(b)) => a == b,
-        _ => false,
+    /// The one of this name or formula.
+    pub fn find(&self, text: &str, parameters: &Parameters) -> Result<Reference> {
+        let name = text.trim();
+        match self.named(name) {
+            Some(known) if parameters.iter().next().is_none() => Ok(known.clone()),
+            Some(known) if known.written().is_none() => Err(Error::refused(format!("{name} takes no parameters"))),
+            _ if Formula::is_name(name) => Reference::of_formula(Written::named(name, parameters)?),
+            // As a formula it would be its own operand, which no one means.
+            _ if name.chars().all(|character| character.is_alphanumeric() || character == '_') => {
+                let known = names().into_iter().chain(self.custom.iter().map(Reference::name));
+                Err(Error::unknown("op", name, known.chain(["or write a formula"])))
+            }
+            _ => Reference::of_formula(Written::parse(text, parameters)?),
+        }
+    }
+
+    /// The one that a record was made with.
+    pub fn of_record(&self, record: &Record) -> Result<Reference> {
+        self.find(&record.op, &Parameters::parse(&record.parameters)?)
     }
 }

@@ -1,10 +1,14 @@
 //! An elementwise function, computed by MPFR or MPC, with what is known of its difficult inputs.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use rug::{Complex, Float};
 
-use super::screen::Screen;
+use super::screen::{Screen, UNSURE};
+use crate::error::Result;
+use super::written::Written;
+use crate::exact::PointFormula;
 use crate::number::{Enclosed, Format, two_to};
 
 pub struct Function {
@@ -20,6 +24,10 @@ pub struct Function {
     /// Whether a result that is exactly zero may have either sign.
     pub has_any_zero: bool,
     pub steps: &'static [Step],
+    /// Its formula: the user's, or the textbook's. A function that can only be called has none.
+    pub written: Option<Written>,
+    /// The evaluator of that formula, if the values come from it.
+    pub point: Option<Arc<PointFormula>>,
 }
 
 /// Intermediates that kernels are apt to round to too few bits.
@@ -45,7 +53,7 @@ impl Function {
     /// One that MPFR must score on every input.
     pub fn unscreened(name: &str, formula: &str, operands: &[Operand], real: Box<OfReals>) -> Self {
         let (name, formula, operands) = (name.into(), formula.into(), operands.into());
-        Self { name, formula, operands, real, complex: None, screen: None, hard: None, has_any_zero: false, steps: &[] }
+        Self { name, formula, operands, real, complex: None, screen: None, hard: None, has_any_zero: false, steps: &[], written: None, point: None }
     }
 
     pub fn new(
@@ -56,6 +64,19 @@ impl Function {
         screen: Screen,
     ) -> Self {
         Self { screen: Some(screen), ..Self::unscreened(name, formula, operands, Box::new(real)) }
+    }
+
+    /// For an elementwise formula.
+    pub fn of_formula(written: Written) -> Result<Self> {
+        let point = Arc::new(PointFormula::new(&written.formula)?);
+        let (exact, screened) = (point.clone(), point.clone());
+        // Most formulas are activations, or level off as those do.
+        let operands: Vec<Operand> = written.formula.operands().iter().map(|name| Operand::saturating(name)).collect();
+        let real = Box::new(move |operands: &[_], precision| exact.exact(operands, precision));
+        let run = Box::new(move |columns: &[&[f64]], results: &mut [f64]| screened.screen(columns, results, UNSURE));
+        let function = Self::unscreened(&written.name, &written.name, &operands, real).with_any_zero();
+        let screen = Some(Screen { run, error: PointFormula::SCREEN_ERROR });
+        Ok(Self { screen, point: Some(point), written: Some(written), ..function })
     }
 
     pub fn hard(self, construction: Construction) -> Self {

@@ -8,13 +8,15 @@ mod interval;
 mod screen;
 mod tensors;
 mod textbook;
+mod written;
 
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-pub use catalogue::{References, all, find};
+pub use catalogue::{References, all, find, names, with_parameters};
 pub(crate) use function::{Construction, Function};
+pub(crate) use written::Written;
 pub(crate) use screen::{Screen, UNSURE};
 
 use crate::array::{broadcast_shape, list_shapes};
@@ -34,6 +36,7 @@ pub struct Reference(pub(crate) Definition);
 pub(crate) enum Definition {
     Elementwise(Arc<Function>),
     Matrix(MatrixFunction),
+    Tensor(Arc<Written>),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -50,6 +53,8 @@ pub enum Metric {
     Elementwise,
     /// Each square matrix as a whole: ‖got − exact‖₁ / ‖exact‖₁, in units of u = 2^-precision.
     Normwise,
+    /// Each element of a result that depends on whole tensors, against the allowance of their formula.
+    Allowance,
 }
 
 impl Reference {
@@ -57,6 +62,7 @@ impl Reference {
     pub fn name(&self) -> &str {
         match &self.0 {
             Definition::Elementwise(function) => &function.name,
+            Definition::Tensor(written) => &written.name,
             Definition::Matrix(MatrixFunction::Exp) => "matrix_exp",
             Definition::Matrix(MatrixFunction::ExpBackward) => "matrix_exp_backward",
         }
@@ -66,6 +72,7 @@ impl Reference {
     pub fn formula(&self) -> &str {
         match &self.0 {
             Definition::Elementwise(function) => &function.formula,
+            Definition::Tensor(written) => &written.name,
             Definition::Matrix(MatrixFunction::Exp) => "e^A",
             Definition::Matrix(MatrixFunction::ExpBackward) => "L(Aᴴ, G)",
         }
@@ -75,6 +82,7 @@ impl Reference {
     pub fn operand_names(&self) -> Vec<&str> {
         match &self.0 {
             Definition::Elementwise(function) => function.operand_names(),
+            Definition::Tensor(written) => written.formula.operands().iter().map(String::as_str).collect(),
             Definition::Matrix(MatrixFunction::Exp) => vec!["A"],
             Definition::Matrix(MatrixFunction::ExpBackward) => vec!["G", "A"],
         }
@@ -85,6 +93,7 @@ impl Reference {
         match self.0 {
             Definition::Elementwise(_) => Metric::Elementwise,
             Definition::Matrix(_) => Metric::Normwise,
+            Definition::Tensor(_) => Metric::Allowance,
         }
     }
 
@@ -98,6 +107,7 @@ impl Reference {
         self.check_arity(operands.len())?;
         match (&self.0, operands[0]) {
             (Definition::Elementwise(_), _) => broadcast_shape(operands),
+            (Definition::Tensor(written), _) => written.formula.result_shape(operands),
             (Definition::Matrix(_), first) if operands.iter().any(|&shape| shape != first) => Err(Error::refused(
                 format!("{} needs operands of one shape, not {}", self.name(), list_shapes(operands)),
             )),
@@ -123,6 +133,7 @@ impl Reference {
                     (function.complex.is_some(), operand.is_complex() == result.is_complex())
                 }
                 Definition::Matrix(_) => (true, operand.parts() <= result.parts()),
+                Definition::Tensor(_) => (false, !result.is_complex()),
             };
             if operand.is_complex() && !takes_complex {
                 return Err(Error::Operand { op, dtype: operand.name() });
@@ -145,7 +156,30 @@ impl Reference {
     pub(crate) fn function(&self) -> Option<&Arc<Function>> {
         match &self.0 {
             Definition::Elementwise(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn written(&self) -> Option<&Written> {
+        match &self.0 {
+            Definition::Elementwise(function) => function.written.as_ref(),
+            Definition::Tensor(written) => Some(written),
             Definition::Matrix(_) => None,
+        }
+    }
+
+    /// Its parameters, each as `NAME=VALUE`, in the order of their names.
+    pub fn parameters(&self) -> Vec<String> {
+        let all = self.written().into_iter().flat_map(|written| written.parameters.iter());
+        let mut parameters: Vec<String> = all.map(|(name, value)| format!("{name}={value}")).collect();
+        parameters.sort();
+        parameters
+    }
+
+    fn of_formula(written: Written) -> Result<Self> {
+        match written.formula.is_elementwise() {
+            true => Function::of_formula(written).map(Self::from),
+            false => Ok(Self(Definition::Tensor(Arc::new(written)))),
         }
     }
 }

@@ -51,6 +51,7 @@ impl Oracle {
             result: number::decimal(self.output, got),
             rounded: number::decimal(self.output, &rounded),
             error_ulp,
+            ..Case::default()
         })
     }
 }

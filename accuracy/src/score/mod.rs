@@ -3,15 +3,18 @@
 pub(crate) mod allowance;
 mod cases;
 pub(crate) mod histogram;
+mod grading;
 mod judging;
 pub(crate) mod normwise;
 mod oracle;
+mod reaches;
 mod regional;
 mod sample;
 pub(crate) mod tensor;
 mod ulp;
 
-pub(crate) use oracle::{Oracle, overflow_of};
+pub(crate) use oracle::{Oracle, Terms};
+pub(crate) use reaches::Reaches;
 pub(crate) use regional::{Figures, Regional};
 pub(crate) use sample::{Point, Sample};
 pub(crate) use ulp::Score;

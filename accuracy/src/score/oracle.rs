@@ -3,9 +3,12 @@
 use std::sync::Arc;
 
 use rug::{Complex, Float};
+use smallvec::SmallVec;
 use ulplab_reports::Record;
 
+use super::allowance::PointAllowance;
 use super::sample::Point;
+use crate::exact::{Formula, Parameters, Precision};
 use crate::error::{Error, Result};
 use crate::number::{self, DType, Enclosed, Format, Overflow, Target, two_to};
 use crate::reference::{Function, Reference, References, Screen};
@@ -29,35 +32,54 @@ pub struct Oracle {
     /// Components per operand and per result: 1 or 2.
     pub parts: usize,
     pub(super) allows_flush: bool,
+    pub(super) allowance: PointAllowance,
+    /// What a step may round to.
+    pub(super) steps: Precision,
 }
 
-pub fn overflow_of(record: &Record) -> Result<Overflow> {
-    record.settings.overflow.as_deref().map_or(Ok(Overflow::default()), str::parse)
+/// What an audit lets a result be.
+#[derive(Clone, Copy, Default)]
+pub struct Terms {
+    pub overflow: Overflow,
+    pub allows_flush: bool,
+    pub steps: Option<Precision>,
+}
+
+impl Terms {
+    pub fn of_record(record: &Record) -> Result<Self> {
+        Ok(Self {
+            overflow: record.settings.overflow.as_deref().map_or(Ok(Overflow::default()), str::parse)?,
+            allows_flush: record.allow_flush,
+            steps: record.steps.as_deref().map(str::parse).transpose()?,
+        })
+    }
 }
 
 impl Oracle {
-    pub fn new(reference: &Reference, operands: &[DType], result: DType, overflow: Overflow) -> Result<Self> {
+    pub fn new(reference: &Reference, operands: &[DType], result: DType, terms: Terms) -> Result<Self> {
+        let Terms { overflow, allows_flush, steps } = terms;
         let not_elementwise = || Error::refused(format!("{} is no elementwise function", reference.name()));
         let function = reference.function().ok_or_else(not_elementwise)?.clone();
         reference.check_dtypes(operands, result)?;
         let parts = result.parts();
         let inputs = operands.iter().flat_map(|&dtype| vec![Format::new(dtype, overflow); parts]).collect();
-        Ok(Self { function, inputs, output: Format::new(result, overflow), parts, allows_flush: false })
+        let allowance = match function.written.as_ref().filter(|_| parts == 1) {
+            Some(written) => PointAllowance::new(&written.formula, operands, result, overflow, steps)?,
+            None => PointAllowance::new(&Formula::named("cast", &Parameters::default())?, &[result.part()], result.part(), overflow, steps)?,
+        };
+        let steps = steps.unwrap_or(Precision::usual_for(result.part()));
+        Ok(Self { function, inputs, output: Format::new(result, overflow), parts, allows_flush, allowance, steps })
     }
 
     /// The one that an audit had. None unless its reference is among these, and elementwise.
     pub fn of_record(record: &Record, references: &References) -> Result<Option<Self>> {
-        let Some(reference) = references.find(&record.op).ok().filter(|found| found.function().is_some()) else {
+        let Some(reference) = references.of_record(record).ok().filter(|found| found.function().is_some()) else {
             return Ok(None);
         };
         let operand = |index| record.operand_dtypes.get(index).unwrap_or(&record.dtype).parse();
         let operands: Vec<DType> = (0..reference.operand_names().len()).map(operand).collect::<Result<_>>()?;
         let result = record.result_dtype.as_ref().unwrap_or(&record.dtype).parse()?;
-        Ok(Some(Self::new(&reference, &operands, result, overflow_of(record)?)?.allowing_flush(record.allow_flush)))
-    }
-
-    pub fn allowing_flush(self, allows_flush: bool) -> Self {
-        Self { allows_flush, ..self }
+        Self::new(&reference, &operands, result, Terms::of_record(record)?).map(Some)
     }
 
     /// The reference's screen, if it has enough spare bits to be of use.
@@ -69,22 +91,28 @@ impl Oracle {
 
     /// Each part of the result at this precision.
     pub fn evaluate(&self, point: &Point, precision: u32) -> Vec<Enclosed> {
-        let values: Vec<Float> =
-            self.inputs.iter().zip(point.iter()).map(|(format, &bits)| format.exact(bits)).collect();
+        let values = self.exact_operands(point);
         match self.function.complex.filter(|_| self.parts == 2) {
             Some(complex) => complex(&Complex::with_val(53, (&values[0], &values[1])), precision).into(),
-            None => {
-                let exact = (self.function.real)(&values, precision);
-                vec![Enclosed {
-                    any_sign: exact.any_sign || self.function.has_any_zero && exact.value.is_zero(),
-                    ..exact
-                }]
-            }
+            None => vec![self.with_open_sign((self.function.real)(&values, precision))],
         }
+    }
+
+    fn exact_operands(&self, point: &Point) -> Vec<Float> {
+        self.inputs.iter().zip(point.iter()).map(|(format, &bits)| format.exact(bits)).collect()
+    }
+
+    fn with_open_sign(&self, exact: Enclosed) -> Enclosed {
+        Enclosed { any_sign: exact.any_sign || self.function.has_any_zero && exact.value.is_zero(), ..exact }
     }
 
     /// Each part of the result, at a precision that decides its rounding.
     pub fn decide(&self, point: &Point) -> Result<Vec<Enclosed>> {
+        let undecided = || Error::Undecided { op: self.function.name.clone(), inputs: self.operands(point).join(" ") };
+        if let Some(formula) = &self.function.point {
+            let exact = formula.decide(&self.exact_operands(point), self.output);
+            return if exact.is_known { Ok(vec![self.with_open_sign(exact)]) } else { Err(undecided()) };
+        }
         let mut precision = FIRST_PRECISION;
         while precision <= MAX_PRECISION {
             let parts = self.evaluate(point, precision);
@@ -96,7 +124,16 @@ impl Oracle {
             }
             precision *= 2;
         }
-        Err(Error::Undecided { op: self.function.name.clone(), inputs: self.operands(point).join(" ") })
+        Err(undecided())
+    }
+
+    /// None for a formula's value that is undecided. That is its own doing, and is counted. Any other function must
+    /// have a value everywhere.
+    pub fn if_decided<T>(&self, outcome: Result<T>) -> Result<Option<T>> {
+        match outcome {
+            Err(Error::Undecided { .. }) if self.function.point.is_some() => Ok(None),
+            outcome => outcome.map(Some),
+        }
     }
 
     fn is_decided(&self, exact: &Enclosed) -> bool {
@@ -123,7 +160,7 @@ impl Oracle {
     }
 
     /// The real components' values. Exact, except for integers beyond 2^53.
-    pub fn values(&self, point: &Point) -> Vec<f64> {
+    pub fn values(&self, point: &Point) -> SmallVec<[f64; Point::INLINE]> {
         self.inputs.iter().zip(point.iter()).map(|(format, &bits)| format.value(bits)).collect()
     }
 }

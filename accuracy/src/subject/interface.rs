@@ -20,6 +20,11 @@ pub trait Subject: Sync {
         None
     }
 
+    /// Whether it sees the shapes of its operands. If not, it can compute only one element from each.
+    fn takes_shapes(&self) -> bool {
+        true
+    }
+
     /// How it is run.
     fn settings(&self) -> Settings {
         Settings::default()
@@ -32,7 +37,14 @@ pub trait Subject: Sync {
 }
 
 impl dyn Subject + '_ {
+    /// The loosest of its claims for an elementwise function, each of which is for operands of one dtype.
+    pub(crate) fn claim_for_all(&self, operands: &[DType], result: DType) -> Option<Limit> {
+        let claims: Vec<Limit> = operands.iter().map(|&dtype| self.claim(dtype, result, &[])).collect::<Option<_>>()?;
+        claims.into_iter().reduce(|a, b| if a.max_ulp < b.max_ulp { b } else { a })
+    }
+
     /// [`Subject::evaluate`], refusing a result of the wrong shape or, if one is given, the wrong dtype.
+    /// Axes of size 1 do not matter.
     pub(crate) fn evaluate_checked(
         &self,
         operands: &[Array],
@@ -40,7 +52,7 @@ impl dyn Subject + '_ {
         dtype: Option<DType>,
     ) -> Result<Array<'static>> {
         let result = self.evaluate(operands, shape)?;
-        if result.shape() != shape {
+        if !result.shape().iter().filter(|&&size| size != 1).eq(shape.iter().filter(|&&size| size != 1)) {
             return Err(Error::subject(self.name(), format!("it returned shape {:?}, not {shape:?}", result.shape())));
         }
         match (result.dtype(), dtype) {
@@ -48,7 +60,7 @@ impl dyn Subject + '_ {
                 let remedy = Remedy::NameResultDType(Some(found.to_string()));
                 Err(Refusal::with_remedy(format!("it returned {found}, not {dtype}"), remedy).of_subject(self.name()))
             }
-            _ => Ok(result),
+            _ => result.reshaped(shape),
         }
     }
 }

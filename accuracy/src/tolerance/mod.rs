@@ -44,6 +44,7 @@ pub fn tolerances(results: &Results, references: &References, margin: f64) -> Re
         &format!(
             "sampled: the same, with E = {margin} times the largest error found. Small results with far larger errors go to atol."
         ),
+        "allowance: all that the roundings of the formula's steps can give, on normal random operands of the shapes named, or on yours.",
         "normwise: ‖got − reference‖₁ ≤ n·atol + rtol·‖reference‖₁ for n×n matrices, and the bound is in u.",
         "Every figure is rounded up to three digits.",
     ];

@@ -43,6 +43,7 @@ struct Damage {
     sizes: [f64; 2],
 }
 
+#[derive(Default)]
 pub struct Trial {
     damages: [Vec<Damage>; FAULTS.len()],
 }
@@ -50,7 +51,7 @@ pub struct Trial {
 impl Trial {
     pub fn new(oracle: &Oracle, ranges: &[String]) -> Result<Self> {
         let (domain, format) = (Domain::new(oracle, ranges)?, oracle.output);
-        let mut damages = FAULTS.map(|_| Vec::new());
+        let mut trial = Self::default();
         // With more operands the edges are slow to find, and a draw reaches both ends of the range without them.
         let edges = (domain.axes.len() == 1).then_some(Plan::Edges);
         for plan in [Plan::Random(DRAWN / 2), Plan::Spaced(DRAWN / 2)].into_iter().chain(edges) {
@@ -59,15 +60,30 @@ impl Trial {
                 inputs => inputs?.batch(0),
             };
             for index in 0..batch.len() {
-                for exact in oracle.decide(&batch.point(index))? {
-                    let target = Target::of_exact(&exact, format);
+                for exact in oracle.if_decided(oracle.decide(&batch.point(index)))?.into_iter().flatten() {
+ trial.plant(&exact, format);
+                }
+            }
+        }
+        Ok(trial)
+    }
+
+    pub fn of_values(values: &[f64], format: Format) -> Self {
+        let mut trial = Self::default();
+        let step = values.len().div_ceil(DRAWN as usize).max(1);
+        values.iter().step_by(step).for_each(|&value| trial.plant(&Enclosed::of(f64::MANTISSA_DIGITS, value), format));
+        trial
+    }
+
+    fn plant(&mut self, exact: &Enclosed, format: Format) {
+                    let target = Target::of_exact(exact, format);
                     if !matches!(target.class, Class::Normal | Class::Subnormal) {
-                        continue;
+                        return;
                     }
                     let references = [exact.value.clone(), format.exact(target.rounded)];
                     let sizes = references.each_ref().map(|reference| reference.to_f64().abs());
-                    for ((_, plant), damages) in FAULTS.iter().zip(&mut damages) {
-                        let got = plant(&exact, &target, format);
+                    for ((_, plant), damages) in FAULTS.iter().zip(&mut self.damages) {
+                        let got = plant(exact, &target, format);
                         let distance =
                             |reference: &Float| Float::with_val(53, reference - format.value(got)).to_f64().abs();
                         damages.extend(
@@ -75,10 +91,6 @@ impl Trial {
                                 .then(|| Damage { distances: references.each_ref().map(distance), sizes }),
                         );
                     }
-                }
-            }
-        }
-        Ok(Self { damages })
     }
 
     pub fn of(&self, tolerance: Tolerance, is_exact: bool) -> Tried {

@@ -1,14 +1,15 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
 use ulplab_accuracy::files::{self, Request};
-use ulplab_accuracy::reference::{self, Metric, Reference};
+use ulplab_accuracy::reference::Reference;
 use ulplab_accuracy::{Audit, Checkpoints, DType, Plan, Progress, Shard, Subject};
 use ulplab_reports::Record;
 
 use super::deliver;
+use crate::grading::{Require, Terms};
 use crate::options::{Common, cache_folder, parse_limit};
 use crate::outcome::{INTERRUPTED, Outcome};
 use crate::paths::RESULTS;
@@ -20,6 +21,9 @@ use crate::terminal;
   ulplab audit exp --dtype bf16
   ulplab audit exp --dtype f32 --inputs all --subject c:libm.so.6:expf
   ulplab audit gelu --dtype bf16 --subject torch:torch.nn.functional.gelu
+  ulplab audit 'x * sigmoid(1.702 * x)' --dtype bf16 --subject torch:mine.py:quick_gelu --require rounding
+  ulplab audit softmax --dtype bf16 --subject torch:mine.py:softmax --shape 64,4099
+  ulplab audit rms_norm --set eps=1e-6 --input x.npy w.npy --result y.npy --steps bf16
   ulplab audit cast --dtype f32 --result-dtype bf16 --subject c:./mine.so:to_bf16
   ulplab audit xlogy --dtype f64 --mode fast --inputs random:1e5 --range -1..1 --range 0.5..2
   ulplab audit exp --input x.npy --result y.npy --max-ulp 1
@@ -28,9 +32,10 @@ use crate::terminal;
 
 {}", subjects::HELP))]
 pub struct Arguments {
-    /// The reference function
+    /// The reference: a name from `ulplab list`, or a formula
+    #[arg(allow_hyphen_values = true)]
     op: String,
-    /// The operands' dtype, or how to read files that were saved without theirs: one, or one for each --input
+    /// The operands' dtype, or how to read files that were saved without theirs: one, or one for each
     #[arg(long, value_delimiter = ',', required_unless_present_any = ["input", "result"])]
     dtype: Vec<DType>,
     /// The result's dtype, where that is not the operands'
@@ -79,6 +84,10 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
+    require: Require,
+    #[command(flatten)]
+    terms: Terms,
+    #[command(flatten)]
     outside: Outside,
 }
 
@@ -104,7 +113,7 @@ impl Arguments {
         let files = self.input.iter().chain(&self.result).map(|source| files::path_of(source));
         let output = self.output.as_deref().map(|path| RESULTS.create(path, files)).transpose()?;
         let (mut results, bar) = (common.results(), terminal::progress_bar(1)?);
-        let record = self.record(&reference::find(&self.op)?, common, &terminal::progress(&bar))?;
+        let record = self.record(&self.terms.reference(&self.op)?, common, &terminal::progress(&bar))?;
         drop(bar);
         results.results.push(match &self.result {
             Some(result) => Record { subject: format!("file:{result}"), ..record },
@@ -130,16 +139,14 @@ impl Arguments {
         let audit = audit.seed(common.seed).overflow(common.overflow).progress(progress);
         let audit = self.max_ulp.into_iter().fold(audit, Audit::max_ulp);
         let audit = self.result_dtype.into_iter().fold(audit, Audit::result_dtype);
+        let audit = self.require.grade().into_iter().fold(self.terms.apply(audit), Audit::require);
         let mut audit = self.shard.into_iter().fold(audit, Audit::shard);
         if !self.input.is_empty() {
             return self.of_files(&audit, reference, common);
         }
-        let [dtype] = self.dtype[..] else {
-            bail!("name one dtype with --dtype; several are for the files of --input")
-        };
         let folder = self.checkpoints.clone().unwrap_or_else(|| cache_folder("checkpoints"));
         // Other work cannot be kept, so Ctrl-C may as well end it at once.
-        if reference.metric() == Metric::Elementwise || self.resume || self.checkpoints.is_some() {
+        if audit.is_resumable() || self.resume || self.checkpoints.is_some() {
             audit = audit.checkpoints(Checkpoints { folder: &folder, resume: self.resume }).cancel_on(&STOP);
             // The second does not wait for the batches in hand.
             ctrlc::set_handler(|| {
@@ -148,7 +155,7 @@ impl Arguments {
                 }
             })?;
         }
-        self.of_subject(common, |subject| audit.run(subject, dtype))
+        self.of_subject(common, |subject| audit.run_mixed(subject, &self.dtype))
     }
 
     fn of_files(&self, audit: &Audit, reference: &Reference, common: &Common) -> Result<Record> {

@@ -11,6 +11,7 @@ use ulplab_reports::{Environment, PendingFile, Record, Results};
 
 use crate::advice;
 use crate::alerts::Alerts;
+use crate::grading::Require;
 use crate::options::{Common, parse_limit};
 use crate::outcome::Outcome;
 use crate::selection::Selection;
@@ -45,6 +46,8 @@ pub struct Arguments {
     #[arg(long, value_enum)]
     gate: Option<Gate>,
     #[command(flatten)]
+    require: Require,
+    #[command(flatten)]
     selection: Selection,
     #[command(flatten)]
     alerts: Alerts,
@@ -54,7 +57,7 @@ pub struct Arguments {
 enum Gate {
     /// The baseline's figures, and any limit
     Figures,
-    /// The limit alone, for a subject that changes with its library or its machine
+    /// The limit and the required grade alone, for a subject that changes with its library or its machine
     Limit,
 }
 
@@ -82,7 +85,7 @@ impl Arguments {
             [] => self.pair_measured(&baseline, !exists, common)?,
         };
         let limit_only = self.gate.map(|gate| gate == Gate::Limit);
-        let terms = Terms { max_ulp: self.max_ulp, limit_only, is_update: self.update };
+        let terms = Terms { max_ulp: self.max_ulp, required: self.require.grade(), limit_only, is_update: self.update };
         let limit = |pair: &Pair| Some(pair.old.as_ref()?.bound?.max_ulp);
         let limits: Vec<_> = pairs.iter().map(limit).collect();
         pairs.iter_mut().try_for_each(|pair| terms.apply(pair))?;

@@ -31,7 +31,7 @@ fn with_choices(command: Command) -> Command {
         let mut choices: Vec<&str> = match argument.get_id().as_str() {
             "op" => ops::entries()
                 .map(ops::Entry::name)
-                .chain(reference::all().iter().map(|function| function.name()))
+                .chain(reference::names())
                 .collect(),
             "dtype" | "result_dtype" | "cast" => DType::ALL.iter().map(|dtype| dtype.name()).collect(),
             "mode" => Mode::ALL.iter().map(|mode| mode.name()).collect(),

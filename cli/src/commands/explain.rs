@@ -1,8 +1,9 @@
 use anyhow::{Result, ensure};
 use clap::Args;
-use ulplab_accuracy::{DType, Subject, explain, reference};
+use ulplab_accuracy::{DType, Subject, explain};
 use ulplab_kernels::ops;
 
+use crate::grading::Steps;
 use crate::options::Common;
 use crate::subjects::{Chosen, Outside};
 use crate::terminal;
@@ -11,9 +12,11 @@ use crate::terminal;
 #[command(after_help = "Examples:
   ulplab explain exp 8.875 --dtype bf16 --got 7136
   ulplab explain xlogy -0.69140625 3072 --dtype bf16
+  ulplab explain 'sqrt(x + 1) - sqrt(x)' 1e30 --dtype f64 --got 0
   ulplab explain exp 0xbbe7328f --dtype f32 --json")]
 pub struct Arguments {
-    /// The reference function
+    /// The reference: the name of an elementwise function, or a formula
+    #[arg(allow_hyphen_values = true)]
     op: String,
     /// Each a decimal, a hex float (0x1.8p3), a bit pattern (0x3fc0) or a complex number (1-2i)
     #[arg(required = true, value_name = "X")]
@@ -31,16 +34,18 @@ pub struct Arguments {
     #[arg(long, conflicts_with = "got")]
     subject: Option<String>,
     #[command(flatten)]
+    steps: Steps,
+    #[command(flatten)]
     outside: Outside,
 }
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<()> {
-        let reference = reference::find(&self.op)?;
+        let reference = self.steps.reference(&self.op)?;
         let op = reference.name();
         let got = self.got.as_deref().map(|text| (text, self.result_dtype));
         let explain = |subject: Option<&dyn Subject>| {
-            explain(&reference, &self.operands, &self.dtype, got, subject, common.overflow)
+            explain(&reference, &self.operands, &self.dtype, got, subject, common.overflow, self.steps.steps)
         };
         let has_kernel = ops::entry(op).is_ok() || op == "cast" && got.is_none();
         let explanation = match self.subject.as_deref().or(has_kernel.then_some("ulplab")) {

@@ -79,7 +79,7 @@ pub fn run(common: &Common) -> Result<()> {
         [Device::Cpu, Device::Cuda(0), Device::CudaHost].map(Component::backend).into_iter().chain(more_gpus);
     let listing = Listing {
         ops: ops::entries().map(Op::new).collect(),
-        references: reference::all().iter().map(|reference| reference.name()).collect(),
+        references: reference::names(),
         matrix_families: plan::family_names().collect(),
         dtypes: DType::ALL.iter().map(|dtype| dtype.name()).collect(),
         backends: backends.collect(),

@@ -9,6 +9,7 @@ use ulplab_bench::suite::{self, Extent};
 use ulplab_reports::verdict::{Status, Verdict};
 use ulplab_reports::{ReportFolder, Results, text};
 
+use crate::grading::Require;
 use crate::options::Common;
 use crate::outcome::Outcome;
 use crate::paths::{is_same_file, must_differ};
@@ -31,11 +32,13 @@ pub struct Arguments {
     #[arg(long)]
     full: bool,
     /// Render saved results, and measure nothing
-    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["full", "op", "dtype", "subject"])]
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["full", "op", "dtype", "subject", "set", "steps", "shape"])]
     from: Vec<PathBuf>,
     /// Also show how the audits differ from this baseline or results file. The exit status stays the same
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+    #[command(flatten)]
+    require: Require,
     #[command(flatten)]
     selection: Selection,
 }
@@ -79,7 +82,7 @@ impl Arguments {
         }
         let baseline =
             self.baseline.as_deref().map(|path| Baseline::read(path, &self.selection, common)).transpose()?;
-        let (folder, results) = if let [first, rest @ ..] = &self.from[..] {
+        let (folder, mut results) = if let [first, rest @ ..] = &self.from[..] {
             let results = Results::read_all(first, rest)?;
             ensure!(common.mode.is_none(), "--from shows every saved audit; leave out --mode");
             common.refuse_unlike(&results)?;
@@ -92,6 +95,12 @@ impl Arguments {
         } else {
             self.compare(common)?
         };
+        if let Some(required) = self.require.grade() {
+            for record in &mut results.results {
+                record.required = Some(required);
+                record.passed = record.holds_bound();
+            }
+        }
         let verdict = baseline.map(|baseline| baseline.judge(&results)).transpose()?;
         folder.write(&results, verdict.as_ref())?;
         if common.json {
@@ -110,8 +119,10 @@ impl Arguments {
         let (op, chosen) = self.selection.subjects(common)?;
         let depth = if self.full { Depth::Exhaustive } else { Depth::Sampled };
         results.results = self.selection.audit_subjects(op, &chosen, common, depth, &[])?;
+        let reference = self.selection.terms.reference(op)?;
         for &dtype in &self.selection.dtype {
-            let workload = subjects::usual_workload(op, dtype.try_into()?)?;
+            // The usual workload has no parameters.
+            let Some(workload) = subjects::usual_workload(&reference, dtype.try_into()?)?.filter(|_| !self.selection.terms.is_given()) else { break };
             let has_ours = chosen.iter().any(|subject| matches!(subject, Chosen::Builtin(_)));
             let workload = if has_ours { workload.on(common.device()?) } else { workload };
             results.timings.extend(ulplab_bench::time(

@@ -15,6 +15,7 @@ use crate::terminal;
 #[command(after_help = "Examples:
   ulplab tolerances --op exp --dtype bf16,f16,f32
   ulplab tolerances --op gelu --dtype bf16 --subject torch:mine.py:gelu --format python
+  ulplab tolerances --op matmul --dtype bf16 --shape 64,4096 --shape 4096,64
   ulplab audit silu --dtype bf16 --subject torch:mine.py:silu --range -20..20 --output silu.json
   ulplab tolerances --from silu.json --format rust")]
 pub struct Arguments {
@@ -47,7 +48,10 @@ impl Arguments {
         );
         let mut results = match &self.from[..] {
             [first, rest @ ..] => Results::read_all(first, rest)?,
-            [] => Results { results: self.selection.audit(common, Depth::Sampled, &[])?, ..common.results() },
+            [] => {
+                let audit = || self.selection.audit(common, Depth::Sampled, &[]);
+                Results { results: self.selection.allowances(common)?.map_or_else(audit, Ok)?, ..common.results() }
+            }
         };
         if !self.from.is_empty() && (self.selection.is_given() || common.mode.is_some()) {
             results.results.retain(|record| self.selection.has_record(record, common));

@@ -25,6 +25,18 @@ pub struct Case {
     /// The error, unless the result has a fault.
     #[serde(default)]
     pub error_ulp: Option<f64>,
+    /// Its place in the result, if it is from a tensor.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub index: Option<Vec<usize>>,
+    /// The name of its draw, if the lab drew the tensors.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub draw: Option<String>,
+    /// The exact value in decimal, where the allowance is given too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exact: Option<String>,
+    /// How far from that a result may be.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allowed: Option<f64>,
 }
 
 /// One matrix and its error.
@@ -112,4 +124,7 @@ pub struct Finding {
     /// An input that shows it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub example: Option<Case>,
+    /// Whether all that it tells of is within rounding, or harmless.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub footnote: bool,
 }

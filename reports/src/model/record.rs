@@ -1,21 +1,30 @@
 //! What a results file says of one audit.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::case::{Case, FaultCount, Finding, MatrixCase};
 use super::closeness::Closeness;
 use super::distribution::{Bin, HotRange, Percentile, Profile};
 use super::environment::Environment;
+use super::grade::{Allowed, Draw, Footnote, Grade};
 use super::settings::Settings;
 
 /// What the name of a subject in C, CUDA or Python begins with.
-const EXTERNAL_SUBJECT_KINDS: [&str; 6] = ["c", "c-array", "cuda", "torch", "numpy", "jax"];
+const EXTERNAL_SUBJECT_KINDS: [&str; 8] = ["c", "c-array", "c-tensor", "cuda", "cuda-tensor", "torch", "numpy", "jax"];
 
 /// One subject's accuracy on one op and dtype. The counts of complex results are of their parts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Record {
-    /// The reference function.
+    /// The reference: a name or a formula.
     pub op: String,
+    /// Its parameters, each as `NAME=VALUE`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parameters: Vec<String>,
+    /// What every step may round to, if that was named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub steps: Option<String>,
     /// The operands' dtype.
     pub dtype: String,
     /// Each operand's dtype, where they differ. `dtype` is then that of the first.
@@ -47,9 +56,30 @@ pub struct Record {
     /// The sizes of those matrices.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sizes: Vec<u64>,
+    /// The shapes that were chosen for drawn tensors.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shapes: Vec<Vec<usize>>,
     /// Whether flushed subnormals may pass.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub allow_flush: bool,
+    /// Whether roundings explain the errors. Older records have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grade: Option<Grade>,
+    /// How many results they do not explain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub beyond_rounding: Option<u64>,
+    /// The precision at which the steps would explain the errors, if there is one.
+    #[serde(default)]
+    pub step_bits: Option<u32>,
+    /// How many results are outside the allowance for a harmless reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub footnotes: BTreeMap<Footnote, u64>,
+    /// How many results were not scored, because no precision settles their exact value. None if there are no such.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undecided: Option<u64>,
+    /// The result that is farthest beyond rounding.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worst_beyond: Option<Case>,
     /// The number of inputs.
     pub count: u64,
     /// Whether those are all there are (within `ranges`). If not, `max_ulp` is a lower bound.
@@ -97,6 +127,9 @@ pub struct Record {
     /// The limit that was claimed or asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bound: Option<Limit>,
+    /// The grade that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub required: Option<Grade>,
     /// Whether the gate holds this row of a baseline to its bound and to nothing else.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub limit_only: bool,
@@ -122,6 +155,12 @@ pub struct Record {
     /// `flushed` are not measured.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub matrices: Vec<MatrixCase>,
+    /// Each call, for a reference of tensors.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub draws: Vec<Draw>,
+    /// The tolerances that follow from the allowance of the first of those.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allowed: Option<Allowed>,
     /// Which share of the inputs it has, if not all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<ShardState>,
@@ -164,14 +203,21 @@ impl Record {
         self.exhaustive && !self.findings.iter().any(varies)
     }
 
-    /// Whether its figures keep to its bound, with no fault. None if it has no bound.
+    /// Whether its figures keep to its bound, with no fault, and its grade is the required one or better. None if it has
+    /// neither.
     pub fn holds_bound(&self) -> Option<bool> {
-        self.bound.map(|bound| {
+        let keeps_limit = self.bound.map(|bound| {
             self.max_ulp <= bound.max_ulp
                 && (self.misrounded == 0 || !bound.correctly_rounded)
                 && self.special_mismatches == 0
                 && (self.flushed == 0 || self.allow_flush)
-        })
+        });
+        keeps_limit.into_iter().chain(self.has_required_grade()).reduce(|a, b| a && b)
+    }
+
+    /// None if no grade is required.
+    pub fn has_required_grade(&self) -> Option<bool> {
+        self.required.map(|required| self.grade.is_some_and(|grade| grade <= required))
     }
 
     /// The matrices with faults first, then the largest errors. Each comes with its place in the record.

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::case::Finding;
 use super::closeness::Tolerance;
+use super::grade::Grade;
 use super::settings::Settings;
 
 /// The tolerances of several audits.
@@ -33,7 +34,13 @@ pub struct Derived {
     pub settings: Settings,
     /// What the inputs were kept to. The tolerances hold only there.
     pub ranges: Vec<String>,
-    /// `exhaustive`, `claimed` or `sampled`.
+    /// The parameters, steps and shapes that were named, in words.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub terms: String,
+    /// The shapes of the tensors that an allowance was taken from.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shapes: Vec<Vec<usize>>,
+    /// `exhaustive`, `claimed`, `sampled` or `allowance`.
     pub basis: &'static str,
     /// The factor on the measured errors.
     pub margin: f64,
@@ -49,6 +56,8 @@ pub struct Derived {
     pub pytorch: Tried,
     /// How many results fail any tolerance.
     pub uncovered: u64,
+    /// The audit's grade.
+    pub grade: Option<Grade>,
     /// What the audit found wrong with the kernel. The tolerances let it pass all the same.
     pub findings: Vec<Finding>,
 }

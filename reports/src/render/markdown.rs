@@ -23,18 +23,19 @@ pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> String {
         text += &format!("\n## {}\n\n", escape_markdown(op));
         let unit = entries.first().map_or("ULP", |entry| entry.summary.unit);
         text += &format!(
-            "| dtype | subject | verdict | bound | max {unit} | misrounded | special | flushed | inputs | speed | worst input |\n"
+            "| dtype | subject | grade | verdict | bound | max {unit} | misrounded | special | flushed | inputs | speed | worst input |\n"
         );
-        text += "|---|---|---|---|--:|--:|--:|--:|---|---|---|\n";
+        text += "|---|---|---|---|---|--:|--:|--:|--:|---|---|---|\n";
         for Entry { summary, speed, .. } in &entries {
             let Summary { dtype, subject, verdict, bound, fine_max_ulp, misrounded, special, flushed, .. } = summary;
             let inputs = format!("{}, {}", summary.count, summary.coverage);
             let worst_matrix =
                 summary.matrices.as_ref().map_or(String::new(), |tables| tables.worst[1][3..].join(", "));
             let worst = summary.cases.first().map_or(&worst_matrix, |case| &case.inputs);
+            let grade = summary.grade.as_ref().map_or("", |grade| grade.word);
             let speed = speed.as_deref().unwrap_or("");
             let cells =
-                [dtype, subject, *verdict, bound, fine_max_ulp, misrounded, special, flushed, &inputs, speed, worst];
+                [dtype, subject, grade, *verdict, bound, fine_max_ulp, misrounded, special, flushed, &inputs, speed, worst];
             text += &markdown_row(cells);
         }
         for Entry { summary, .. } in entries.iter().filter(|entry| !entry.summary.findings.is_empty()) {
@@ -44,10 +45,11 @@ pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> String {
                 escape_markdown(&summary.dtype)
             );
             text.extend(summary.findings.iter().map(|finding| {
-                format!("- **{}**: {}\n", escape_markdown(&finding.kind), escape_markdown(&finding.text))
+                let footnote = if finding.is_footnote { " (a footnote)" } else { "" };
+ format!("- **{}**{footnote}: {}\n", escape_markdown(&finding.kind), escape_markdown(&finding.text))
             }));
         }
-        let commands = entries.iter().filter_map(|entry| entry.summary.cases.first());
+        let commands = entries.iter().filter_map(|entry| entry.summary.cases.first()).filter(|case| !case.command.is_empty());
         // Indented, because no text can close such a block.
         let commands: String = commands.map(|case| format!("    {}\n", case.command)).collect();
         if !commands.is_empty() {

@@ -5,10 +5,21 @@ use crate::model::{Record, Results, Timing};
 use crate::notation::{printable, three_digits};
 use crate::view::{Overview, Summary, is_same_work, subject_label};
 
+/// The grade comes first, with what it rests on.
+fn heading(Summary { op, terms, dtype, run, grade, .. }: &Summary) -> String {
+    let audit = format!("{op} in {dtype} by {run}{terms}");
+    let Some(grade) = grade else { return audit + "\n" };
+    let (initial, rest) = grade.word.split_at(1);
+    let bits = grade.bits.as_ref().map_or(String::new(), |bits| format!("; {bits}"));
+    let details = [("Worst", &grade.worst), ("In", &grade.draws)];
+    let details: String = details.iter().filter_map(|(label, text)| Some(format!("{label}: {}\n", text.as_ref()?))).collect();
+    format!("{}{rest}: {audit}{bits}\n{}\n{details}\n", initial.to_uppercase(), grade.reason)
+}
+
 /// One audit in full. `seed` is that of its results file, or of its audit.
 pub fn record(record: &Record, seed: u64) -> String {
     let summary = Summary::new(record, seed);
-    let mut text = format!("{} in {} by {}\n", summary.op, summary.dtype, summary.run);
+    let mut text = heading(&summary);
     let figures = [
         strings(["  inputs", &format!("{} ({}; plan {})", summary.count, summary.coverage, summary.plan)]),
         strings(["  max error", &format!("{} {}", summary.fine_max_ulp, summary.unit)]),
@@ -19,7 +30,13 @@ pub fn record(record: &Record, seed: u64) -> String {
     let statistics = summary.statistics.iter().map(|[label, text]| strings([&format!("  {label}"), text]));
     let verdict = [strings(["  bound", &summary.bound]), strings(["  verdict", summary.verdict])];
     text += &table(&figures.into_iter().chain(statistics).chain(verdict).collect::<Vec<_>>());
-    text.extend(summary.findings.iter().map(|finding| format!("\n{}: {}\n", finding.kind, finding.text)));
+    let (footnotes, findings): (Vec<_>, Vec<_>) = summary.findings.iter().partition(|finding| finding.is_footnote);
+    text.extend(findings.iter().map(|finding| format!("\n{}: {}\n", finding.kind, finding.text)));
+    let footnotes = footnotes.iter().map(|finding| format!("{}: {}", finding.kind, finding.text));
+    let footnotes: Vec<String> = summary.grade.iter().flat_map(|grade| grade.footnotes.clone()).chain(footnotes).collect();
+    if !footnotes.is_empty() {
+        text += &format!("\nFootnotes, which do not count against the grade:\n  {}\n", footnotes.join("\n  "));
+    }
     if let Some(matrices) = &summary.matrices {
         text += &format!(
             "\nLargest ‖got − exact‖₁ / ‖exact‖₁, in u\n{}\n{}",
@@ -35,7 +52,8 @@ pub fn record(record: &Record, seed: u64) -> String {
                 .iter()
                 .map(|case| strings(["", &case.error, &case.inputs, &case.bits, &case.result, &case.rounded])),
         );
-        text += &format!("\n{}\nTo see the first: {}\n", table(&rows), first.command);
+        text += &format!("\n{}", table(&rows));
+        text.extend((!first.command.is_empty()).then(|| format!("\nTo see the first: {}\n", first.command)));
     }
     text
 }
@@ -47,6 +65,7 @@ pub fn overview(results: &Results) -> String {
         "op",
         "dtype",
         "subject",
+        "grade",
         "max error",
         "misrounded",
         "special",
@@ -59,8 +78,9 @@ pub fn overview(results: &Results) -> String {
         let Summary { op, dtype, subject, max_ulp, unit, misrounded, special, flushed, coverage, verdict, .. } =
             &entry.summary;
         let speed = entry.speed.as_deref().unwrap_or("");
+        let grade = entry.summary.grade.as_ref().map_or("", |grade| grade.word);
         let error = &format!("{max_ulp} {unit}");
-        rows.push(strings([op, dtype, subject, error, misrounded, special, flushed, coverage, verdict, speed]));
+        rows.push(strings([op, dtype, subject, grade, error, misrounded, special, flushed, coverage, verdict, speed]));
     }
     format!("{}\n{}\n", table(&rows), overview.headline)
 }

@@ -46,7 +46,7 @@ impl Tolerances {
             let text = format!("{} {} {}: {}. {}", row.op, row.dtype, row.variant(), finding.kind, finding.detail);
             format!("  {}\n", printable(text.trim_end()))
         };
-        let found = self.tolerances.iter().flat_map(|row| row.findings.iter().map(move |finding| (row, finding)));
+        let found = self.tolerances.iter().flat_map(|row| row.findings.iter().filter(|finding| !finding.footnote).map(move |finding| (row, finding)));
         match found.map(line).collect::<String>() {
             lines if lines.is_empty() => lines,
             lines => format!(

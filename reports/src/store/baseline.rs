@@ -2,11 +2,14 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::model::{Case, Environment, FORMAT, Record, Results};
+use crate::model::{Case, Environment, FORMAT, Finding, Record, Results};
 use crate::notation::six_decimals;
 
 /// Fields that differ between machines, or that only a report needs.
-const LEFT_OUT: [&str; 15] = [
+const LEFT_OUT: [&str; 18] = [
+    "step_bits",
+    "footnotes",
+    "worst_beyond",
     "arrays",
     "plan_digest",
     "region_examples",
@@ -47,15 +50,19 @@ fn row(record: &Record, file_seed: u64) -> Value {
     let short = Record { max_ulp: six_decimals(record.max_ulp), matrices, ..record.clone() };
     let mut fields: Map<String, Value> = serde_json::from_value(json!(short)).expect("a record is an object");
     fields.retain(|key, _| !LEFT_OUT.contains(&key.as_str()));
-    if let Some(Case { input_bits, result_bits, .. }) = record.worst.first() {
+    if let Some(Case { input_bits, result_bits, .. }) = record.worst.first().filter(|_| record.draws.is_empty()) {
         fields.insert("worst".into(), json!([{"input_bits": input_bits, "result_bits": result_bits}]));
     }
     if !record.findings.is_empty() {
-        fields.insert("findings".into(), record.findings.iter().map(|finding| json!({"kind": finding.kind})).collect());
+        fields.insert("findings".into(), record.findings.iter().map(kind_of).collect());
     }
     let seed = record.seed(file_seed);
     if seed != file_seed {
         fields.insert("environment".into(), json!({"seed": seed}));
     }
     fields.into()
+}
+
+fn kind_of(Finding { kind, footnote, .. }: &Finding) -> Value {
+    if *footnote { json!({"kind": kind, "footnote": true}) } else { json!({"kind": kind}) }
 }

@@ -9,12 +9,14 @@ impl Record {
         let seed = self.seed(seed).to_string();
         let families = self.families.join(",");
         let sizes = self.sizes.iter().map(u64::to_string).collect::<Vec<_>>().join(",");
+        let list = |shape: &Vec<usize>| shape.iter().map(usize::to_string).collect::<Vec<_>>().join(",");
+        let shapes: Vec<String> = self.shapes.iter().map(list).collect();
         let is_promoted = self.is_ours() && self.op != "cast";
         let mut words = vec!["audit", &self.op];
         for (flag, value, default) in [
             ("--subject", self.subject.as_str(), Self::OURS),
             ("--result-dtype", self.result_dtype.as_deref().filter(|_| !is_promoted).unwrap_or(""), ""),
-            ("--inputs", if self.matrices.is_empty() { &self.inputs } else { "" }, "auto"),
+            ("--inputs", if self.matrices.is_empty() && self.draws.is_empty() { &self.inputs } else { "" }, "auto"),
             ("--family", &families, ""),
             ("--size", &sizes, ""),
             ("--seed", &seed, "0"),
@@ -24,12 +26,17 @@ impl Record {
                 words.extend([flag, value]);
             }
         }
+        words.extend(shapes.iter().flat_map(|shape| ["--shape", shape]));
         words.extend(self.ranges.iter().flat_map(|range| ["--range", range]));
         self.can_be_rerun().then(|| self.command(words))
     }
 
-    /// The command that judges the result of this case. It needs no outside subject to be at hand.
+    /// The command that judges the result of this case. It needs no outside subject to be at hand. It is empty for an
+    /// element that depends on whole tensors.
     pub(crate) fn explain_command(&self, case: &Case) -> String {
+        if case.input_bits.is_empty() {
+            return String::new();
+        }
         let is_given = (!self.is_ours() || self.op == "cast") && !case.result.is_empty();
         self.explaining(case, is_given.then_some(["--got", &case.result]))
     }
@@ -56,6 +63,8 @@ impl Record {
     fn command(&self, words: Vec<&str>) -> String {
         let dtypes = self.operand_dtype_list();
         let mut words = [&words[..], &["--dtype", &dtypes]].concat();
+        words.extend(self.parameters.iter().flat_map(|parameter| ["--set", parameter]));
+        words.extend(self.steps.iter().flat_map(|steps| ["--steps", steps]));
         let Settings { backend, mode, overflow, .. } = &self.settings;
         for (flag, value, default) in
             [("--backend", backend, "cpu"), ("--mode", mode, "accurate"), ("--overflow", overflow, "saturate")]

@@ -3,6 +3,7 @@
 mod change;
 mod commands;
 mod differences;
+mod grade;
 mod history;
 mod matrices;
 mod overview;

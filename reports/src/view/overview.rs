@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::change::Change;
 use super::summary::{Summary, subject_label};
-use crate::model::{Environment, Record, Results, Timing};
+use crate::model::{Environment, Grade, Record, Results, Timing};
 use crate::notation::{grouped, printable, three_digits};
 use crate::sequence::distinct;
 
@@ -69,7 +69,7 @@ impl<'a> Overview<'a> {
             cells: ops.iter().enumerate().map(|(column, op)| Cell::new(results, op, dtype, [row, column])).collect(),
         };
         Self {
-            headline: headline(&results.results),
+            headline: headline(&results.results) + &failing_grades(&results.results),
             passed: results.passed(),
             environments: environments.into_iter().map(describe).filter(|text| !text.is_empty()).collect(),
             ops: ops.iter().map(|op| printable(op)).collect(),
@@ -151,6 +151,15 @@ fn headline(records: &[Record]) -> String {
         (passed, 0) => format!("{passed} of {judged} audits pass.{unjudged} Inputs in all: {inputs}."),
         (_, failed) => format!("{failed} of {judged} audits FAIL.{unjudged} Inputs in all: {inputs}."),
     }
+}
+
+/// The audits whose grades do not pass, as further sentences.
+fn failing_grades(records: &[Record]) -> String {
+    let sentence = |grade: Grade| {
+        let count = records.iter().filter(|record| record.grade == Some(grade)).count();
+        (count > 0).then(|| format!(" {count} {} {}.", if count == 1 { "is" } else { "are" }, grade.describe()))
+    };
+    [Grade::BeyondRounding, Grade::Inconclusive].into_iter().filter_map(sentence).collect()
 }
 
 fn describe(environment: &Environment) -> String {

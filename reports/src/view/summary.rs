@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::grade::{GradeSummary, place};
 use super::matrices::MatrixTables;
 use crate::model::{ArrayRead, Case, Finding, HotRange, Limit, Record, Settings};
 use crate::notation::{beside, fine_ulp_text, grouped, printable, ulp_text};
@@ -12,11 +13,14 @@ const LEAST_WITH_EXPONENT: f64 = 1e4;
 #[derive(Serialize)]
 pub struct Summary {
     pub op: String,
+    /// Its parameters, steps and shapes, after a comma, if any were named.
+    pub terms: String,
     /// With the result's dtype where that differs.
     pub dtype: String,
     pub subject: String,
     /// The subject and all its settings.
     pub run: String,
+    pub grade: Option<GradeSummary>,
     /// `pass`, `FAIL` or `no bound`.
     pub verdict: &'static str,
     /// Marked ≥ if sampled.
@@ -45,6 +49,7 @@ pub struct Summary {
 #[derive(Serialize)]
 pub struct FindingSummary {
     pub kind: String,
+    pub is_footnote: bool,
     /// The evidence and the example.
     pub text: String,
 }
@@ -102,18 +107,16 @@ impl Summary {
         };
         Self {
             op: printable(&record.op),
+            grade: GradeSummary::new(record),
             dtype: printable(&format!("{}{promoted}", record.operand_dtype_list())),
             unit,
+            terms: printable(&Some(record.terms()).filter(|terms| !terms.is_empty()).map_or(String::new(), |terms| format!(", {terms}"))),
             subject: subject_label(&record.subject, &record.settings),
             run: printable(&format!("{}{settings}", record.subject)),
             verdict: record.passed.map_or("no bound", |passed| if passed { "pass" } else { "FAIL" }),
             max_ulp: format!("{at_least}{}", largest(ulp_text)),
             fine_max_ulp: format!("{at_least}{}", largest(fine_ulp_text)),
-            bound: match record.bound {
-                Some(Limit { correctly_rounded: true, .. }) => "correctly rounded".into(),
-                Some(Limit { max_ulp, .. }) => format!("≤ {max_ulp} {unit}"),
-                None => "none".into(),
-            },
+            bound: bound(record, unit),
             coverage: match (record.exhaustive, record.ranges.is_empty()) {
                 (true, true) => "exhaustive",
                 (true, false) => "exhaustive in range",
@@ -131,6 +134,15 @@ impl Summary {
             matrices,
         }
     }
+}
+
+fn bound(record: &Record, unit: &str) -> String {
+    let limit = record.bound.map(|limit| match limit {
+        Limit { correctly_rounded: true, .. } => "correctly rounded".into(),
+        Limit { max_ulp, .. } => format!("≤ {max_ulp} {unit}"),
+    });
+    let grade = record.required.map(|grade| format!("the grade {}", grade.describe()));
+    limit.into_iter().chain(grade).reduce(|limit, grade| format!("{limit}, and {grade}")).unwrap_or("none".into())
 }
 
 fn statistics(record: &Record) -> Vec<[String; 2]> {
@@ -163,19 +175,20 @@ impl FindingSummary {
     fn new(finding: &Finding, record: &Record) -> Self {
         let example = finding.example.as_ref().map_or(String::new(), |case| {
             let CaseSummary { inputs, result, rounded, .. } = CaseSummary::new(case, record);
-            format!(" For example, {}({inputs}) gives {result}, and should give {rounded}.", record.op)
+            let is_name = record.op.chars().all(|c| c.is_alphanumeric() || c == '_');
+            let call = if is_name && case.index.is_none() { format!("{}({inputs})", record.op) } else { inputs };
+            format!(" For example, {call} gives {result}, and should give {rounded}.")
         });
-        Self { kind: printable(&finding.kind), text: printable(&format!("{}{example}", finding.detail)) }
+        Self { kind: printable(&finding.kind), is_footnote: finding.footnote, text: printable(&format!("{}{example}", finding.detail)) }
     }
 }
 
 impl CaseSummary {
     fn new(case: &Case, record: &Record) -> Self {
-        let operands = if case.inputs.is_empty() { &case.input_bits } else { &case.inputs };
         Self {
             error: case.error_ulp.map_or(String::new(), |error| format!("{} ULP", fine_ulp_text(error))),
             is_fault: false,
-            inputs: printable(&operands.join(", ")),
+            inputs: printable(&place(case)),
             bits: printable(&case.input_bits.join(" ")),
             result: printable(&case.result),
             rounded: printable(&case.rounded),
@@ -185,11 +198,18 @@ impl CaseSummary {
 }
 
 impl Record {
+    /// The parameters, steps and shapes that were named, in words.
+    pub fn terms(&self) -> String {
+        let steps = self.steps.iter().map(|steps| format!("steps of {steps}"));
+        let shapes = self.shapes.iter().map(|shape| format!("{shape:?}"));
+        self.parameters.iter().cloned().chain(steps).chain(shapes).collect::<Vec<_>>().join(", ")
+    }
+
     /// The op, the dtype, the subject, and whatever else is not the default.
     pub fn label(&self) -> String {
-        let Summary { op, dtype, subject, plan, .. } = Summary::new(self, 0);
-        let is_usual = ["", "auto", "families", "given"].contains(&plan.as_str());
-        format!("{op} {dtype} {subject}{}", if is_usual { String::new() } else { format!(", {plan}") })
+        let Summary { op, dtype, subject, plan, terms, .. } = Summary::new(self, 0);
+        let is_usual = ["", "auto", "families", "draws", "given"].contains(&plan.as_str());
+        format!("{op} {dtype} {subject}{terms}{}", if is_usual { String::new() } else { format!(", {plan}") })
     }
 
     /// The subject of a [`label`](Self::label), with the mode and place that follow its name there.

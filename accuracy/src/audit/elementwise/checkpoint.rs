@@ -25,6 +25,7 @@ impl Checkpoints<'_> {
             overflow,
             inputs,
             ranges,
+            state.setup.heading.terms(),
             state.setup.seed,
             state.shard
         ]);

@@ -15,7 +15,7 @@ use crate::score::Oracle;
 use crate::subject::{Caller, Subject};
 
 pub fn drawn(audit: &Audit, heading: Record, subject: &dyn Subject, dtypes: &[DType], result: DType) -> Result<Record> {
-    let oracle = &Oracle::new(&audit.reference, dtypes, result, audit.overflow)?.allowing_flush(audit.allow_flush);
+    let oracle = &Oracle::new(&audit.reference, dtypes, result, audit.terms)?;
     let domain = Domain::new(oracle, &audit.ranges)?;
     let inputs = Inputs::new(audit.plan, &domain, oracle, audit.seed)?;
     let caller = Caller { subject, oracle, dtypes, result };
@@ -25,7 +25,7 @@ pub fn drawn(audit: &Audit, heading: Record, subject: &dyn Subject, dtypes: &[DT
     let heading = Record {
         inputs: audit.plan.to_string(),
         exhaustive: inputs.is_exhaustive(),
-        bound: heading.bound.or_else(|| subject.claim(dtypes[0], result, &[])),
+        bound: heading.bound.or_else(|| subject.claim_for_all(dtypes, result)),
         ..heading
     };
     let ruler = Ruler::new(oracle, &domain);

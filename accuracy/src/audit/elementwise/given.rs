@@ -1,7 +1,8 @@
 //! An audit on inputs that the user gives, with their results.
 
-use ulplab_reports::{Limit, Record};
+use ulplab_reports::Record;
 
+use super::indices::{add_indices, points_of};
 use super::profile::Ruler;
 use super::scorer::Scorer;
 use super::state::{Setup, State};
@@ -17,22 +18,11 @@ use crate::subject::{Caller, Subject};
 
 /// A block's inputs that lie in the domain, and their results.
 fn read(blocks: &Blocks, number: u64, oracle: &Oracle, domain: Option<&Domain>) -> Result<(Batch, Vec<u64>)> {
-    let ((operands, result), parts) = (blocks.read(number)?, oracle.parts);
-    let (mut batch, results) = (Batch::default(), result.bits());
-    for operand in &operands {
-        let bits = operand.bits();
-        batch.columns.extend((0..parts).map(|part| bits[part..].iter().step_by(parts).copied().collect()));
-    }
+    let ((batch, results), parts) = (points_of(blocks, number, oracle)?, oracle.parts);
     let Some(domain) = domain else { return Ok((batch, results)) };
     let kept: Vec<usize> = (0..batch.len()).filter(|&index| domain.contains(&batch.point(index))).collect();
     let results = kept.iter().flat_map(|index| &results[index * parts..][..parts]).copied().collect();
     Ok((domain.batch(kept.iter().map(|&index| batch.point(index))), results))
-}
-
-/// The loosest of its claims, each of which is for operands of one dtype.
-fn claim(subject: &dyn Subject, dtypes: &[DType], result: DType) -> Option<Limit> {
-    let claims: Vec<Limit> = dtypes.iter().map(|&dtype| subject.claim(dtype, result, &[])).collect::<Option<_>>()?;
-    claims.into_iter().reduce(|a, b| if a.max_ulp < b.max_ulp { b } else { a })
 }
 
 /// `subject` is the one that computed the result, if it is at hand for the probes.
@@ -45,7 +35,7 @@ pub fn given<'s>(
 ) -> Result<Record> {
     let (dtypes, result_dtype): (Vec<DType>, _) = (operands.iter().map(Source::dtype).collect(), result.dtype());
     let oracle =
-        &Oracle::new(&audit.reference, &dtypes, result_dtype, audit.overflow)?.allowing_flush(audit.allow_flush);
+        &Oracle::new(&audit.reference, &dtypes, result_dtype, audit.terms)?;
     let (domain, blocks) = (Domain::new(oracle, &audit.ranges)?, Blocks::new(operands, result)?);
     let batch = |number| read(&blocks, number, oracle, (!audit.ranges.is_empty()).then_some(&domain));
     let out_of_range = || Error::NoInputs(format!("no input lies within {}", audit.ranges.join(", ")));
@@ -62,7 +52,7 @@ pub fn given<'s>(
         probed =
             probes::run(&Caller { subject, oracle, dtypes: &dtypes, result: result_dtype }, &domain, &inputs, None)?;
     }
-    let heading = Record { bound: heading.bound.or_else(|| claim(subject?, &dtypes, result_dtype)), ..heading };
+    let heading = Record { bound: heading.bound.or_else(|| subject?.claim_for_all(&dtypes, result_dtype)), ..heading };
     let ruler = Ruler::new(oracle, &domain);
     let work = Work {
         audit,
@@ -72,5 +62,10 @@ pub fn given<'s>(
     };
     let mut state = State::new(Setup::new(audit, heading, String::new()), None, probed, &work.scorer)?;
     work.finish(&mut state, batch, |_, error| error)?;
-    if state.tally.inputs == 0 { Err(out_of_range()) } else { state.record(oracle, &domain) }
+    if state.tally.inputs == 0 {
+        return Err(out_of_range());
+    }
+    let mut record = state.record(oracle, &domain)?;
+    add_indices(&mut record, &blocks, oracle)?;
+    Ok(record)
 }

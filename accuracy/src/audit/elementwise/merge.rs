@@ -49,7 +49,7 @@ pub fn merge(records: &[(String, Record)], references: &References) -> Result<Re
         return refuse(format!("{} of {} shards are here; missing: {}", shards.len(), first.count, missing.join(", ")));
     }
     let heading = &whole.setup.heading;
-    references.find(&heading.op)?;
+    references.of_record(heading)?;
     let oracle =
         Oracle::of_record(heading, references)?.ok_or_else(|| Error::Merge("the shards are damaged".into()))?;
     whole.record(&oracle, &Domain::new(&oracle, &heading.ranges)?)

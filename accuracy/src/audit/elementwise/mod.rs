@@ -4,6 +4,8 @@ mod checkpoint;
 mod distances;
 mod drawn;
 mod given;
+mod grades;
+mod indices;
 mod merge;
 mod outputs;
 mod places;

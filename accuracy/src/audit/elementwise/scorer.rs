@@ -168,6 +168,12 @@ impl<'a> Scorer<'a> {
         );
         let marks = &chunk.marks[..count];
         sifted.add_to(tally, marks);
+        if !tally.grades.rejects_zero && sifted.has_numbers() {
+            for index in (0..count).filter(|&index| marks[index] != UNSETTLED) {
+                let target = Target::of_f64(chunk.screened[index], self.oracle.output);
+                tally.grades.try_zero(&batch.point(indices.start + index), 0, &target, self.oracle);
+            }
+        }
         let [first, last] = ends.map(|bits| (bits < 0, self.ruler.place(f64::from_bits(bits as u64))));
         let mut settled = (0..count).filter(|&index| marks[index] != UNSETTLED);
         if first != last {
@@ -263,8 +269,12 @@ impl<'a> Scorer<'a> {
 
     /// Counts and ranks a result by MPFR.
     fn decide(&self, sample: &Sample, tally: &mut Tally) -> Result<()> {
-        let targets = self.oracle.targets_of(&sample.point, &sample.got)?;
-        let scores = self.oracle.score_against(&targets, &sample.point, &sample.got)?;
+        let scored = |targets: Vec<Target>| Ok((self.oracle.score_against(&targets, &sample.point, &sample.got)?, targets));
+        let outcome = self.oracle.targets_of(&sample.point, &sample.got).and_then(scored);
+        let Some((scores, targets)) = self.oracle.if_decided(outcome)? else {
+            tally.grades.undecided += 1;
+            return Ok(());
+        };
         for (part, target) in targets.iter().enumerate() {
             tally.count(sample, part, target, scores[part], self.oracle, self.ruler);
         }
@@ -274,7 +284,7 @@ impl<'a> Scorer<'a> {
 
     /// Ranks a result that the screen has counted, and holds the screen to its word.
     fn confirm(&self, sample: &Sample, estimate: Option<Estimate>, tally: &mut Tally) -> Result<()> {
-        let [decided, _] = self.oracle.score(&sample.point, &sample.got)?;
+        let Some([decided, _]) = self.oracle.if_decided(self.oracle.score(&sample.point, &sample.got))? else { return Ok(()) };
         let agrees = |Estimate { score, errors, .. }| {
             (errors[0]..=errors[1]).contains(&decided.error) && decided == Score { error: decided.error, ..score }
         };

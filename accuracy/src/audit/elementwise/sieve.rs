@@ -113,6 +113,11 @@ impl Sifted {
         f64::from_bits(self.largest as u64)
     }
 
+    /// Whether the exact value of any settled result is finite and not zero.
+    pub fn has_numbers(&self) -> bool {
+        self.in_range > 0
+    }
+
     /// Counts all but the profile.
     pub fn add_to(&self, tally: &mut Tally, marks: &[u64]) {
         tally.signed_sum += i128::from(self.signed_sum);

@@ -103,7 +103,9 @@ impl State {
         let record = tally.record(Record { plan_digest, ..self.setup.heading.clone() }, oracle, &ruler)?;
         let passed = record.holds_bound();
         let news = self.probe_findings.iter().filter(|probed| diagnosis::is_news(probed, &record.findings));
-        let findings = record.findings.iter().chain(news).cloned().collect();
+        let mut findings: Vec<Finding> = record.findings.iter().chain(news).cloned().collect();
+        diagnosis::mark_footnotes(&mut findings, &tally.grades.harms);
+        diagnosis::rank(&mut findings);
         let shard = self.shard.map(|Shard { index, count }| ShardState { index, of: count, state: self.to_text() });
         Ok(Record { passed, findings, exhaustive: record.exhaustive && shard.is_none(), shard, ..record })
     }

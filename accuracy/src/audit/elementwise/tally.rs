@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use ulplab_reports::{Fault, FaultCount, Record};
 
 use super::distances::Distances;
+use super::grades::Grades;
 use super::outputs::{Outputs, list};
 use super::places::Places;
 use super::profile::{Peaks, Ruler, four_decimals};
@@ -31,6 +32,7 @@ pub struct Tally {
     pub in_range: u64,
     pub clues: Clues,
     pub outputs: Outputs,
+    pub grades: Grades,
     distances: Distances,
     misrounded: u64,
     places: Places,
@@ -59,7 +61,7 @@ fn add_fault(faults: &mut BTreeMap<Fault, (u64, Sample)>, fault: Fault, count: u
 impl Tally {
     /// An empty one that knows the worst cases so far, and so need not ask MPFR about lesser ones.
     pub fn continuation(&self) -> Self {
-        Self { worst: self.worst.clone(), watched: self.watched.clone(), ..Self::default() }
+        Self { worst: self.worst.clone(), watched: self.watched.clone(), grades: self.grades.continuation(), ..Self::default() }
     }
 
     /// Counts one part of a result.
@@ -73,8 +75,10 @@ impl Tally {
         oracle: &Oracle,
         ruler: &Ruler,
     ) {
+        self.grades.try_zero(&sample.point, part, target, oracle);
         if !score.is_right() {
             let usual = oracle.with_usual_nan(sample);
+            self.grades.add(&usual, part, target, score, oracle);
             self.outputs.add_wrong(&usual, oracle);
             self.sighted.extend(self.watched.get(&usual).cloned());
             self.distances.add(target, score, sample.got[part], oracle.output);
@@ -151,6 +155,7 @@ impl Tally {
         self.peaks.merge(&other.peaks);
         self.places.merge(&other.places);
         self.clues.merge(&other.clues);
+        self.grades.merge(&other.grades);
         self.outputs.merge(&other.outputs);
         self.distances.merge(&other.distances);
         other.worst.iter().for_each(|(error, sample)| self.rank(*error, sample));
@@ -209,6 +214,6 @@ impl Tally {
             closeness: self.distances.closeness(oracle.output),
             ..heading
         };
-        Ok(self.outputs.complete(record, oracle))
+        self.grades.complete(self.outputs.complete(record, oracle), self.in_range > 0, oracle)
     }
 }

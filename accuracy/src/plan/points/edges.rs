@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::domain::{Axis, Domain};
 use crate::error::Result;
-use crate::number::{Class, Format, two_to};
+use crate::number::{Class, Format, Target, two_to};
 use crate::score::{Oracle, Point};
 use crate::support::hash;
 
@@ -147,15 +147,20 @@ impl Line<'_> {
         point
     }
 
+    /// None at all where the value is undecided.
+    fn targets(&self, ordinal: u64) -> Result<Vec<Target>> {
+        Ok(self.oracle.if_decided(self.oracle.targets(&self.at(ordinal)))?.unwrap_or_default())
+    }
+
     fn class(&self, ordinal: u64) -> Result<Kind> {
-        let targets = self.oracle.targets(&self.at(ordinal))?;
+        let targets = self.targets(ordinal)?;
         Ok(targets.iter().map(|target| (target.class, self.oracle.output.value(target.rounded) == 0.0)).collect())
     }
 
     /// The zeros and poles of moderate size, near which a kernel's terms cancel.
     fn crossings(&self, found: &mut Vec<u64>) -> Result<()> {
         let is_negative =
-            |ordinal: u64| Ok::<_, crate::error::Error>(self.oracle.targets(&self.at(ordinal))?[0].negative);
+            |ordinal: u64| Ok::<_, crate::error::Error>(self.targets(ordinal)?.iter().take(1).any(|target| target.negative));
         // Off the integers, where some have their poles.
         let grid = (-64..256).map(|step| self.format.ordinal_near(f64::from(step) / 4.0 + 0.01));
         let signs: Vec<(u64, bool)> =

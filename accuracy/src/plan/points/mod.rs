@@ -137,7 +137,8 @@ mod tests {
     use rayon::prelude::*;
 
     use super::*;
-    use crate::number::{Class, DType, Overflow, Target};
+    use crate::number::{Class, DType, Target};
+    use crate::score::Terms;
     use crate::reference::{self, Screen, UNSURE};
 
     fn check(oracle: &Oracle, screen: &Screen, point: &Point) -> bool {
@@ -167,7 +168,7 @@ mod tests {
         reference::all().par_iter().for_each(|reference| {
             let Some(function) = reference.function() else { return };
             let oracle =
-                Oracle::new(reference, &vec![DType::F32; function.operands.len()], DType::F32, Overflow::Saturate)
+                Oracle::new(reference, &vec![DType::F32; function.operands.len()], DType::F32, Terms::default())
                     .unwrap();
             let (domain, screen) = (Domain::new(&oracle, &[]).unwrap(), oracle.screen().unwrap());
             for plan in [Plan::Edges, Plan::Random(3000)] {

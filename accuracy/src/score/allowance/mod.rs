@@ -6,6 +6,7 @@
 mod point;
 
 pub use point::PointAllowance;
+pub use ulplab_reports::Footnote;
 
 use crate::exact::{Estimate, Mode, Program, Roundings, binade};
 use crate::number::{Enclosed, Format, two_to};
@@ -14,24 +15,6 @@ use crate::number::{Enclosed, Format, two_to};
 const REACH_PER_TYPICAL_ERROR: f64 = 8.0;
 /// The reach in roundings, where the steps as written leave the range of f64 and say nothing of the result's size.
 const ROUNDINGS_WITHOUT_ESTIMATE: f64 = 16.0;
-
-/// Why a result outside the allowance is no fault of the kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Footnote {
-    /// It is a zero of the other sign.
-    SignOfZero,
-    /// An f32 subnormal was flushed to zero.
-    FlushedSubnormal,
-    /// The formula as written gives it too, because a step overflows, underflows or is NaN.
-    AsWritten,
-    /// An infinity makes the formula undefined, as in ∞ − ∞, although it has a value for large numbers.
-    Indeterminate,
-}
-
-impl Footnote {
-    /// Every kind, in order.
-    pub const ALL: [Self; 4] = [Self::SignOfZero, Self::FlushedSubnormal, Self::AsWritten, Self::Indeterminate];
-}
 
 /// Where one result stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! The error of one matrix: ‖got − exact‖₁ / ‖exact‖₁ in units of u = 2^-precision, or a fault.
 
 mod overflow;
+mod standing;
 
 use rug::Float;
 use ulplab_reports::Fault;
@@ -9,6 +10,7 @@ use crate::array::Array;
 use crate::error::{Error, Result, excerpt};
 use crate::exact::matrix_exp::{Exponential, Parts, distance, exponential, norm};
 use crate::number::{Class, Enclosed, Format, Overflow, Target, two_to};
+pub use standing::Standing;
 use overflow::{Paths, exponents, without};
 
 pub struct Scored {

@@ -3,27 +3,15 @@
 use std::collections::BTreeMap;
 
 use ulplab_reports::Fault;
+pub use ulplab_reports::Grade;
 
 use super::bias::Bias;
-use crate::score::Score;
+use crate::score::{Reaches, Score};
 use crate::score::allowance::{Footnote, Standing};
 use crate::score::histogram::Histogram;
 
 /// How many of the worst elements are kept.
 pub const WORST_CASES: usize = 5;
-
-/// The verdict on a whole result.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Grade {
-    /// Every element is.
-    CorrectlyRounded,
-    /// The roundings of the reference's own steps explain every error.
-    Rounding,
-    /// They do not.
-    BeyondRounding,
-    /// Zeros would pass too, or no element could be scored.
-    Inconclusive,
-}
 
 /// One element of a result. MPFR has confirmed its exact value.
 #[derive(Clone, Debug, PartialEq)]
@@ -70,6 +58,7 @@ pub struct Counts {
     /// The errors in ULP of the results that have no fault.
     pub histogram: Histogram,
     pub max_ulp: f64,
+    pub reaches: Reaches,
     /// The largest error that the last rounding does not explain, as a share of the reach. Above 1 is beyond rounding.
     pub largest_share: f64,
 }
@@ -84,6 +73,7 @@ impl Counts {
         other.footnotes.iter().for_each(|(&footnote, count)| *self.footnotes.entry(footnote).or_default() += count);
         self.nonzero += other.nonzero;
         self.rejecting_zero += other.rejecting_zero;
+        self.reaches.merge(&other.reaches);
         self.histogram.merge(&other.histogram);
         self.max_ulp = self.max_ulp.max(other.max_ulp);
         self.largest_share = self.largest_share.max(other.largest_share);

@@ -111,6 +111,7 @@ impl Tally {
     ) {
         let (counts, gauge) = (&mut self.counts, &expectation.gauge);
         counts.scored += 1;
+        counts.reaches.add(&element.expected);
         counts.misrounded += u64::from(score.misrounded);
         counts.nonzero += u64::from(target.is_in_range());
         counts.rejecting_zero += u64::from(gauge.rejects_zero(&element.expected));

@@ -10,6 +10,9 @@ use num_complex::{Complex32, Complex64};
 use super::prepared::{Failure, GUARD, Loaded, Prepared};
 use crate::number::DType;
 
+/// With the shapes, the output and the count, a call has three arguments more.
+pub const MAX_OPERANDS: usize = 9;
+
 #[derive(Clone, Copy)]
 pub struct Symbol(unsafe extern "C" fn());
 
@@ -208,11 +211,13 @@ impl Arrays {
     fn run(&mut self) {
         let operands =
             self.operands.iter_mut().chain([&mut self.output]).map(|lines| lines.as_mut_ptr().expose_provenance());
-        let mut arguments = [0; 5];
+        let mut arguments = [0; MAX_OPERANDS + 3];
         arguments.iter_mut().zip(operands.chain([self.count])).for_each(|(slot, argument)| *slot = argument);
-        let [a, b, c, d, e] = arguments;
+        let [a, b, c, d, e, f, g, h, i, j, k, l] = arguments;
+        type Word = usize;
+        type Signature = extern "C" fn(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
         // SAFETY: as for scalars.
-        unsafe { self.symbol.typed::<extern "C" fn(usize, usize, usize, usize, usize)>()(a, b, c, d, e) }
+        unsafe { self.symbol.typed::<Signature>()(a, b, c, d, e, f, g, h, i, j, k, l) }
     }
 }
 

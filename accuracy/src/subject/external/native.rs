@@ -7,13 +7,14 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::parent_id;
 use std::time::Duration;
 
-use super::c::{Function, Symbol};
+use super::c::{Function, MAX_OPERANDS, Symbol};
 use super::prepared::{Failure, Loaded, Prepared};
 use super::protocol::{self, Kind, Reply, Request, Target, VERSION};
 use crate::number::DType;
 
 /// What an output holds before a call. A result may equal one of these by chance, but not both.
 const FILLINGS: [u8; 2] = [0xa5, 0x5a];
+const MAX_RANK: usize = 8;
 
 struct Server {
     target: Target,
@@ -52,7 +53,7 @@ pub fn serve(configuration: &str) -> io::Result<()> {
             .iter()
             .map(|operand| protocol::payload(&mut requests, operand.bytes))
             .collect::<io::Result<_>>()?;
-        answer(server.handle(&request, &operands))?;
+        answer(server.handle(&request, operands))?;
     }
     Ok(())
 }
@@ -65,24 +66,25 @@ impl Server {
         let file = target.file.as_deref().unwrap_or_default();
         let kernel: Box<dyn Loaded> = match target.kind {
             #[cfg(feature = "cuda")]
-            Kind::Cuda => Box::new(super::cuda::Source::new(file, &target.name, &target.device)?),
+            kind if kind.is_cuda() => Box::new(super::cuda::Source::new(file, &target.name, &target.device)?),
             #[cfg(not(feature = "cuda"))]
-            Kind::Cuda => return Err("this worker was built without the feature cuda".into()),
+            kind if kind.is_cuda() => return Err("this worker was built without the feature cuda".into()),
             kind => Box::new(Function { symbol: Symbol::find(file, &target.name)?, takes_arrays: kind != Kind::C }),
         };
         let gpu = kernel.gpu()?;
         Ok((Self { target, kernel, prepared: None }, gpu))
     }
 
-    fn handle(&mut self, request: &Request, operands: &[Vec<u8>]) -> Result<(Reply, Vec<u8>), Failure> {
+    fn handle(&mut self, request: &Request, mut operands: Vec<Vec<u8>>) -> Result<(Reply, Vec<u8>), Failure> {
         if request.calls > 0 {
             let seconds =
                 self.prepared.as_mut().ok_or("there are no operands to time")?.time(request.calls)?.as_secs_f64();
             return Ok((Reply { seconds, ..Reply::default() }, Vec::new()));
         }
-        if request.operands.windows(2).any(|pair| pair[0].dtype != pair[1].dtype) || !(1..=3).contains(&operands.len())
-        {
-            return Err("a C or CUDA subject takes one to three operands of one dtype".into());
+        if self.target.kind.takes_shapes() {
+            operands.push(shape_table(request)?);
+        } else if request.operands.windows(2).any(|pair| pair[0].dtype != pair[1].dtype) || !(1..=3).contains(&operands.len()) {
+            return Err("this form takes one to three operands of one dtype; c-tensor and cuda-tensor take others".into());
         }
         let dtype: DType = request.operands[0].dtype.parse()?;
         let result = self
@@ -92,15 +94,25 @@ impl Server {
             .map_or(Ok(if dtype.is_floating() { dtype } else { DType::F32 }), str::parse)?;
         let count: usize = request.shape.iter().product();
         self.prepared = None;
-        let prepared = self.prepared.insert(self.kernel.prepare(operands, dtype, count, result)?);
+        let prepared = self.prepared.insert(self.kernel.prepare(&operands, dtype, count, result)?);
         let bytes = checked_call(prepared.as_mut(), count, result.size())?;
         if request.will_be_timed
-            && prepared.arrays()?.iter().zip(operands).any(|(now, before)| !now.starts_with(before))
+            && prepared.arrays()?.iter().zip(&operands).any(|(now, before)| !now.starts_with(before))
         {
             return Err("it wrote to an operand, which is const, so each timed call would get other values".into());
         }
         Ok((Reply { dtype: result.to_string(), shape: request.shape.clone(), ..Reply::default() }, bytes))
     }
+}
+
+/// `struct { int64_t rank, size[8]; }` for each operand, and then for the result.
+fn shape_table(request: &Request) -> Result<Vec<u8>, Failure> {
+    let shapes = request.operands.iter().map(|operand| &operand.shape).chain([&request.shape]);
+    if !(1..=MAX_OPERANDS).contains(&request.operands.len()) || shapes.clone().any(|shape| shape.len() > MAX_RANK) {
+        return Err(format!("this form takes up to {MAX_OPERANDS} operands, each of up to {MAX_RANK} dimensions").into());
+    }
+    let row = |shape: &Vec<usize>| [&[shape.len()], &shape[..], &[1; MAX_RANK][shape.len()..]].concat();
+    Ok(shapes.flat_map(row).flat_map(|size| (size as i64).to_ne_bytes()).collect())
 }
 
 /// The output, if all of it was written and nothing past it.

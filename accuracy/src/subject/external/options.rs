@@ -54,8 +54,8 @@ pub fn target(text: &str, options: &Options) -> Option<Target> {
         return None;
     }
     let device = match (kind, options.backend.as_str()) {
-        (Kind::Cuda, "cpu") => "cuda",
-        (Kind::Cuda, backend) => backend,
+        (_, "cpu") if kind.is_cuda() => "cuda",
+        (_, backend) if kind.is_cuda() => backend,
         (Kind::Torch | Kind::Jax, backend) if is_gpu(backend) => backend,
         _ => "cpu",
     };

@@ -15,7 +15,8 @@ use crate::error::{Error, Refusal, Result};
 use crate::number::DType;
 use crate::subject::interface::Subject;
 
-const FORMS: &str = "choose from ulplab, c:LIBRARY:SYMBOL, c-array:LIBRARY:SYMBOL, cuda:FILE.cu:KERNEL, and torch:, numpy: or jax: \
+const FORMS: &str = "choose from ulplab, c:LIBRARY:SYMBOL, c-array:LIBRARY:SYMBOL, c-tensor:LIBRARY:SYMBOL, \
+    cuda:FILE.cu:KERNEL, cuda-tensor:FILE.cu:KERNEL, and torch:, numpy: or jax: \
     before a dotted name or FILE.py:FUNCTION";
 /// Each interpreter takes seconds to start and hundreds of megabytes.
 const MAX_INTERPRETERS: usize = 8;
@@ -58,8 +59,8 @@ impl External {
         text.split_once(':').and_then(|(prefix, _)| Kind::of(prefix)).is_some_and(|kind| !kind.is_python())
     }
 
-    /// Starts `c:LIBRARY:SYMBOL`, `c-array:LIBRARY:SYMBOL` or `cuda:FILE.cu:KERNEL`, or `torch:`, `numpy:` or `jax:`
-    /// before a dotted name or `FILE.py:FUNCTION`.
+    /// Starts `c:`, `c-array:` or `c-tensor:` before `LIBRARY:SYMBOL`, `cuda:` or `cuda-tensor:` before `FILE.cu:KERNEL`, or
+    /// `torch:`, `numpy:` or `jax:` before a dotted name or `FILE.py:FUNCTION`.
     pub fn start(text: &str, options: &Options) -> Result<Self> {
         let target = target(text, options).ok_or_else(|| Error::text(text, "a subject", FORMS))?;
         let (pool, greeting) = start_pool(&target, options).map_err(|refusal| refusal.of_subject(text))?;
@@ -142,6 +143,10 @@ impl Subject for External {
             .parse()
             .map_err(|_| self.failed(format!("it returned {}, which is no dtype of numbers", reply.dtype).into()))?;
         Array::new(dtype, &reply.shape, bytes)
+    }
+
+    fn takes_shapes(&self) -> bool {
+        self.target.kind.takes_shapes()
     }
 
     fn settings(&self) -> Settings {

@@ -21,7 +21,9 @@ pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub enum Kind {
     C,
     CArray,
+    CTensor,
     Cuda,
+    CudaTensor,
     Torch,
     Numpy,
     Jax,
@@ -30,6 +32,15 @@ pub enum Kind {
 impl Kind {
     pub fn of(prefix: &str) -> Option<Self> {
         serde_json::from_value(prefix.to_ascii_lowercase().into()).ok()
+    }
+
+    pub fn is_cuda(self) -> bool {
+        matches!(self, Self::Cuda | Self::CudaTensor)
+    }
+
+    /// Whether it is told each operand's shape, and not just the number of elements.
+    pub fn takes_shapes(self) -> bool {
+        !matches!(self, Self::C | Self::CArray | Self::Cuda)
     }
 
     pub fn is_python(self) -> bool {

@@ -1,0 +1,119 @@
+//! Measures a reference of whole tensors against its allowance.
+
+mod summary;
+
+use ulplab_reports::Record;
+
+use super::builder::Audit;
+use super::presets::dtypes_of;
+use crate::array::{Array, list_shapes};
+use crate::error::{Error, Result};
+use crate::files::{Source, share_shape};
+use crate::number::DType;
+use crate::plan::tensors::{Draw, TensorPlan};
+use crate::reference::{References, Written};
+use crate::score::tensor::{Expectation, Options, judge};
+use crate::subject::Subject;
+use crate::support::Control;
+use summary::Summary;
+
+/// Each draw moves the progress by so much.
+const TICKS_PER_DRAW: u64 = 1000;
+
+pub fn plan(audit: &Audit, written: &Written, dtypes: &[DType], result: DType) -> Result<TensorPlan> {
+    let plan = TensorPlan::new(&written.formula, &written.parameters, dtypes, result)?.seed(audit.seed);
+    if audit.shapes.is_empty() { Ok(plan) } else { plan.shapes(&audit.shapes) }
+}
+
+fn options<'a>(audit: &Audit<'a>) -> Options<'a> {
+    Options { steps: audit.terms.steps, overflow: audit.terms.overflow, control: audit.control }
+}
+
+/// The subject's result, in the shape that the formula gives.
+pub fn call(subject: &dyn Subject, written: &Written, operands: &[Array], dtype: Option<DType>) -> Result<Array<'static>> {
+    let shapes: Vec<&[usize]> = operands.iter().map(Array::shape).collect();
+    let shape = written.formula.result_shape(&shapes)?;
+    let outcome = match subject.takes_shapes() {
+        true => subject.evaluate_checked(operands, &shape, dtype),
+        false if written.formula.is_elementwise() => {
+            let whole: Vec<Array> = operands.iter().map(|operand| operand.view().broadcast_to(&shape)).collect();
+            subject.evaluate_checked(&whole, &shape, dtype)
+        }
+        false => {
+            let reason = format!("{} needs shapes, and this form is given none; use c-tensor or cuda-tensor", written.name);
+            return Err(Error::subject(subject.name(), reason));
+        }
+    };
+    outcome.map_err(|error| match error {
+        Error::Subject { subject, reason, remedy } => {
+            Error::Subject { subject, reason: format!("for operands of {}, {reason}", list_shapes(&shapes)), remedy }
+        }
+        other => other,
+    })
+}
+
+pub fn drawn(audit: &Audit, heading: Record, subject: &dyn Subject, written: &Written, plan: &TensorPlan, result: DType) -> Result<Record> {
+    let (mut summary, draws) = (Summary::new(written), plan.draws());
+    let total = draws.len() as u64 * TICKS_PER_DRAW;
+    for (number, draw) in (0..).zip(draws) {
+        audit.control.proceed()?;
+        let Draw { name, operands } = draw?;
+        let got = call(subject, written, &operands, Some(result))?;
+        let progress = |done, count| (audit.control.progress)(number * TICKS_PER_DRAW + TICKS_PER_DRAW * done / count, total);
+        let options = Options { control: Control { progress: &progress, ..audit.control }, ..options(audit) };
+        let judgement = judge(&written.formula, &operands, &got, &options)?;
+        summary.add(Some(&name), &operands, &got, judgement);
+    }
+    Ok(summary.record(Record { inputs: "draws".into(), ..heading }))
+}
+
+pub fn given<'s>(
+    audit: &Audit,
+    heading: Record,
+    subject: Option<&dyn Subject>,
+    written: &Written,
+    mut operands: Vec<Source<'s>>,
+    mut result: Source<'s>,
+) -> Result<Record> {
+    share_shape([&mut result].into_iter().chain(&mut operands).collect())?;
+    // A mismatch is refused before anything is read.
+    result.fit(&written.formula.result_shape(&operands.iter().map(Source::shape).collect::<Vec<_>>())?)?;
+    let operands: Vec<Array> = operands.into_iter().map(Source::into_array).collect::<Result<_>>()?;
+    let got = result.into_array()?;
+    if got.count() == 0 {
+        return Err(Error::NoInputs("the result has no elements".into()));
+    }
+    let mut summary = Summary::new(written);
+    summary.add(None, &operands, &got, judge(&written.formula, &operands, &got, &options(audit))?);
+    Ok(summary.record(heading))
+}
+
+/// The exact values of the first draw of a record's audit. None if its inputs were given.
+pub fn ordinary_values(record: &Record, references: &References) -> Result<Option<Vec<f64>>> {
+    let reference = references.of_record(record)?;
+    let Some(written) = reference.written().filter(|_| record.inputs == "draws") else { return Ok(None) };
+    let (audit, (dtypes, result)) = (Audit::like(record, reference.clone())?, dtypes_of(record)?);
+    let Some(draw) = plan(&audit, written, &dtypes, result)?.draws().next().transpose()? else { return Ok(None) };
+    let expectation = Expectation::new(&written.formula, &draw.operands, result, &options(&audit))?;
+    Ok(Some(expectation.all()?.iter().map(|expected| expected.value).collect()))
+}
+
+impl Audit<'_> {
+    /// The record of a kernel that is correctly rounded, on ordinary tensors. Tolerances need no more than that.
+    pub fn allowance(&self, dtype: impl Into<DType>) -> Result<Record> {
+        let no_formula = || Error::refused(format!("{} has no formula to take an allowance from", self.reference.name()));
+        let (written, dtype) = (self.reference.written().ok_or_else(no_formula)?, dtype.into());
+        let result = self.result.unwrap_or(dtype);
+        let plan = plan(self, written, &[dtype], result)?;
+        let heading = self.heading(plan.dtypes(), result, None)?;
+        let mut summary = Summary::new(written);
+        for draw in plan.draws().take(1) {
+            let Draw { name, operands } = draw?;
+            let expectation = Expectation::new(&written.formula, &operands, result, &options(self))?;
+            let values: Vec<f64> = expectation.all()?.iter().map(|expected| expected.value).collect();
+            let got = Array::rounded(&values, result, expectation.shape())?;
+            summary.add(Some(&name), &operands, &got, judge(&written.formula, &operands, &got, &options(self))?);
+        }
+        Ok(summary.record(Record { subject: "any".into(), inputs: "draws".into(), ..heading }))
+    }
+}
