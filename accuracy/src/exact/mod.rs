@@ -15,6 +15,8 @@ pub(crate) mod matrix_exp;
 mod point;
 mod precision;
 mod program;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use blocks::{Estimator, Evaluation, Region, values_of};
 pub(crate) use certain::Certifier;

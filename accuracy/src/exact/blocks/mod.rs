@@ -56,6 +56,11 @@ impl<'a> Evaluation<'a> {
         Certifier::new(&self.exact, &self.operands)
     }
 
+    /// About how many operations on intervals the certifier needs for one element.
+    pub fn work_of_one_element(&self) -> u64 {
+        tiling::work_of_one_element(&self.exact)
+    }
+
     /// Whether [`Mode::Systematic`] gives anything other than [`Mode::Plain`].
     pub fn has_errors_that_average_out(&self) -> bool {
         self.both

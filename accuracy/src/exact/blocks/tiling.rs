@@ -14,6 +14,8 @@ const RIGHT_FACTOR: usize = 1 << 19;
 const MIN_PRODUCT_ROWS: usize = 4 * TILE_ROWS;
 const MIN_PRODUCT_COLUMNS: usize = 128;
 const MIN_COLUMNS: usize = 8;
+/// Terms of an exact dot product that take as long as one operation on intervals.
+const TERMS_PER_OPERATION: usize = 64;
 
 /// A range along each axis.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -119,16 +121,36 @@ fn shrinkable(program: &Program, extents: &[usize], axis: usize) -> usize {
     largest
 }
 
+/// About how many operations on intervals one element of the result takes.
+pub fn work_of_one_element(program: &Program) -> u64 {
+    let demands = demands(program, &vec![1; program.padded_shape().len()]);
+    let work = program.instructions.iter().zip(demands).map(|(instruction, regions)| {
+        let depth = instruction.inputs.first().and_then(|&left| program.instructions[left].shape.last());
+        let each = match instruction.step {
+            Step::Operand(_) | Step::Permute(_) => 0,
+            Step::Product => 1 + depth.map_or(0, |depth| depth / TERMS_PER_OPERATION),
+            _ => 1,
+        };
+        regions.iter().map(|region| (region.count() as u64).saturating_mul(each as u64)).fold(0, u64::saturating_add)
+    });
+    work.fold(1, u64::saturating_add)
+}
+
 pub fn blocks(program: &Program) -> Vec<Region> {
     let shape = program.padded_shape();
     if shape.contains(&0) {
         return Vec::new();
     }
-    let has_product = program.instructions.iter().any(|instruction| instruction.step == Step::Product);
+    let products = program.instructions.iter().filter(|instruction| instruction.step == Step::Product);
+    let right_factors = products.map(|product| program.instructions[product.inputs[1]].shape.iter().rev().take(2).product());
+    let largest_factor: Option<usize> = right_factors.max();
+    // One that is past the caches takes more rows to pay for reading it.
+    let (has_product, has_large_right_factor) = (largest_factor.is_some(), largest_factor >= Some(RIGHT_FACTOR));
     let (mut extents, last) = (shape.to_vec(), shape.len() - 1);
     for axis in 0..=last {
         let (least, aim) = match (last - axis, has_product) {
             (0, true) => (MIN_PRODUCT_COLUMNS, RIGHT_FACTOR),
+            (1, true) if has_large_right_factor => (4 * MIN_PRODUCT_ROWS, BLOCK),
             (1, true) => (MIN_PRODUCT_ROWS, BLOCK),
             (0, false) => (MIN_COLUMNS, BLOCK),
             _ => (1, BLOCK),

@@ -28,8 +28,6 @@ pub struct Certifier<'a> {
     is_shared: Vec<bool>,
     kept: HashMap<(Element, u32), Rc<Real>>,
     effort: Effort,
-    /// How many operations on intervals it has done.
-    pub work: u64,
 }
 
 impl<'a> Certifier<'a> {
@@ -55,7 +53,6 @@ impl<'a> Certifier<'a> {
             is_shared: is_shared.collect(),
             kept: HashMap::new(),
             effort: Effort { precision: 0, keeps_fractions: false },
-            work: 0,
         }
     }
 
@@ -123,7 +120,6 @@ impl<'a> Certifier<'a> {
 
     fn compute(&mut self, element: Element) -> Rc<Real> {
         let (instruction, effort) = (&self.program.instructions[element.0], self.effort);
-        self.work += 1;
         Rc::new(match &instruction.step {
             Step::Operand(index) => {
                 let operand = &self.operands[*index];
@@ -200,7 +196,6 @@ impl<'a> Certifier<'a> {
         });
         let (depth, mut sum) = (self.program.instructions[a.0].shape[last], Sum::new(self.effort));
         if let Some((row, column)) = self.short_floats(a, a_stride, depth).zip(self.short_floats(b, b_stride, depth)) {
-            self.work += depth as u64 / 16;
             exact_dot(&row, &column, &mut |part| sum.add(&Real::number(part, self.effort)));
             return sum.total();
         }

@@ -65,6 +65,12 @@ impl Field {
         let (count, last) = (shape.iter().product::<usize>(), shape.len() - 1);
         let (length, stride) = (shape[last], strides[last]);
         let part = |source: &[f64]| {
+            if source.iter().all(|number| number.to_bits() == 0) {
+                return vec![0.0; count];
+            }
+            if last > 0 && stride > 1 && strides[last - 1] == 1 {
+                return transposed(source, shape, strides, start);
+            }
             let mut part = Vec::with_capacity(count);
             for_each_row(shape, strides, start, &mut |offset| match stride {
                 0 => part.resize(part.len() + length, source[offset]),
@@ -122,6 +128,26 @@ impl Field {
             left_range: self.left_range || other.left_range,
         }
     }
+}
+
+/// A gather whose last axis but one is the contiguous one. It goes by strips, so that it uses all of each cache line.
+fn transposed(source: &[f64], shape: &[usize], strides: &[usize], start: usize) -> Vec<f64> {
+    const STRIP: usize = 16;
+    let batch_axes = shape.len() - 2;
+    let (rows, length, stride) = (shape[batch_axes], shape[batch_axes + 1], strides[batch_axes + 1]);
+    let mut result = vec![0.0; shape.iter().product()];
+    let mut matrices = result.chunks_exact_mut((rows * length).max(1));
+    for_each_row(&shape[..=batch_axes], strides, start, &mut |offset| {
+        let Some(matrix) = matrices.next() else { return };
+        for first in (0..length).step_by(STRIP) {
+            for (row, target) in matrix.chunks_exact_mut(length).enumerate() {
+                for place in first..length.min(first + STRIP) {
+                    target[place] = source[offset + row + place * stride];
+                }
+            }
+        }
+    });
+    result
 }
 
 /// Calls `visit` with the offset of each run along the last axis.

@@ -11,10 +11,15 @@ const TILE_COLUMNS: usize = 16;
 /// Terms between two looks at the partial sums.
 pub const STRETCH: usize = 32;
 
+/// One term of each line of a group. A load that straddled two cache lines would take twice as long.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Terms<const N: usize>([f64; N]);
+
 /// Lines of numbers in groups of `N`, with the terms in the order of their addition. A line is a row of the left
 /// factor, or a column of the right one.
 pub struct Packed<const N: usize> {
-    terms: Vec<[f64; N]>,
+    terms: Vec<Terms<N>>,
     depth: usize,
 }
 
@@ -24,15 +29,15 @@ pub type Columns = Packed<TILE_COLUMNS>;
 impl<const N: usize> Packed<N> {
     /// From lines of length `depth` that lie one after another.
     pub fn new(lines: &[f64], depth: usize) -> Self {
-        let mut terms = vec![[0.0; N]; (lines.len() / depth).div_ceil(N) * depth];
+        let mut terms = vec![Terms([0.0; N]); (lines.len() / depth).div_ceil(N) * depth];
         for (group, lines) in terms.chunks_exact_mut(depth).zip(lines.chunks(N * depth)) {
             let (even, odd) = group.split_at_mut(depth.div_ceil(2));
             for (place, line) in lines.chunks_exact(depth).enumerate().take(N) {
                 let (pairs, last) = line.as_chunks::<2>();
                 for ((even, odd), pair) in even.iter_mut().zip(odd.iter_mut()).zip(pairs) {
-                    (even[place], odd[place]) = (pair[0], pair[1]);
+                    (even.0[place], odd.0[place]) = (pair[0], pair[1]);
                 }
-                last.iter().for_each(|&term| even[depth / 2][place] = term);
+                last.iter().for_each(|&term| even[depth / 2].0[place] = term);
             }
         }
         Self { terms, depth }
@@ -77,7 +82,7 @@ impl WithSimd for Multiplication<'_> {
                     let corner = down * TILE_ROWS * stride + across * TILE_COLUMNS + first;
                     let mut tile = [[simd.splat_f64s(0.0); 2]; TILE_ROWS];
                     for (group, panel) in group.chunks(stretch).zip(panel.chunks(stretch)) {
-                        for (left, right) in group.iter().zip(panel) {
+                        for (Terms(left), Terms(right)) in group.iter().zip(panel) {
                             let right = S::as_simd_f64s(&right[first..][..2 * lanes]).0;
                             for row in 0..TILE_ROWS {
                                 for half in 0..2 {

@@ -207,10 +207,16 @@ fn maximum(lane: Lane<'_>) -> Estimate {
         let larger = |a, b| apply(Pointwise::Maximum, [a, b, b], &Noise::NONE);
         return lane.iter().fold(Estimate::exact(f64::NEG_INFINITY), larger);
     }
-    // How far any element may rise above the largest.
+    // How far any element may rise above the largest. Most spans have none that is near enough to.
+    const SPAN: usize = 64;
     let spread = |distances: &[f64], any: f64| {
-        let rises = lane.values.iter().zip(distances).map(|(other, distance)| (other - value) + distance);
-        if any == 0.0 { 0.0 } else { rises.fold(0.0, |most, rise| if rise > most { rise } else { most }) }
+        let mut rise = 0.0_f64;
+        for (others, distances) in lane.values.chunks(SPAN).zip(distances.chunks(SPAN)).filter(|_| any > 0.0) {
+            let is_near = others.iter().fold(false, |is_near, other| is_near | (value - other <= any));
+            let rises = others.iter().zip(distances).map(|(other, distance)| (other - value) + distance);
+            rise = if is_near { rises.fold(rise, f64::max) } else { rise };
+        }
+        rise
     };
     Estimate { value, bound: spread(lane.bounds, bound), reach: spread(lane.reaches, reach) }
 }

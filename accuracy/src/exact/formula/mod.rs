@@ -4,6 +4,8 @@ mod builtin;
 mod gradient;
 mod lowering;
 mod syntax;
+#[cfg(test)]
+mod tests;
 mod tokens;
 
 use std::fmt;

@@ -4,6 +4,8 @@
 //! how far the formula's steps can stray, and the last rounding is no part of it.
 
 mod point;
+#[cfg(test)]
+mod tests;
 
 pub use point::PointAllowance;
 
@@ -54,6 +56,13 @@ pub struct Verdict {
     /// The same error, as a multiple of what steps of the allowed precision typically give. [`Gauge::step_bits`]
     /// takes the largest.
     pub strain: f64,
+}
+
+impl Verdict {
+    /// On a correctly rounded result.
+    pub const HARMLESS: Self = Self { standing: Standing::Within, share: 0.0, strain: 0.0 };
+    /// On a zero that is right but for its sign.
+    pub const SIGN_OF_ZERO: Self = Self { standing: Standing::Footnote(Footnote::SignOfZero), ..Self::HARMLESS };
 }
 
 /// An exact value and its reach.
@@ -144,34 +153,40 @@ impl Gauge {
     /// The distance from the exact value to the nearest number that rounds to `got`.
     #[inline]
     fn excess(&self, expected: &Expected, got: f64) -> f64 {
-        let exact = expected.value;
+        if !(got.abs() < self.max && expected.value.is_finite()) {
+            return self.excess_at_the_ends(expected, got);
+        }
+        let error = expected.error_of(got);
+        // Below a power of two the numbers lie closer.
+        let size = if (error < 0.0) == (got < 0.0) { got.abs() * (1.0 - f64::EPSILON) } else { got.abs() };
+        (error.abs() - self.half_spacing(size)).max(0.0)
+    }
+
+    /// For special values, and for the largest number.
+    #[cold]
+    fn excess_at_the_ends(&self, expected: &Expected, got: f64) -> f64 {
         let is_overflow = got.abs() == self.overflowed || got.is_nan() && self.overflowed.is_nan();
-        if got == exact
-            || got.is_nan() && exact.is_nan()
-            || is_overflow && exact.abs() >= self.max * (1.0 + self.epsilon) && (got.is_nan() || got * exact > 0.0)
-        {
-            return 0.0;
-        }
-        if !exact.is_finite() || !got.is_finite() && !is_overflow {
-            return f64::INFINITY;
-        }
-        let excess = if got.is_finite() {
-            let error = expected.error_of(got);
-            let is_saturated = is_overflow && error * got < 0.0;
-            // Below a power of two the numbers lie closer.
-            let size = if error * got.signum() > 0.0 { got.abs().next_down() } else { got.abs() };
-            if is_saturated { 0.0 } else { error.abs() - self.half_spacing(size) }
+        let towards = if got.is_nan() { expected.value.abs() } else { expected.value * got.signum() };
+        let half_spacing = self.half_spacing(self.max);
+        if got.is_nan() && expected.value.is_nan() || is_overflow && towards == f64::INFINITY {
+            0.0
+        } else if !expected.value.is_finite() || !got.is_finite() && !is_overflow {
+            f64::INFINITY
+        } else if is_overflow {
+            (self.max - towards + if got.is_finite() { -half_spacing } else { half_spacing }).max(0.0)
         } else {
-            let towards = if got.is_nan() { exact.abs() } else { exact * got.signum() };
-            (self.max - towards) + self.half_spacing(self.max)
-        };
-        excess.max(0.0)
+            (expected.error_of(got).abs() - half_spacing).max(0.0)
+        }
     }
 
     /// Whether the result is within rounding.
     #[inline]
     pub fn accepts(&self, expected: &Expected, got: f64) -> bool {
-        let excess = self.excess(expected, got);
+        Self::covers(expected, got, self.excess(expected, got))
+    }
+
+    #[inline]
+    fn covers(expected: &Expected, got: f64, excess: f64) -> bool {
         // However wide the reach, it is no reason for a NaN or an infinity in place of a number.
         let is_made_up = !got.is_finite() && expected.value.is_finite() && expected.reach > expected.value.abs();
         excess == 0.0 || excess <= expected.reach && !is_made_up
@@ -191,22 +206,22 @@ impl Gauge {
         got: f64,
         other_reading: &mut dyn FnMut(Mode) -> Option<Estimate>,
     ) -> Verdict {
-        let footnote = if self.accepts(expected, got) {
-            None
-        } else {
-            self.excuse(expected, got, other_reading).map(Standing::Footnote).or(Some(Standing::Beyond))
-        };
         let excess = self.excess(expected, got);
-        let (share, strain) = match footnote {
-            Some(Standing::Footnote(_)) => (0.0, 0.0),
-            None if excess == 0.0 || expected.reach == f64::INFINITY => (0.0, 0.0),
-            Some(_) if !got.is_finite() || !expected.value.is_finite() => (f64::INFINITY, f64::INFINITY),
+        let standing = if Self::covers(expected, got, excess) {
+            Standing::Within
+        } else {
+            self.excuse(expected, got, other_reading).map_or(Standing::Beyond, Standing::Footnote)
+        };
+        let (share, strain) = match standing {
+            Standing::Footnote(_) => (0.0, 0.0),
+            Standing::Within if excess == 0.0 || expected.reach == f64::INFINITY => (0.0, 0.0),
+            Standing::Beyond if !got.is_finite() || !expected.value.is_finite() => (f64::INFINITY, f64::INFINITY),
             _ => {
                 let typical = (expected.reach / REACH_PER_TYPICAL_ERROR).max(self.unit() * expected.value.abs());
                 (excess / expected.reach, excess / typical)
             }
         };
-        Verdict { standing: footnote.unwrap_or(Standing::Within), share, strain }
+        Verdict { standing, share, strain }
     }
 
     fn excuse(

@@ -1,6 +1,6 @@
 //! The allowance of an elementwise formula, one point at a time.
 
-use super::{Expected, Footnote, Gauge, Standing, Verdict};
+use super::{Expected, Gauge, Verdict};
 use crate::error::Result;
 use crate::exact::{Formula, Mode, PointEstimator, Precision, Roundings};
 use crate::number::{DType, Format, Overflow};
@@ -39,7 +39,7 @@ impl PointAllowance {
             && format.magnitude(format.round(expected.value)) == 0
             && format.round(got) != format.round(expected.value)
         {
-            return Verdict { standing: Standing::Footnote(Footnote::SignOfZero), ..verdict };
+            return Verdict::SIGN_OF_ZERO;
         }
         verdict
     }

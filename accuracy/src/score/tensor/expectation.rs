@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -14,9 +15,11 @@ use crate::score::allowance::{Expected, Gauge};
 use crate::support::{Control, keep_freed_memory};
 
 /// The fast evaluator's bound is doubled, to cover its own roundings.
-pub const BOUND_MARGIN: f64 = 2.0;
+pub(super) const BOUND_MARGIN: f64 = 2.0;
 /// It settles an element only if that is at most this many ULP.
 const MAX_DOUBT_ULP: f64 = 1.0 / 32.0;
+/// MPFR is not asked about an element that takes more operations than this, which is some ten seconds.
+const MAX_WORK_OF_ONE_ELEMENT: u64 = 1 << 24;
 
 /// What is known of one element of the result.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +27,8 @@ pub struct Element {
     /// In row-major order.
     pub index: usize,
     pub expected: Expected,
-    /// Its place in the result's format, or None if it is undecided. `expected` then means nothing.
+    /// Its place in the result's format, or None if it is undecided. `expected` is then the fast evaluator's
+    /// value, with its error bound added to the reach.
     pub target: Option<Target>,
 }
 
@@ -34,6 +38,8 @@ pub struct Expectation<'a> {
     pub gauge: Gauge,
     /// The sign of a zero that a sum gives depends on the order of its terms.
     has_any_zero: bool,
+    /// In operations on intervals.
+    pub(super) work_of_one_element: u64,
     pub(super) control: Control<'a>,
 }
 
@@ -41,7 +47,7 @@ pub struct Expectation<'a> {
 pub struct Worker<'a> {
     expectation: &'a Expectation<'a>,
     estimators: Vec<(Mode, Estimator<'a>)>,
-    pub certifier: Certifier<'a>,
+    certifier: Certifier<'a>,
 }
 
 impl<'a> Expectation<'a> {
@@ -49,7 +55,8 @@ impl<'a> Expectation<'a> {
         let roundings = Roundings::new(result, options.steps)?;
         let evaluation = Evaluation::new(formula, operands, roundings)?;
         let gauge = Gauge::new(Format::new(result, options.overflow), evaluation.program(), roundings);
-        Ok(Self { evaluation, gauge, has_any_zero: !formula.is_elementwise(), control: options.control })
+        let (has_any_zero, work_of_one_element) = (!formula.is_elementwise(), evaluation.work_of_one_element());
+        Ok(Self { evaluation, gauge, has_any_zero, work_of_one_element, control: options.control })
     }
 
     /// The result's.
@@ -73,21 +80,17 @@ impl<'a> Expectation<'a> {
         })
     }
 
-    /// The exact value and the reach of every element, in row-major order. An undecided one has an infinite reach.
+    /// The exact value and the reach of every element, in row-major order.
     pub fn all(&self) -> Result<Vec<Expected>> {
-        let undecided = Expected { reach: f64::INFINITY, ..Expected::of_f64(f64::NAN) };
-        let all = std::sync::Mutex::new(vec![undecided; self.shape().iter().product()]);
+        let all = Mutex::new(vec![Expected::of_f64(0.0); self.shape().iter().product()]);
         self.fold(
             || (),
             |(), elements| {
-                let mut all = all.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-                elements
-                    .iter()
-                    .filter(|element| element.target.is_some())
-                    .for_each(|element| all[element.index] = element.expected);
+                let mut all = all.lock().unwrap_or_else(PoisonError::into_inner);
+                elements.iter().for_each(|element| all[element.index] = element.expected);
             },
         )?;
-        Ok(all.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner()))
+        Ok(all.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
     pub(super) fn indices(&self, region: &Region) -> Vec<usize> {
@@ -105,21 +108,26 @@ impl<'a> Expectation<'a> {
     ) -> Result<Vec<T>> {
         keep_freed_memory();
         let (blocks, total) = (self.evaluation.blocks(), self.shape().iter().product::<usize>() as u64);
-        let (next, done, has_failed) = (AtomicUsize::new(0), AtomicU64::new(0), AtomicBool::new(false));
-        let work = |_| {
+        let (done, has_failed) = (AtomicU64::new(0), AtomicBool::new(false));
+        // Each thread has a run of neighbouring blocks, which share work. Then it helps with the others' runs.
+        let runs: Vec<&[Region]> = blocks.chunks(blocks.len().div_ceil(rayon::current_num_threads()).max(1)).collect();
+        let taken: Vec<AtomicUsize> = runs.iter().map(|_| AtomicUsize::new(0)).collect();
+        let work = |own: usize| {
             let (mut state, mut worker) = (start(), self.worker());
-            while let Some(region) =
-                blocks.get(next.fetch_add(1, Ordering::Relaxed)).filter(|_| !has_failed.load(Ordering::Relaxed))
-            {
-                let outcome = self.control.proceed().and_then(|()| visit(&mut state, &mut worker, region));
-                outcome.inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;
-                worker.certifier.tidy();
-                let count = region.count() as u64;
-                (self.control.progress)(done.fetch_add(count, Ordering::Relaxed) + count, total);
+            for run in (own..runs.len()).chain(0..own) {
+                while let Some(region) = runs[run].get(taken[run].fetch_add(1, Ordering::Relaxed))
+                    && !has_failed.load(Ordering::Relaxed)
+                {
+                    let outcome = self.control.proceed().and_then(|()| visit(&mut state, &mut worker, region));
+                    outcome.inspect_err(|_| has_failed.store(true, Ordering::Relaxed))?;
+                    worker.tidy();
+                    let count = region.count() as u64;
+                    (self.control.progress)(done.fetch_add(count, Ordering::Relaxed) + count, total);
+                }
             }
             Ok(state)
         };
-        (0..rayon::current_num_threads().min(blocks.len())).into_par_iter().map(work).collect()
+        (0..runs.len()).into_par_iter().map(work).collect()
     }
 
     /// The place of an estimate in the format, if its bound leaves no doubt about that.
@@ -142,6 +150,11 @@ impl<'a> Expectation<'a> {
 }
 
 impl Worker<'_> {
+    /// Frees the exact values that it has kept, if they are many.
+    pub fn tidy(&mut self) {
+        self.certifier.tidy();
+    }
+
     pub fn estimate(&mut self, region: &Region, mode: Mode) -> Rc<Field> {
         let place = self.estimators.iter().position(|(known, _)| *known == mode).unwrap_or_else(|| {
             self.estimators.push((mode, self.expectation.evaluation.estimator(mode)));
@@ -162,13 +175,19 @@ impl Worker<'_> {
         }
     }
 
+    /// By MPFR, unless that would take too long.
     pub fn certified(&mut self, index: usize, estimate: Estimate) -> Result<Element> {
-        let Expectation { gauge, has_any_zero, control, .. } = self.expectation;
+        let Expectation { gauge, has_any_zero, control, work_of_one_element, .. } = self.expectation;
         control.proceed()?;
-        let exact = self.certifier.decide(index, gauge.format);
+        let exact = (*work_of_one_element <= MAX_WORK_OF_ONE_ELEMENT).then(|| self.certifier.decide(index, gauge.format));
+        let Some(exact) = exact.filter(|exact| exact.is_known) else {
+            let doubt = if estimate.bound.is_finite() { BOUND_MARGIN * estimate.bound } else { f64::INFINITY };
+            let expected = Expected { reach: estimate.reach + doubt, ..Expected::of_f64(estimate.value) };
+            return Ok(Element { index, expected, target: None });
+        };
         let target = Target::of_exact(&exact, gauge.format);
         let any_sign = target.any_sign || *has_any_zero && target.class == Class::Zero;
         let expected = gauge.reaching(Expected::of_enclosed(&exact), estimate);
-        Ok(Element { index, expected, target: exact.is_known.then_some(Target { any_sign, ..target }) })
+        Ok(Element { index, expected, target: Some(Target { any_sign, ..target }) })
     }
 }

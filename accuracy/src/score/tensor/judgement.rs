@@ -25,7 +25,7 @@ pub enum Grade {
     Inconclusive,
 }
 
-/// One element of a result. MPFR has confirmed its exact value.
+/// One element of a result.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
     /// Which of the merged judgements it is from, counted from 0.
@@ -36,6 +36,8 @@ pub struct Case {
     pub rounded_bits: u64,
     pub got: f64,
     pub exact: f64,
+    /// Whether MPFR gave that value. If not, it is the fast evaluator's, whose error bound is part of `allowed`.
+    pub is_confirmed: bool,
     /// How far from the exact value it may be.
     pub allowed: f64,
     pub score: Score,
@@ -45,10 +47,12 @@ pub struct Case {
 /// The order of harm: elements beyond rounding by how many times their allowance they err, then the others by ULP.
 pub type Harm = (bool, f64);
 
-pub fn harm(standing: Standing, score: Score, error: f64, allowed: f64) -> Harm {
+#[inline]
+pub fn harm(standing: Standing, error_ulp: f64, times_allowed: impl FnOnce() -> f64) -> Harm {
     match standing {
-        Standing::Beyond => (true, if (error / allowed).is_nan() { f64::INFINITY } else { error.abs() / allowed }),
-        _ => (false, score.error),
+        // NaN is as bad as can be.
+        Standing::Beyond => (true, times_allowed().abs().min(f64::INFINITY)),
+        _ => (false, error_ulp),
     }
 }
 
@@ -57,6 +61,7 @@ pub fn harm(standing: Standing, score: Score, error: f64, allowed: f64) -> Harm 
 pub struct Counts {
     /// Elements whose exact value is known.
     pub scored: u64,
+    /// The others. One of them is still beyond rounding if it is so for any value within the fast evaluator's bound.
     pub undecided: u64,
     pub beyond_rounding: u64,
     /// Finite results that are not the correctly rounded ones, and have no fault.
@@ -109,7 +114,7 @@ pub struct Judgement {
 impl Judgement {
     pub fn grade(&self) -> Grade {
         let counts = &self.counts;
-        let is_correct = counts.misrounded == 0 && counts.faults.is_empty();
+        let is_correct = counts.misrounded == 0 && counts.faults.is_empty() && counts.undecided == 0;
         if counts.beyond_rounding > 0 || self.bias.share() > 1.0 {
             Grade::BeyondRounding
         } else if is_correct && counts.nonzero > 0 {
@@ -134,7 +139,7 @@ impl Judgement {
         }
         self.step_bits = self.step_bits.min(other.step_bits);
         self.worst.extend(other.worst);
-        let harm_of = |case: &Case| harm(case.standing, case.score, case.got - case.exact, case.allowed);
+        let harm_of = |case: &Case| harm(case.standing, case.score.error, || (case.got - case.exact) / case.allowed);
         self.worst.sort_by(|a, b| by_harm(harm_of(a), harm_of(b)));
         self.worst.truncate(WORST_CASES);
         self.beyond.extend(other.beyond);

@@ -10,8 +10,7 @@ use super::judgement::{Counts, ElementSet, Harm, WORST_CASES, by_harm, harm};
 use crate::array::Array;
 use crate::error::Result;
 use crate::exact::{Estimate, Field, Mode, Region, values_of};
-use crate::number::Target;
-use crate::score::allowance::{Footnote, Standing, Verdict};
+use crate::score::allowance::{Gauge, Standing, Verdict};
 use crate::score::{Score, histogram};
 use crate::support::hash;
 
@@ -54,46 +53,33 @@ impl Tally {
         let results = block.bits().into_iter().zip(values_of(&block));
         for (place, (index, (got_bits, got))) in indices.into_iter().zip(results).enumerate() {
             let estimate = field.get(place);
-            let element @ Element { expected, target: Some(target), .. } = worker.element(index, estimate)? else {
-                self.counts.undecided += 1;
-                continue;
-            };
-            let score = target.score(got_bits, gauge.format);
-            let mut verdict = Verdict { standing: Standing::Within, share: 0.0, strain: 0.0 };
-            if score.fault == Some(Fault::WrongZeroSign) {
-                verdict.standing = Standing::Footnote(Footnote::SignOfZero);
-            } else if !score.is_right() {
-                let may_have_excuse = field.left_range || !got.is_finite() || !expected.value.is_finite();
-                verdict = gauge.judge(&expected, got, &mut |mode| {
-                    if may_have_excuse && other_readings.iter().all(|(known, _)| *known != mode) {
+            let element @ Element { expected, target, .. } = worker.element(index, estimate)?;
+            let score = target.map(|target| target.score(got_bits, gauge.format));
+            let verdict = match score {
+                Some(score) if score.is_right() => Verdict::HARMLESS,
+                Some(Score { fault: Some(Fault::WrongZeroSign), .. }) => Verdict::SIGN_OF_ZERO,
+                None if expected.reach == f64::INFINITY => Verdict::HARMLESS,
+                _ if !field.left_range && (got + expected.value).is_finite() => gauge.judge(&expected, got, &mut |_| None),
+                _ => gauge.judge(&expected, got, &mut |mode| {
+                    if other_readings.iter().all(|(known, _)| *known != mode) {
                         other_readings.push((mode, worker.estimate(region, mode)));
                     }
-                    other_readings
-                        .iter()
-                        .find(|(known, _)| may_have_excuse && *known == mode)
-                        .map(|(_, field)| field.get(place))
-                });
-            }
-            self.count(expectation, &element, &target, score, verdict);
-            if verdict.standing == Standing::Within && target.is_in_range() && (got + expected.reach).is_finite() {
-                let rounded = if score.is_right() { got } else { gauge.format.value(target.rounded) };
-                self.errors.add(gauge, &expected, &target, got, rounded);
-            }
-            let is_beyond = verdict.standing == Standing::Beyond;
-            let harm = if is_beyond {
-                harm(verdict.standing, score, got - expected.value, gauge.allowed(&expected))
-            } else {
-                (false, score.error)
+                    other_readings.iter().find(|(known, _)| *known == mode).map(|(_, field)| field.get(place))
+                }),
             };
-            let witness =
-                || Witness { index, estimate, got_bits, standing: verdict.standing, harm, error_ulp: score.error };
-            if self.worst.get(WORST_CASES - 1).is_none_or(|least| harm >= least.harm) {
+            self.count(gauge, &element, got, score, verdict);
+
+            let (standing, error_ulp) = (verdict.standing, score.map_or(0.0, |score| score.error));
+            let harm = harm(standing, error_ulp, || (got - expected.value) / gauge.allowed(&expected));
+            let witness = || Witness { index, estimate, got_bits, standing, harm, error_ulp };
+            if (score.is_some() || harm.0) && self.worst.get(WORST_CASES - 1).is_none_or(|least| harm >= least.harm) {
                 self.consider(witness());
             }
-            if score.fault.is_none() && self.largest_error.is_none_or(|largest| score.error >= largest.error_ulp) {
+            let is_largest = self.largest_error.as_ref().is_none_or(|largest| error_ulp >= largest.error_ulp);
+            if is_largest && score.is_some_and(|score| score.fault.is_none()) {
                 self.consider_error(witness());
             }
-            if place == sampled {
+            if place == sampled && score.is_some() {
                 self.samples.push(witness());
             }
         }
@@ -101,23 +87,9 @@ impl Tally {
     }
 
     #[inline]
-    fn count(
-        &mut self,
-        expectation: &Expectation<'_>,
-        element: &Element,
-        target: &Target,
-        score: Score,
-        verdict: Verdict,
-    ) {
-        let (counts, gauge) = (&mut self.counts, &expectation.gauge);
-        counts.scored += 1;
-        counts.misrounded += u64::from(score.misrounded);
-        counts.nonzero += u64::from(target.is_in_range());
-        counts.rejecting_zero += u64::from(gauge.rejects_zero(&element.expected));
-        match score.fault {
-            Some(fault) => *counts.faults.entry(fault).or_default() += 1,
-            None => counts.histogram.add(histogram::bin(score.error), 1),
-        }
+    fn count(&mut self, gauge: &Gauge, element: &Element, got: f64, score: Option<Score>, verdict: Verdict) {
+        let (counts, expected) = (&mut self.counts, &element.expected);
+        counts.rejecting_zero += u64::from(gauge.rejects_zero(expected));
         match verdict.standing {
             Standing::Within => (),
             Standing::Footnote(footnote) => *counts.footnotes.entry(footnote).or_default() += 1,
@@ -129,6 +101,21 @@ impl Tally {
         if verdict.share > 0.0 {
             counts.largest_share = counts.largest_share.max(verdict.share);
             self.strain = self.strain.max(verdict.strain);
+        }
+        let (Some(target), Some(score)) = (&element.target, score) else {
+            counts.undecided += 1;
+            return;
+        };
+        counts.scored += 1;
+        counts.misrounded += u64::from(score.misrounded);
+        counts.nonzero += u64::from(target.is_in_range());
+        match score.fault {
+            Some(fault) => *counts.faults.entry(fault).or_default() += 1,
+            None => counts.histogram.add(histogram::bin(score.error), 1),
+        }
+        if verdict.standing == Standing::Within && target.is_in_range() && (got + expected.reach).is_finite() {
+            let rounded = if score.is_right() { got } else { gauge.format.value(target.rounded) };
+            self.errors.add(gauge, expected, target, got, rounded);
         }
     }
 

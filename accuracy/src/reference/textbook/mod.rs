@@ -57,3 +57,6 @@ pub static TEXTBOOK: &[Definition] = &[
     Definition::new("xlog1py_backward_x", GXY, "where(x == 0 and y <= -1, 0, xlog1py(g, y))"),
     Definition::new("xlog1py_backward_y", GXY, "g * x / (1 + y)"),
 ];
+
+#[cfg(test)]
+mod tests;
