@@ -32,7 +32,7 @@ pub mod number;
 
 mod array;
 
-mod exact;
+pub mod exact;
 
 pub mod reference;
 

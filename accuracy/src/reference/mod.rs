@@ -4,7 +4,6 @@ mod catalogue;
 mod custom;
 mod function;
 mod functions;
-mod interval;
 mod screen;
 
 use std::fmt;

@@ -175,8 +175,8 @@ impl Interval {
         }
     }
 
-    /// A constant at this precision.
-    fn constant(&self, value: f64) -> Self {
+    /// Exactly this value, at this interval's precision.
+    pub fn constant(&self, value: f64) -> Self {
         Self::from_f64(value, self.precision)
     }
 

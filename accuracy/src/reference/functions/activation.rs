@@ -4,9 +4,10 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI};
 
 use rug::Float;
 
+use super::enclosure::enclosed;
+use crate::exact::interval::Interval;
 use crate::number::Enclosed;
 use crate::reference::function::{Function, Operand, Step};
-use crate::reference::interval::{Interval, enclosed};
 use crate::reference::screen::{limited, screen, unless_below};
 
 pub fn all() -> Vec<Function> {
@@ -38,7 +39,7 @@ pub fn all() -> Vec<Function> {
             "softplus",
             "log(1 + e^x)",
             exponent,
-            |x, precision| between(x, precision, [0.0, f64::INFINITY], |x| x.ratio(0, 1).log_add_exp(x)),
+            |x, precision| between(x, precision, [0.0, f64::INFINITY], softplus),
             screen!(|x| log_add_exp(x, 0.0)),
         )
         .with_steps(&[
@@ -88,7 +89,7 @@ pub fn all() -> Vec<Function> {
             "mish",
             "x·tanh(softplus x)",
             exponent,
-            |x, precision| gated(x, precision, |x| x.ratio(0, 1).log_add_exp(x).rising(Float::tanh_round)),
+            |x, precision| gated(x, precision, |x| softplus(x).tanh()),
             screen!(|x| times_gate(x, log_add_exp(x, 0.0).tanh())),
         )
         .with_steps(&[Step {
@@ -115,36 +116,40 @@ pub fn all() -> Vec<Function> {
 }
 
 /// A function with these limits at −∞ and +∞.
-fn between(x: &[Float], precision: u32, limits: [f64; 2], formula: impl Fn(Interval) -> Interval) -> Enclosed {
+fn between(x: &[Float], precision: u32, limits: [f64; 2], formula: impl Fn(&Interval) -> Interval) -> Enclosed {
     match &x[0] {
         x if x.is_nan() => Enclosed::of(precision, x),
         x if x.is_infinite() => Enclosed::of(precision, limits[usize::from(*x > 0)]),
-        _ => enclosed(x, precision, |[x]| formula(x)),
+        _ => enclosed(x, precision, |[x]| formula(&x)),
     }
 }
 
 /// x times a gate that rises from 0 to 1.
-fn gated(x: &[Float], precision: u32, gate: fn(Interval) -> Interval) -> Enclosed {
+fn gated(x: &[Float], precision: u32, gate: fn(&Interval) -> Interval) -> Enclosed {
     if x[0].is_zero() {
         return Enclosed::of(precision, &x[0]);
     }
-    between(x, precision, [-0.0, f64::INFINITY], |x| gate(x.clone()) * x)
+    between(x, precision, [-0.0, f64::INFINITY], |x| gate(x) * x)
 }
 
-fn normal_distribution(x: Interval) -> Interval {
-    let half = x.ratio(1, 2);
-    (-x.within(1 << 11) * half.clone().rising(Float::sqrt_round)).falling(Float::erfc_round) * half
+fn softplus(x: &Interval) -> Interval {
+    x.logaddexp(&x.constant(0.0))
+}
+
+fn normal_distribution(x: &Interval) -> Interval {
+    let half = x.constant(0.5);
+    (-x * half.sqrt()).erfc() * half
 }
 
 /// (1 + tanh u)/2 is the sigmoid of 2u, which does not cancel.
-fn approximate_normal_distribution(x: Interval) -> Interval {
-    let scale = (x.ratio(8, 1) * x.pi().reciprocal()).rising(Float::sqrt_round);
-    (scale * (x.ratio(44_715, 1_000_000) * x.clone() * x.clone() * x.clone() + x)).sigmoid()
+fn approximate_normal_distribution(x: &Interval) -> Interval {
+    let scale = (x.constant(8.0) / Interval::pi(x.precision())).sqrt();
+    (scale * (x.constant(44_715.0) / x.constant(1e6) * x.square() * x + x)).sigmoid()
 }
 
 fn logit(x: &[Float], precision: u32) -> Enclosed {
     if x[0] > 0 && x[0] < 1 {
-        return enclosed(x, precision, |[x]| ((x.ratio(1, 1) + -x.clone()).reciprocal() * x).rising(Float::ln_round));
+        return enclosed(x, precision, |[x]| (&x / (x.constant(1.0) - &x)).log());
     }
     Enclosed::of(
         precision,
@@ -159,14 +164,7 @@ fn logit(x: &[Float], precision: u32) -> Enclosed {
 }
 
 fn exact_log_add_exp(operands: &[Float], precision: u32) -> Enclosed {
-    match operands {
-        [x, y] if x.is_nan() || y.is_nan() => Enclosed::of(precision, f64::NAN),
-        // Adding zero makes +0 of −0, as log 1 is.
-        [x, y] if x.is_infinite() || y.is_infinite() => {
-            Enclosed::of(precision, Float::with_val(64, x.max_ref(y)) + Float::new(1))
-        }
-        _ => enclosed(operands, precision, |[x, y]| x.log_add_exp(y)),
-    }
+    enclosed(operands, precision, |[x, y]| x.logaddexp(&y))
 }
 
 /// erfc z falls as e^(−z²), so it would magnify the rounding of z.

@@ -2,6 +2,7 @@
 
 mod activation;
 mod elementary;
+mod enclosure;
 mod exp;
 mod reciprocal;
 mod special;

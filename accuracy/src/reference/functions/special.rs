@@ -5,9 +5,9 @@ use std::f64::consts::PI;
 use rug::Float;
 use rug::float::Round;
 
+use super::enclosure::enclosed;
 use crate::number::Enclosed;
 use crate::reference::function::{Function, Operand, mpfr};
-use crate::reference::interval::enclosed;
 use crate::reference::screen::{finite_unless, screen, unless_below};
 
 pub fn all() -> Vec<Function> {
@@ -65,11 +65,7 @@ fn screened_digamma(x: f64) -> f64 {
 }
 
 fn sinc(x: &[Float], precision: u32) -> Enclosed {
-    match &x[0] {
-        x if x.is_nan() => Enclosed::of(precision, x),
-        x if x.is_integer() || x.is_infinite() => Enclosed::of(precision, u8::from(x.is_zero())),
-        _ => enclosed(x, precision, |[x]| x.clone().at_point(Float::sin_pi_round) * (x.pi() * x).reciprocal()),
-    }
+    enclosed(x, precision, |[x]| x.sinc())
 }
 
 fn screened_sinc(x: f64) -> f64 {
