@@ -5,6 +5,8 @@ mod custom;
 mod function;
 mod functions;
 mod screen;
+mod tensors;
+mod textbook;
 
 use std::fmt;
 use std::ops::Range;

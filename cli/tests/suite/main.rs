@@ -8,9 +8,11 @@ mod cuda;
 #[cfg(target_os = "linux")]
 mod external;
 mod given;
+mod layers;
 mod outputs;
 mod perf;
 mod shell;
 #[cfg(target_os = "linux")]
 mod stress;
 mod tolerances;
+mod torch_files;
