@@ -57,6 +57,11 @@ mod tolerance;
 
 pub mod gate;
 
+/// It tries the layers below the audit, which are not public.
+#[cfg(test)]
+#[path = "../tests/corpus/mod.rs"]
+mod corpus;
+
 pub use array::{Array, Element, ToArray};
 pub use audit::{Audit, Checkpoints, Depth, Shard, assert_accurate, merge, repeat};
 pub use error::{Error, Remedy, Result, Setting};

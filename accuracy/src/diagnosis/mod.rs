@@ -9,6 +9,7 @@ mod direction;
 mod evidence;
 mod narrow;
 pub mod probes;
+pub mod tensor;
 mod zeros;
 
 pub use clues::{Clues, TELLING_OFFSET};

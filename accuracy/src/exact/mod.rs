@@ -24,4 +24,4 @@ pub use formula::{Formula, Parameters};
 pub(crate) use point::{PointEstimator, PointFormula};
 pub use precision::Precision;
 pub(crate) use precision::binade;
-pub(crate) use program::{Program, Roundings};
+pub(crate) use program::{Instruction, Program, Roundings, Step, View};

@@ -3,7 +3,9 @@
 mod choice;
 pub(crate) mod matrices;
 mod points;
+mod tensors;
 
 pub use choice::Plan;
 pub use matrices::family_names;
 pub(crate) use points::{BATCH, Batch, Domain, Inputs};
+pub use tensors::{Draw, TensorPlan};

@@ -33,7 +33,9 @@ pub static DESIGNS: &[Design] = &[
     faulty("attention", "no maximum subtracted", ALL, WrongSpecial, |_, t| {
         Attention { shift: |_| 0.0, ..WHOLE }.run(t)
     }),
-    faulty("attention", "padded keys not masked", ALL, Unnamed, |_, t| Attention { pads: true, ..TILED }.run(t)),
+    faulty("attention", "padded keys not masked", ALL, Other("padded"), |_, t| {
+        Attention { pads: true, ..TILED }.run(t)
+    }),
     faulty("attention", "last keys left out", ALL, Region, |_, t| {
         Attention { visible: |_, keys| keys / 8 * 8, ..TILED }.run(t)
     }),
@@ -42,7 +44,7 @@ pub static DESIGNS: &[Design] = &[
         TILED.run(&[t[0].clone(), t[1].clone(), first])
     }),
     faulty(CAUSAL, "no mask", ALL, Other("mask"), |_, t| TILED.run(t)),
-    faulty(CAUSAL, "one key too many", ALL, Unnamed, |_, t| {
+    faulty(CAUSAL, "one key too many", ALL, Other("one key"), |_, t| {
         Attention { visible: |row, keys| keys.min(row + 2), ..TILED }.run(t)
     }),
     faulty(CAUSAL, "only whole tiles masked", ALL, Unnamed, |_, t| {

@@ -50,8 +50,8 @@ pub static DESIGNS: &[Design] = &[
     sound("var", "Welford", ALL, |_, t| variance(&t[0], &welford)),
     sound("var", "Welford in a tree", ALL, |_, t| variance(&t[0], &merged_welford)),
     faulty("var", "one pass", ALL, Cancellation, |_, t| variance(&t[0], &|x| one_pass(&warp, x))),
-    faulty("var", "the other divisor", ALL, Scale("n − 1"), |_, t| {
-        t[0].reduce(&|x| two_pass(&warp, x).1 / (count(x) - (1.0 - CORRECTION)))
+    faulty("var", "n − 1 for n", ALL, Scale("n − 1 for n"), |_, t| {
+        t[0].reduce(&|x| two_pass(&warp, x).1 / (count(x) - 1.0))
     }),
     faulty("var", "narrow accumulator", HALVES, Narrow, |d, t| variance(&t[0], &|x| two_pass(&|x| serial_in(d, x), x))),
     faulty("var", "padding counted as deviation", ALL, Unnamed, |_, t| {
@@ -74,9 +74,6 @@ pub static DESIGNS: &[Design] = &[
     faulty("cumsum", "truncating store", HALVES, Truncation, |d, t| t[0].rows(&doubling).truncated(d)),
 ];
 
-/// What `var` takes from n in its divisor.
-const CORRECTION: f32 = 1.0;
-
 fn count(x: &[f32]) -> f32 {
     x.len() as f32
 }
@@ -88,7 +85,7 @@ fn next_call() -> usize {
 }
 
 fn variance(x: &Tensor, moments: Moments) -> Tensor {
-    x.reduce(&|x| moments(x).1 / (count(x) - CORRECTION))
+    x.reduce(&|x| moments(x).1 / count(x))
 }
 
 fn running(accumulator: Float, x: &[f32]) -> Vec<f32> {

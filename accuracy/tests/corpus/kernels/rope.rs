@@ -17,7 +17,7 @@ pub static DESIGNS: &[Design] = &[
     faulty("rope", "turned the other way", ALL, Other("other way"), |_, t| {
         rope(t, &|x, cos, partner, sin| usual(x, cos, partner, -sin))
     }),
-    faulty("rope", "neighbours paired", ALL, Unnamed, |_, t| {
+    faulty("rope", "neighbours paired", ALL, Other("interleaved"), |_, t| {
         t[0].by_row(&|index, x| {
             let partner = |at: usize| if at.is_multiple_of(2) { -x[at + 1] } else { x[at - 1] };
             (0..x.len()).map(|at| usual(x[at], t[1].row(index)[at], partner(at), t[2].row(index)[at])).collect()

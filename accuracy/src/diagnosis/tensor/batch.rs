@@ -1,0 +1,94 @@
+//! The axes of a result along which it is a batch: each slice depends only on one slice of each operand.
+
+use std::ops::Range;
+
+use crate::array::Array;
+use crate::exact::{Program, Step};
+
+/// One such axis.
+pub struct BatchAxis {
+    /// In the program's padded shape.
+    pub axis: usize,
+    /// The matching axis of each operand that has one, counted back from its last.
+    of_operands: Vec<(usize, usize)>,
+}
+
+impl BatchAxis {
+    /// Those that are longer than 1, the outermost first.
+    pub fn all(program: &Program) -> impl Iterator<Item = Self> {
+        let shape = program.padded_shape();
+        (0..shape.len()).filter(|&axis| shape[axis] > 1).filter_map(|axis| Self::traced(program, axis))
+    }
+
+    /// Follows the axis back from the result to the operands.
+    fn traced(program: &Program, axis: usize) -> Option<Self> {
+        let rank = program.padded_shape().len();
+        // For each instruction that is reached, the axis along which only a slice is needed, or None if all of it is.
+        let mut needs: Vec<Option<Option<usize>>> = vec![None; program.instructions.len()];
+        needs[program.root()] = Some(Some(axis));
+        let mut of_operands = Vec::new();
+        for (id, instruction) in program.instructions.iter().enumerate().rev() {
+            let need = needs[id].flatten();
+            for (place, &input) in instruction.inputs.iter().enumerate() {
+                let passed = match (&instruction.step, need) {
+                    (_, None) => None,
+                    (Step::Along(_, axes), Some(axis)) if axes.contains(&axis) => return None,
+                    (Step::Gather(_), Some(axis)) if axis == rank - 1 => return None,
+                    (Step::Permute(order), Some(axis)) => Some(order[axis]),
+                    // The result's rows come from the left factor alone, and its columns from the right one.
+                    (Step::Product, Some(axis)) if axis == rank - 1 - place => None,
+                    _ => need,
+                };
+                let passed = passed.filter(|&axis| program.instructions[input].shape[axis] > 1);
+                if *needs[input].get_or_insert(passed) != passed {
+                    return None;
+                }
+            }
+            match (&instruction.step, need) {
+                (Step::Operand(operand), Some(axis)) => of_operands.push((*operand, rank - 1 - axis)),
+                (Step::Position(_), Some(_)) => return None,
+                _ => {}
+            }
+        }
+        Some(Self { axis, of_operands })
+    }
+
+    fn changed(
+        &self,
+        operands: &[Array<'_>],
+        change: &dyn Fn(&Array<'_>, usize) -> Array<'static>,
+    ) -> Vec<Array<'static>> {
+        let each = |(index, operand): (usize, &Array<'_>)| match self.of_operands.iter().find(|(own, _)| *own == index)
+        {
+            Some((_, from_last)) => change(operand, operand.shape().len() - 1 - from_last),
+            None => operand.view().into_owned(),
+        };
+        operands.iter().enumerate().map(each).collect()
+    }
+
+    /// The operands of these slices of the result.
+    pub fn sliced(&self, operands: &[Array<'_>], range: &Range<usize>) -> Vec<Array<'static>> {
+        self.changed(operands, &|operand, axis| slice(operand, axis, range))
+    }
+
+    /// Operands of the same shapes, in which every slice is a copy of this one.
+    pub fn filled_with(&self, operands: &[Array<'_>], index: usize) -> Vec<Array<'static>> {
+        self.changed(operands, &|operand, axis| slice(operand, axis, &(index..index + 1)).broadcast_to(operand.shape()))
+    }
+}
+
+pub fn slice(array: &Array<'_>, axis: usize, range: &Range<usize>) -> Array<'static> {
+    let mut ranges: Vec<Range<usize>> = array.shape().iter().map(|&size| 0..size).collect();
+    ranges[axis] = range.clone();
+    array.block(&ranges)
+}
+
+/// The place along each axis of a row-major index.
+pub fn coordinates(index: usize, shape: &[usize]) -> Vec<usize> {
+    (0..shape.len()).map(|axis| index / shape[axis + 1..].iter().product::<usize>() % shape[axis]).collect()
+}
+
+/// The inverse of [`coordinates`].
+pub fn flat_index(coordinates: &[usize], shape: &[usize]) -> usize {
+    coordinates.iter().zip(shape).fold(0, |index, (place, size)| index * size + place)
+}

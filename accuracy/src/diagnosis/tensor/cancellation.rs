@@ -1,0 +1,73 @@
+//! A variance computed as E[x²] − E[x]², which cancels in rows whose mean is large beside their spread.
+
+use super::batch::{coordinates, flat_index};
+use super::evidence::{Evidence, Excerpt, Ranked};
+use crate::error::Result;
+use crate::exact::Precision;
+use crate::score::allowance::Expected;
+
+/// The squared mean of a row that cancels is at least this many times its variance.
+const LEAST_CANCELLATION: f64 = 64.0;
+
+/// The results of each row are explained by a wrong variance, which is off by no more than the roundings of E[x²].
+pub fn one_pass_variance(evidence: &Evidence<'_>) -> Result<Option<Ranked>> {
+    let parameter = |name: &str, default: f64| {
+        evidence.contract.parameters.get(name).map_or(Some(default), |text| text.parse().ok())
+    };
+    // Each result, less any bias, is proportional to this power of the variance plus eps.
+    let (power, eps) = match &*evidence.contract.formula.to_string() {
+        "var" => (1.0, Some(0.0)),
+        "std" => (0.5, Some(0.0)),
+        "layer_norm" => (-0.5, parameter("eps", 1e-5)),
+        _ => return Ok(None),
+    };
+    let (Some(eps), Some(axis)) = (eps, parameter("axis", -1.0)) else { return Ok(None) };
+    let words = "The variance is off by the roundings of the squared mean, as when it is computed in one pass as E[x²] − E[x]².";
+    let fit = evidence.test(&|excerpt| predicted(excerpt, axis as isize, power, eps));
+    Ok(fit.map(|fit| evidence.explained("cancellation", words, &fit)))
+}
+
+fn predicted(excerpt: &Excerpt, axis: isize, power: f64, eps: f64) -> Option<Vec<Expected>> {
+    let (x, shape) = (&excerpt.operands[0], excerpt.program.padded_shape());
+    let axis = axis.rem_euclid(x.shape().len().max(1) as isize) as usize + shape.len() - x.shape().len().max(1);
+    let (mut x_shape, mut row_shape) = (shape.to_vec(), shape.to_vec());
+    row_shape[axis] = 1;
+    let row_count: usize = row_shape.iter().product();
+    x_shape[axis] = x.count() / row_count;
+    let rows_of = |shape: &[usize]| {
+        let mut rows = vec![Vec::new(); row_count];
+        for index in 0..shape.iter().product() {
+            let mut place = coordinates(index, shape);
+            place[axis] = 0;
+            rows[flat_index(&place, &row_shape)].push(index);
+        }
+        rows
+    };
+    let bias =
+        excerpt.operands.get(2).map_or(vec![0.0; excerpt.got.len()], |bias| bias.view().broadcast_to(shape).values());
+    let unit = Precision::usual_for(excerpt.dtype).unit();
+    let (values, mut predicted) = (x.values(), excerpt.expected.clone());
+    for (inputs, results) in rows_of(&x_shape).into_iter().zip(rows_of(shape)) {
+        let count = inputs.len() as f64;
+        let mean = inputs.iter().map(|&index| values[index]).sum::<f64>() / count;
+        let variance = inputs.iter().map(|&index| (values[index] - mean).powi(2)).sum::<f64>() / count + eps;
+        // The least-squares factor between the row's results and their exact values.
+        let pairs = results
+            .iter()
+            .map(|&index| (excerpt.got[index] - bias[index], excerpt.expected[index].value - bias[index]));
+        let (along, square) =
+            pairs.fold((0.0, 0.0), |(along, square), (got, exact)| (along + got * exact, square + exact * exact));
+        let slip = variance * ((along / square).powf(power.recip()) - 1.0);
+        // No order of addition loses more than n roundings.
+        if mean * mean >= LEAST_CANCELLATION * variance && slip.abs() <= count * unit * mean * mean {
+            for index in results {
+                let Expected { value, reach, .. } = predicted[index];
+                let value = bias[index] + along / square * (value - bias[index]);
+                // The factor is fitted to rounded results.
+                let reach = reach * (along / square).max(1.0) + excerpt.half_spacing(value - bias[index]);
+                predicted[index] = Expected { value, residual: 0.0, reach };
+            }
+        }
+    }
+    (x.count() == x_shape.iter().product::<usize>()).then_some(predicted)
+}

@@ -1,0 +1,125 @@
+//! Says where a tensor is beyond rounding, and why.
+//!
+//! A cause is a hypothesis that predicts every result: another function, a constant factor, one step rounded to bf16.
+//! It is named only if the results lie within rounding of that prediction where they do not of the exact value. The
+//! first hypothesis that holds is the cause, and those with fewer ways to fit by chance are tried first.
+
+mod batch;
+mod cancellation;
+mod evidence;
+mod lost_terms;
+mod narrow;
+mod noise;
+mod probes;
+mod region;
+mod replay;
+mod rivals;
+mod rounding;
+mod scale;
+mod summation;
+#[cfg(test)]
+mod tests;
+
+use evidence::{Evidence, Ranked};
+use ulplab_reports::Finding;
+
+use crate::array::Array;
+use crate::error::Result;
+use crate::exact::{Formula, Parameters};
+use crate::score::tensor::{Grade, Judgement, Options, judge};
+
+/// Once so many failures have shown no cause, the search for one ends.
+const MAX_TRIALS: usize = 4;
+
+/// Calls the kernel again, on operands of the same shapes and dtypes.
+pub type Kernel<'a> = &'a mut dyn FnMut(&[Array<'_>]) -> Result<Array<'static>>;
+
+/// What results are held to.
+#[derive(Clone, Copy)]
+pub struct Contract<'a> {
+    /// The reference.
+    pub formula: &'a Formula,
+    /// Those that it was made with.
+    pub parameters: &'a Parameters,
+    /// Those that the results were judged with.
+    pub options: &'a Options<'a>,
+}
+
+/// One call of a kernel.
+#[derive(Clone, Copy)]
+pub struct Trial<'a> {
+    /// In the reference's order.
+    pub operands: &'a [Array<'a>],
+    /// What the kernel gave.
+    pub result: &'a Array<'a>,
+    /// Of this call alone.
+    pub judgement: &'a Judgement,
+}
+
+type Hypothesis = fn(&Evidence<'_>) -> Result<Option<Ranked>>;
+
+const CAUSES: &[Hypothesis] = &[
+    scale::wrong_sign,
+    rounding::truncation,
+    scale::known_factor,
+    rivals::other_function,
+    narrow::rounded_step,
+    lost_terms::tail,
+    scale::any_factor,
+    cancellation::one_pass_variance,
+    rounding::few_bits,
+    noise::narrow_steps,
+];
+
+/// The findings on those trials that are beyond rounding, the most harmful first, and at most one of each kind.
+///
+/// Give the trials on ordinary inputs first, since they show a cause best. Only with a `kernel` can it find results that
+/// change from call to call, or with the rest of the batch.
+pub fn findings(contract: Contract<'_>, trials: &[Trial<'_>], mut kernel: Option<Kernel<'_>>) -> Result<Vec<Finding>> {
+    let (mut found, mut has_cause) = (Vec::<Ranked>::new(), false);
+    let failures = trials.iter().filter(|trial| trial.judgement.grade() == Grade::BeyondRounding);
+    for (count, trial) in failures.enumerate() {
+        found.extend(rounding::wrong_special(trial));
+        if has_cause || count >= MAX_TRIALS {
+            continue;
+        }
+        let Some(evidence) = Evidence::of(contract, trial)? else {
+            found.extend(region::of(trial));
+            continue;
+        };
+        let mut cause = match kernel.as_mut() {
+            Some(kernel) => probes::dependence(contract, trial, &mut **kernel)?,
+            None => None,
+        };
+        let is_probed = cause.is_some();
+        for hypothesis in CAUSES {
+            if cause.is_none() {
+                cause = hypothesis(&evidence)?;
+            }
+        }
+        // A cause that predicts every result tells more than the places where it happens to show.
+        let place = region::of(trial).filter(|_| cause.is_none() || is_probed);
+        has_cause = cause.is_some() || place.is_some();
+        found.extend(cause.into_iter().chain(place));
+    }
+    if found.is_empty() {
+        found.extend(trials.iter().find_map(rounding::bias));
+    }
+    found.sort_by(|a, b| b.harm.total_cmp(&a.harm));
+    Ok(found.into_iter().fold(Vec::new(), |mut findings: Vec<Finding>, Ranked { finding, .. }| {
+        if findings.iter().all(|known| known.kind != finding.kind) {
+            findings.push(finding);
+        }
+        findings
+    }))
+}
+
+/// Only the finding `other_function`, such as gelu_tanh for gelu. For an elementwise reference, the operands and the
+/// results may be vectors that hold any sample of an audit's.
+pub fn other_function(contract: Contract<'_>, operands: &[Array<'_>], result: &Array<'_>) -> Result<Option<Finding>> {
+    let judgement = judge(contract.formula, operands, result, contract.options)?;
+    let operands: Vec<Array<'_>> = operands.iter().map(Array::view).collect();
+    let trial = Trial { operands: &operands, result: &result.view(), judgement: &judgement };
+    let Some(evidence) = Evidence::of(contract, &trial)? else { return Ok(None) };
+    Ok(rivals::other_function(&evidence)?.map(|ranked| ranked.finding))
+}

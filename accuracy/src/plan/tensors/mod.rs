@@ -1,0 +1,166 @@
+//! The inputs that the lab draws for a reference of tensors.
+//!
+//! A plan is a short list of draws. The first two hold ordinary values, then each hard family has a draw of its own, and
+//! the last ones mix all families in one batch. Every value lies where a sound kernel is sound: no row is wholly masked,
+//! and sums stay within the result's range.
+
+mod family;
+mod kind;
+mod operand;
+mod random;
+mod shapes;
+mod signature;
+#[cfg(test)]
+mod tests;
+
+use family::Family;
+use kind::{Kind, Role, Size};
+use operand::Recipe;
+use random::Random;
+use shapes::Shape;
+use signature::Signature;
+
+use crate::array::Array;
+use crate::error::{Error, Result};
+use crate::exact::{Formula, Parameters};
+use crate::number::{DType, Format};
+
+/// The draws for one reference. The same seed gives the same bits on every platform.
+#[derive(Clone, Debug)]
+pub struct TensorPlan {
+    reference: Formula,
+    signature: Signature,
+    dtypes: Vec<DType>,
+    result: DType,
+    scale: Option<f64>,
+    /// The user's, for every operand.
+    shapes: Option<Vec<Shape>>,
+    seed: u64,
+}
+
+/// Operands for one call.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Draw {
+    /// What its rows are like, such as `masked tiles`.
+    pub name: String,
+    /// In the reference's order.
+    pub operands: Vec<Array<'static>>,
+}
+
+/// A draw that is not yet made.
+struct Outline {
+    name: String,
+    families: Vec<Family>,
+    size: Size,
+}
+
+impl TensorPlan {
+    /// `dtypes` has one dtype for each operand, or one for all. In that case targets are i64 and masks are bool.
+    pub fn new(reference: &Formula, parameters: &Parameters, dtypes: &[DType], result: DType) -> Result<Self> {
+        let signature = Signature::of(reference, parameters)?;
+        let dtypes = match dtypes {
+            &[dtype] => signature.roles.iter().map(|role| role.own_dtype().unwrap_or(dtype)).collect(),
+            _ if dtypes.len() == signature.roles.len() => dtypes.to_vec(),
+            _ => return Err(miscounted("dtype", reference.operands().len(), dtypes.len())),
+        };
+        if let Some(dtype) = dtypes.iter().find(|dtype| dtype.is_complex()) {
+            return Err(Error::refused(format!("tensors of dtype {dtype} are not drawn, since it is complex")));
+        }
+        if !result.is_real_float() {
+            return Err(Error::refused(format!("inputs are drawn for results of a real float dtype, not of {result}")));
+        }
+        let scale = parameters.get("scale").and_then(|scale| scale.parse().ok());
+        Ok(Self { reference: reference.clone(), signature, dtypes, result, scale, shapes: None, seed: 0 })
+    }
+
+    /// Draws from another seed than 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Draws only these shapes: one for each operand, or only the first operand's, which the others then follow. That of
+    /// a gradient may be left out.
+    pub fn shapes(self, shapes: &[Vec<usize>]) -> Result<Self> {
+        let (count, leading) = (self.dtypes.len(), self.signature.leading());
+        shapes.iter().try_for_each(|shape| shapes::check(shape))?;
+        let shapes = match shapes {
+            _ if shapes.len() == count => shapes.to_vec(),
+            _ if shapes.len() == count - leading => self.with_gradient(shapes.to_vec())?,
+            [first] if self.signature.kind != Kind::Matmul => self.following(first, 0)?,
+            _ => return Err(miscounted("shape", count, shapes.len())),
+        };
+        shapes.iter().try_for_each(|shape| shapes::check(shape))?;
+        self.reference.result_shape(&slices(&shapes))?;
+        Ok(Self { shapes: Some(shapes), ..self })
+    }
+
+    /// The draws, each made when it is asked for. The first that a kernel fails is the best one to diagnose.
+    pub fn draws(&self) -> impl ExactSizeIterator<Item = Result<Draw>> {
+        self.outlines().into_iter().enumerate().map(|(index, outline)| self.draw(index, outline))
+    }
+
+    fn outlines(&self) -> Vec<Outline> {
+        let format = Format::of(self.dtypes[self.signature.leading()]);
+        let has_infinity = format.is_float() && format.value(format.overflowed(true)).is_infinite();
+        let all = self.signature.kind.families().iter().copied();
+        let all: Vec<Family> = all.filter(|&family| family != Family::Masked || has_infinity).collect();
+        let sizes = self.signature.kind.sizes();
+        let alone = |family: Family, size| Outline { name: family.name().into(), families: vec![family], size };
+        let mixed = |name: &str, size| Outline { name: name.into(), families: all.clone(), size };
+
+        let mut outlines = vec![alone(Family::Normal, sizes.ordinary)];
+        if self.shapes.is_none() {
+            outlines.push(Outline { name: "short rows".into(), ..alone(Family::Normal, sizes.short) });
+        }
+        outlines.extend(all[1..].iter().map(|&family| alone(family, sizes.of_family)));
+        outlines.push(mixed("mixed rows", sizes.aligned));
+        if self.shapes.is_none() {
+            outlines.extend([mixed("short mixed rows", sizes.short), mixed("long mixed rows", sizes.long)]);
+        }
+        outlines
+    }
+
+    fn draw(&self, index: usize, Outline { name, families, size }: Outline) -> Result<Draw> {
+        let Signature { kind, roles, axis, eps, is_interleaved, .. } = self.signature.clone();
+        let shapes = match &self.shapes {
+            Some(shapes) => shapes.clone(),
+            None => self.following(&shapes::leading(kind, size, axis)?, size.width)?,
+        };
+        let (result, scale) = (self.result, self.scale);
+        let recipe = Recipe { families: &families, axis, bound: kind.bound(), result, eps, scale, is_interleaved };
+        let mut random = Random::new(self.seed, index as u64);
+        let mut operands = Vec::new();
+        for ((&role, &dtype), shape) in roles.iter().zip(&self.dtypes).zip(&shapes) {
+            let leading = operands.get(self.signature.leading());
+            operands.push(recipe.operand(role, dtype, shape, leading, &mut random)?);
+        }
+        Ok(Draw { name, operands })
+    }
+
+    /// Every operand's shape, from that of the first one that is no gradient.
+    fn following(&self, first: &[usize], width: usize) -> Result<Vec<Shape>> {
+        let roles = &self.signature.roles[self.signature.leading()..];
+        let shapes = roles.iter().map(|&role| shapes::beside(role, first, self.signature.axis, width));
+        self.with_gradient(shapes.collect::<Result<_>>()?)
+    }
+
+    fn with_gradient(&self, mut shapes: Vec<Shape>) -> Result<Vec<Shape>> {
+        if let Some(forward) = &self.signature.forward {
+            let mut shape = forward.result_shape(&slices(&shapes))?;
+            if self.signature.roles.contains(&Role::Target) || self.signature.kind == Kind::Dot {
+                // PyTorch gives a loss or a dot product no axis of size 1.
+                shape.remove(shapes::resolved(self.signature.axis, &shape)?);
+            }
+            shapes.insert(0, shape);
+        }
+        Ok(shapes)
+    }
+}
+
+fn slices(shapes: &[Shape]) -> Vec<&[usize]> {
+    shapes.iter().map(Vec::as_slice).collect()
+}
+
+fn miscounted(what: &str, operands: usize, found: usize) -> Error {
+    Error::refused(format!("give a {what} for each of the {operands} operand(s), not {found}"))
+}
