@@ -71,8 +71,10 @@ impl Terms {
 
     /// Whether the record was made with just these.
     pub fn are_those_of(&self, record: &Record) -> bool {
-        let parameters = self.reference(&record.op).map(|reference| reference.parameters()).unwrap_or(self.steps.set.clone());
-        (&parameters, &self.steps.steps.map(|steps| steps.to_string()), &self.shape) == (&record.parameters, &record.steps, &record.shapes)
+        let parameters =
+            self.reference(&record.op).map(|reference| reference.parameters()).unwrap_or(self.steps.set.clone());
+        (&parameters, &self.steps.steps.map(|steps| steps.to_string()), &self.shape)
+            == (&record.parameters, &record.steps, &record.shapes)
     }
 }
 

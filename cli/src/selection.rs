@@ -76,7 +76,9 @@ impl Selection {
 
     /// The one op of the named subjects, and those, started.
     pub fn subjects(&self, common: &Common) -> Result<(&str, Vec<Chosen>)> {
-        let [op] = self.ops().collect::<Vec<_>>()[..] else { bail!("a subject computes one function, so name one --op") };
+        let [op] = self.ops().collect::<Vec<_>>()[..] else {
+            bail!("a subject computes one function, so name one --op")
+        };
         ensure!(!self.dtype.is_empty(), "name the subject's dtypes with --dtype");
         let chosen: Vec<Chosen> =
             self.subject.iter().map(|text| self.outside.choose(text, common, None, 1)).collect::<Result<_>>()?;
@@ -115,7 +117,10 @@ impl Selection {
             let audit = self.terms.apply(Audit::against(self.terms.reference(op)?));
             Ok(audit.overflow(common.overflow).seed(common.seed).allowance(dtype)?)
         };
-        self.ops().flat_map(|op| self.dtype.iter().map(move |&dtype| allowance(op, dtype))).collect::<Result<_>>().map(Some)
+        self.ops()
+            .flat_map(|op| self.dtype.iter().map(move |&dtype| allowance(op, dtype)))
+            .collect::<Result<_>>()
+            .map(Some)
     }
 
     pub fn audit_subjects(
@@ -128,7 +133,9 @@ impl Selection {
     ) -> Result<Vec<Record>> {
         let all = self.dtype.iter().flat_map(|&dtype| self.subject.iter().zip(chosen).map(move |each| (dtype, each)));
         let is_known = |dtype: DType, name: &str| {
-            known.iter().any(|record| record.dtype == dtype.name() && is_named(record, name) && self.terms.are_those_of(record))
+            known
+                .iter()
+                .any(|record| record.dtype == dtype.name() && is_named(record, name) && self.terms.are_those_of(record))
         };
         let audits: Vec<_> = all.filter(|(dtype, (name, _))| !is_known(*dtype, name)).collect();
         terminal::audit_each(

@@ -7,10 +7,10 @@ use ulplab_reports::{Grade, Limit};
 
 use super::shard::Shard;
 use crate::error::Result;
+use crate::exact::Precision;
 use crate::number::{DType, Overflow};
 use crate::plan::Plan;
 use crate::reference::{self, Reference};
-use crate::exact::Precision;
 use crate::score::Terms;
 use crate::support::{Control, Progress};
 

@@ -96,7 +96,8 @@ fn measure(audit: &Audit, heading: Record, subject: Option<&dyn Subject>, comput
         };
         Ok((case, standing))
     };
-    let (matrices, standings): (Vec<MatrixCase>, Vec<normwise::Standing>) = computed.par_iter().with_max_len(1).map(case).collect::<Result<_>>()?;
+    let (matrices, standings): (Vec<MatrixCase>, Vec<normwise::Standing>) =
+        computed.par_iter().with_max_len(1).map(case).collect::<Result<_>>()?;
     let max_ulp = matrices.iter().filter_map(|case| case.error).fold(0.0, f64::max);
     let limit =
         |(_, result): &Computed| audit.limit.or_else(|| subject?.claim(result.dtype(), result.dtype(), result.shape()));

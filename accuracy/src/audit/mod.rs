@@ -15,5 +15,5 @@ pub use elementwise::merge;
 pub(crate) use elementwise::{WrongResults, parse_list, region_name};
 pub use presets::{Depth, repeat};
 pub use shard::Shard;
-pub(crate) use tensors::ordinary_values;
 pub(crate) use shard::refuse_shard;
+pub(crate) use tensors::ordinary_values;

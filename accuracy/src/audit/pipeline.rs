@@ -31,7 +31,9 @@ impl Audit<'_> {
         match (&self.reference.0, self.reference.written()) {
             (Definition::Matrix(function), _) => Method::Matrices(*function),
             (Definition::Tensor(written), _) => Method::Tensors(written),
-            (_, Some(written)) if !self.shapes.is_empty() || written.is_for_tensors && !has_points => Method::Tensors(written),
+            (_, Some(written)) if !self.shapes.is_empty() || written.is_for_tensors && !has_points => {
+                Method::Tensors(written)
+            }
             _ => Method::Points,
         }
     }
@@ -50,7 +52,8 @@ impl Audit<'_> {
     pub fn run_mixed(&self, subject: &dyn Subject, dtypes: &[DType]) -> Result<Record> {
         self.check_settings(false)?;
         let named = dtypes;
-        let dtypes = if let &[dtype] = named { vec![dtype; self.reference.operand_names().len()] } else { named.to_vec() };
+        let dtypes =
+            if let &[dtype] = named { vec![dtype; self.reference.operand_names().len()] } else { named.to_vec() };
         self.reference.check_arity(dtypes.len())?;
         let result = self.result_dtype_of(subject, &dtypes)?;
         let heading = |dtypes: &[DType]| self.heading(dtypes, result, Some(subject));
@@ -170,7 +173,9 @@ impl Audit<'_> {
                 Err(Error::refused("drawn matrices have one dtype"))
             }
             (Method::Matrices(_), Some(named)) if named != dtype => Err(self.unused(Setting::ResultDType)),
-            (Method::Tensors(_), None) => Ok(dtypes.iter().copied().find(|dtype| dtype.is_floating()).unwrap_or(DType::F32)),
+            (Method::Tensors(_), None) => {
+                Ok(dtypes.iter().copied().find(|dtype| dtype.is_floating()).unwrap_or(DType::F32))
+            }
             (_, None) if !dtype.is_floating() || dtypes.iter().any(|&other| other != dtype) => {
                 let one = |&dtype: &DType| Array::parse("1", dtype, self.terms.overflow)?.reshaped(&[1]);
                 let ones: Vec<Array> = dtypes.iter().map(one).collect::<Result<_>>()?;

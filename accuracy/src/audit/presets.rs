@@ -58,7 +58,8 @@ impl Audit<'_> {
 
 /// Those of the operands, as one for all or one for each, and that of the result.
 pub(super) fn dtypes_of(record: &Record) -> Result<(Vec<DType>, DType)> {
-    let names = if record.operand_dtypes.is_empty() { std::slice::from_ref(&record.dtype) } else { &record.operand_dtypes };
+    let names =
+        if record.operand_dtypes.is_empty() { std::slice::from_ref(&record.dtype) } else { &record.operand_dtypes };
     let operands = names.iter().map(|name| name.parse()).collect::<Result<_>>()?;
     Ok((operands, record.result_dtype.as_ref().unwrap_or(&record.dtype).parse()?))
 }
@@ -68,7 +69,9 @@ pub fn repeat(record: &Record, references: &References, subject: &dyn Subject, p
     let (audit, (dtypes, _)) = (Audit::like(record, references.of_record(record)?)?, dtypes_of(record)?);
     // A baseline keeps no condition numbers, and a results file does.
     let has_conditions = record.matrices.iter().any(|case| case.condition.is_some());
-    let new = if has_conditions { audit } else { audit.without_conditions() }.progress(progress).run_mixed(subject, &dtypes)?;
+    let new = if has_conditions { audit } else { audit.without_conditions() }
+        .progress(progress)
+        .run_mixed(subject, &dtypes)?;
     let new = Record { bound: if record.is_ours() { new.bound } else { new.bound.or(record.bound) }, ..new };
     Ok(Record { passed: new.holds_bound(), ..new })
 }

@@ -15,6 +15,8 @@ pub(crate) mod matrix_exp;
 mod point;
 mod precision;
 mod program;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use blocks::{Estimator, Evaluation, Region, values_of};
 pub(crate) use certain::Certifier;
@@ -24,4 +26,4 @@ pub use formula::{Formula, Parameters};
 pub(crate) use point::{PointEstimator, PointFormula};
 pub use precision::Precision;
 pub(crate) use precision::binade;
-pub(crate) use program::{Program, Roundings};
+pub(crate) use program::{Instruction, Program, Roundings, Step, View};

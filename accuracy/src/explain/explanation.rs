@@ -83,7 +83,11 @@ impl fmt::Display for Explanation {
         let promoted =
             if self.dtype == self.result_dtype { String::new() } else { format!(", giving {}", self.result_dtype) };
         let is_name = self.op.chars().all(|character| character.is_alphanumeric() || character == '_');
-        let call = if is_name { format!("{}({})", self.op, inputs.join(", ")) } else { format!("{} at {}", self.op, inputs.join(", ")) };
+        let call = if is_name {
+            format!("{}({})", self.op, inputs.join(", "))
+        } else {
+            format!("{} at {}", self.op, inputs.join(", "))
+        };
         writeln!(f, "{} in {}{promoted}", printable(&call), self.dtype)?;
         self.notes.iter().try_for_each(|note| writeln!(f, "  note      {note}"))?;
         writeln!(f, "  exact     {}", self.exact)?;
@@ -103,8 +107,12 @@ impl fmt::Display for Explanation {
         match self.grade {
             Grade::CorrectlyRounded => Ok(()),
             Grade::Rounding => write!(f, "\nRounding: it is explained by the reference's own steps{allowed}."),
-            Grade::Inconclusive => write!(f, "\nInconclusive: even zero is explained by the reference's own steps{allowed}."),
-            Grade::BeyondRounding => write!(f, "\nBeyond rounding: it is not explained by the reference's own steps{allowed}."),
+            Grade::Inconclusive => {
+                write!(f, "\nInconclusive: even zero is explained by the reference's own steps{allowed}.")
+            }
+            Grade::BeyondRounding => {
+                write!(f, "\nBeyond rounding: it is not explained by the reference's own steps{allowed}.")
+            }
         }
     }
 }

@@ -4,13 +4,13 @@ use super::digits::deciding_digits;
 use super::explanation::{Explanation, Neighbour, REFERENCE, distance_text};
 use crate::array::Array;
 use crate::error::{Error, Result};
+use crate::exact::Precision;
 use crate::number::{self, Class, DType, Enclosed, Format, Number, Overflow, Target};
 use crate::reference::{Metric, Reference};
-use crate::score::{Oracle, Point, Sample, Score, Terms};
 use crate::score::allowance::Standing;
-use crate::exact::Precision;
-use ulplab_reports::Grade;
+use crate::score::{Oracle, Point, Sample, Score, Terms};
 use crate::subject::Subject;
+use ulplab_reports::Grade;
 
 /// A subject gets so many copies of the input, which reach both its vector loop and its tail.
 const COPIES: usize = 259;
@@ -142,7 +142,12 @@ pub fn explain(
 }
 
 /// The worse grade of the parts, the larger of their allowed distances, and the bits that the steps seem to have.
-fn graded(oracle: &Oracle, sample: &Sample, targets: &[Target], scores: [Score; 2]) -> (Grade, Option<f64>, Option<u32>) {
+fn graded(
+    oracle: &Oracle,
+    sample: &Sample,
+    targets: &[Target],
+    scores: [Score; 2],
+) -> (Grade, Option<f64>, Option<u32>) {
     let (mut grade, mut allowed, mut strain) = (Grade::CorrectlyRounded, None::<f64>, 0.0_f64);
     for (part, target) in targets.iter().enumerate() {
         let expected = oracle.expected(&sample.point, part, target);

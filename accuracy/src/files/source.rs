@@ -106,7 +106,9 @@ impl<'a> Source<'a> {
         let long_axes = |shape: &[usize]| shape.iter().copied().filter(|&size| size != 1).collect::<Vec<_>>();
         match long_axes(self.shape()) == long_axes(shape) {
             true => Ok(()),
-            false if self.is_flat && self.shape().iter().product::<usize>() == shape.iter().product() => self.take_shape(shape),
+            false if self.is_flat && self.shape().iter().product::<usize>() == shape.iter().product::<usize>() => {
+                self.take_shape(shape)
+            }
             false => Err(Error::refused(format!("the result should have shape {shape:?}, and has {:?}", self.shape()))),
         }
     }

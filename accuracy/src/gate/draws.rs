@@ -40,7 +40,8 @@ pub fn compare(old: &Record, new: &Record) -> (Status, Vec<Alert>) {
     }
     let pairs = || old.draws.iter().zip(&new.draws).enumerate();
     let alert = |draw: &Draw, text: String| Alert { text: format!("on {} operands, {text}", draw.name), command: None };
-    let mut alerts: Vec<Alert> = pairs().filter_map(|(place, (old, new))| Some(alert(new, loss(old, new, place == 0)?))).collect();
+    let mut alerts: Vec<Alert> =
+        pairs().filter_map(|(place, (old, new))| Some(alert(new, loss(old, new, place == 0)?))).collect();
     if let Some(first) = alerts.first_mut() {
         first.command = new.audit_command(0);
         return (Status::Worse, alerts);

@@ -59,7 +59,9 @@ fn differ(a: &Option<String>, b: &Option<String>) -> bool {
 
 fn by_limit_alone(old: &Record, new: &Record) -> (Status, Vec<Alert>) {
     match old.bound {
-        None if old.required.is_none() => (Status::Incomparable, vec!["it is gated on its limit alone, and has none".to_owned().into()]),
+        None if old.required.is_none() => {
+            (Status::Incomparable, vec!["it is gated on its limit alone, and has none".to_owned().into()])
+        }
         _ if differ(&old.digest, &new.digest) => (Status::Changed, Vec::new()),
         _ => (Status::Unchanged, Vec::new()),
     }
@@ -98,7 +100,8 @@ fn compare(old: &Record, new: &Record, references: &References) -> Result<(Statu
         alerts.push(format!("{name}: {before} → {after}").into());
     }
     // With the same results, another grade would only be another release's.
-    if let Some((before, after)) = old.grade.zip(new.grade).filter(|(a, b)| a != b && differ(&old.digest, &new.digest)) {
+    if let Some((before, after)) = old.grade.zip(new.grade).filter(|(a, b)| a != b && differ(&old.digest, &new.digest))
+    {
         status = if before.passes() && !after.passes() { Status::Worse } else { status };
         alerts.insert(0, format!("the grade: {} → {}", before.describe(), after.describe()).into());
     }

@@ -58,7 +58,9 @@ impl References {
     /// With one more. Its name must be none of [`all`], and no other custom one's.
     pub fn with(mut self, reference: impl Into<Reference>) -> Result<Self> {
         let reference = reference.into();
-        let Some(function) = reference.function().filter(|function| function.written.is_none()) else { return Ok(self) };
+        let Some(function) = reference.function().filter(|function| function.written.is_none()) else {
+            return Ok(self);
+        };
         match self.named(&function.name).map(Reference::function) {
             Some(Some(known)) if Arc::ptr_eq(known, function) => {}
             Some(_) => return Err(Error::NameTaken(function.name.clone())),

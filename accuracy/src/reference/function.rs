@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rug::{Complex, Float};
 
 use super::screen::{Screen, UNSURE};
-use crate::error::Result;
 use super::written::Written;
+use crate::error::Result;
 use crate::exact::PointFormula;
 use crate::number::{Enclosed, Format, two_to};
 
@@ -53,7 +53,19 @@ impl Function {
     /// One that MPFR must score on every input.
     pub fn unscreened(name: &str, formula: &str, operands: &[Operand], real: Box<OfReals>) -> Self {
         let (name, formula, operands) = (name.into(), formula.into(), operands.into());
-        Self { name, formula, operands, real, complex: None, screen: None, hard: None, has_any_zero: false, steps: &[], written: None, point: None }
+        Self {
+            name,
+            formula,
+            operands,
+            real,
+            complex: None,
+            screen: None,
+            hard: None,
+            has_any_zero: false,
+            steps: &[],
+            written: None,
+            point: None,
+        }
     }
 
     pub fn new(

@@ -4,7 +4,6 @@ mod catalogue;
 mod custom;
 mod function;
 mod functions;
-mod interval;
 mod screen;
 mod tensors;
 mod textbook;
@@ -16,8 +15,8 @@ use std::sync::Arc;
 
 pub use catalogue::{References, all, find, names, with_parameters};
 pub(crate) use function::{Construction, Function};
-pub(crate) use written::Written;
 pub(crate) use screen::{Screen, UNSURE};
+pub(crate) use written::Written;
 
 use crate::array::{broadcast_shape, list_shapes};
 use crate::error::{Error, Result};

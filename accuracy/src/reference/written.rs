@@ -33,7 +33,13 @@ fn on_one_line(text: &str) -> String {
     let lines = text.lines().map(|line| line.split('#').next().unwrap_or_default().trim());
     lines.filter(|line| !line.is_empty()).fold(String::new(), |joined, line| {
         let is_open = joined.matches(['(', '[']).count() > joined.matches([')', ']']).count();
-        let gap = if joined.is_empty() { "" } else if is_open || joined.ends_with(';') { " " } else { "; " };
+        let gap = if joined.is_empty() {
+            ""
+        } else if is_open || joined.ends_with(';') {
+            " "
+        } else {
+            "; "
+        };
         joined + gap + line
     })
 }

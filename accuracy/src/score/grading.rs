@@ -38,7 +38,9 @@ impl Oracle {
             // A target does not keep how far past the largest number it is.
             Class::Overflow => match self.screened(point) {
                 Some(value) => Expected::of_f64(value),
-                None => self.decide(point).map_or(Expected::of_f64(sign * f64::INFINITY), |parts| Expected::of_enclosed(&parts[part])),
+                None => self
+                    .decide(point)
+                    .map_or(Expected::of_f64(sign * f64::INFINITY), |parts| Expected::of_enclosed(&parts[part])),
             },
             _ => {
                 let (rounded, half) = (self.output.value(target.rounded), target.ulp_exponent / 2);
@@ -64,7 +66,9 @@ impl Oracle {
         };
         let footnote = match score.fault {
             Some(Fault::WrongZeroSign) => Footnote::SignOfZero,
-            Some(fault) if fault.is_flush() && verdict.standing == Standing::Beyond && self.may_flush(fault) => Footnote::FlushedSubnormal,
+            Some(fault) if fault.is_flush() && verdict.standing == Standing::Beyond && self.may_flush(fault) => {
+                Footnote::FlushedSubnormal
+            }
             _ => return verdict,
         };
         Verdict { standing: Standing::Footnote(footnote), share: 0.0, strain: 0.0 }
@@ -74,7 +78,7 @@ impl Oracle {
     fn may_flush(&self, fault: Fault) -> bool {
         let is_single = |format: &Format| format.min_exponent == Format::of(DType::F32).min_exponent;
         let flushed = if fault == Fault::FlushedResult { std::slice::from_ref(&self.output) } else { &self.inputs };
-        self.allows_flush || self.steps != Precision::F64 && flushed.iter().all(is_single)
+        self.terms.allows_flush || self.steps != Precision::F64 && flushed.iter().all(is_single)
     }
 
     /// Whether a zero in place of this value would be beyond rounding.

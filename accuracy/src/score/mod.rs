@@ -2,8 +2,8 @@
 
 pub(crate) mod allowance;
 mod cases;
-pub(crate) mod histogram;
 mod grading;
+pub(crate) mod histogram;
 mod judging;
 pub(crate) mod normwise;
 mod oracle;

@@ -8,8 +8,8 @@ use ulplab_reports::Record;
 
 use super::allowance::PointAllowance;
 use super::sample::Point;
-use crate::exact::{Formula, Parameters, Precision};
 use crate::error::{Error, Result};
+use crate::exact::{Formula, Parameters, Precision};
 use crate::number::{self, DType, Enclosed, Format, Overflow, Target, two_to};
 use crate::reference::{Function, Reference, References, Screen};
 
@@ -31,7 +31,9 @@ pub struct Oracle {
     pub output: Format,
     /// Components per operand and per result: 1 or 2.
     pub parts: usize,
-    pub(super) allows_flush: bool,
+    /// Those of the operands, and that of the result.
+    pub dtypes: (Vec<DType>, DType),
+    pub terms: Terms,
     pub(super) allowance: PointAllowance,
     /// What a step may round to.
     pub(super) steps: Precision,
@@ -57,7 +59,7 @@ impl Terms {
 
 impl Oracle {
     pub fn new(reference: &Reference, operands: &[DType], result: DType, terms: Terms) -> Result<Self> {
-        let Terms { overflow, allows_flush, steps } = terms;
+        let Terms { overflow, steps, .. } = terms;
         let not_elementwise = || Error::refused(format!("{} is no elementwise function", reference.name()));
         let function = reference.function().ok_or_else(not_elementwise)?.clone();
         reference.check_dtypes(operands, result)?;
@@ -65,10 +67,25 @@ impl Oracle {
         let inputs = operands.iter().flat_map(|&dtype| vec![Format::new(dtype, overflow); parts]).collect();
         let allowance = match function.written.as_ref().filter(|_| parts == 1) {
             Some(written) => PointAllowance::new(&written.formula, operands, result, overflow, steps)?,
-            None => PointAllowance::new(&Formula::named("cast", &Parameters::default())?, &[result.part()], result.part(), overflow, steps)?,
+            None => PointAllowance::new(
+                &Formula::named("cast", &Parameters::default())?,
+                &[result.part()],
+                result.part(),
+                overflow,
+                steps,
+            )?,
         };
         let steps = steps.unwrap_or(Precision::usual_for(result.part()));
-        Ok(Self { function, inputs, output: Format::new(result, overflow), parts, allows_flush, allowance, steps })
+        Ok(Self {
+            function,
+            inputs,
+            output: Format::new(result, overflow),
+            parts,
+            dtypes: (operands.into(), result),
+            terms,
+            allowance,
+            steps,
+        })
     }
 
     /// The one that an audit had. None unless its reference is among these, and elementwise.

@@ -32,25 +32,33 @@ impl Reaches {
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(own, &other)| *own = own.iter().copied().chain(other).reduce(f64::max));
+        self.0
+            .iter_mut()
+            .zip(&other.0)
+            .for_each(|(own, &other)| *own = own.iter().copied().chain(other).reduce(f64::max));
     }
 
     /// None if no exact value is finite.
     pub fn allowed(&self, format: Format) -> Option<Allowed> {
         let top = self.0.iter().rposition(Option::is_some)?;
-        let relative = |binade: usize, reach: f64| if reach == 0.0 { 0.0 } else { reach / f64::from_bits((binade as u64) << 52) };
+        let relative =
+            |binade: usize, reach: f64| if reach == 0.0 { 0.0 } else { reach / f64::from_bits((binade as u64) << 52) };
         let reaches = || self.0.iter().enumerate().filter_map(|(binade, reach)| Some((binade, (*reach)?)));
         let of_largest = reaches().filter(|&(binade, _)| binade > 0 && binade + TOP_BINADES > top);
         let limit = GROWTH * of_largest.map(|(binade, reach)| relative(binade, reach)).fold(0.0, f64::max);
-        let (rtol, atol) = reaches().fold((0.0_f64, 0.0_f64), |(rtol, atol), (binade, reach)| match relative(binade, reach) {
-            share if share <= limit => (rtol.max(share), atol),
-            _ => (rtol, atol.max(reach)),
-        });
+        let (rtol, atol) =
+            reaches().fold((0.0_f64, 0.0_f64), |(rtol, atol), (binade, reach)| match relative(binade, reach) {
+                share if share <= limit => (rtol.max(share), atol),
+                _ => (rtol, atol.max(reach)),
+            });
         // The result is rounded once, and a rounded reference once more. Each rounding also scales the reach.
         let tolerance = |roundings: f64| {
             let unit = roundings * two_to(-(format.precision as i32));
             let subnormal = roundings * format.value(1) / 2.0;
-            Tolerance { rtol: rounded_up((unit + rtol) * (1.0 + unit), 0), atol: rounded_up(atol * (1.0 + unit) + subnormal, 0) }
+            Tolerance {
+                rtol: rounded_up((unit + rtol) * (1.0 + unit), 0),
+                atol: rounded_up(atol * (1.0 + unit) + subnormal, 0),
+            }
         };
         Some(Allowed { exact: tolerance(1.0), rounded: tolerance(2.0) })
     }

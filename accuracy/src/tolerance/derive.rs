@@ -67,7 +67,11 @@ pub fn derive(record: &Record, references: &References, margin: f64) -> Result<D
         ranges: record.ranges.clone(),
         basis,
         margin,
-        max_ulp: if ["claimed", "allowance"].contains(&basis) { max_ulp } else { three_digits_up(Float::with_val(53, max_ulp)) },
+        max_ulp: if ["claimed", "allowance"].contains(&basis) {
+            max_ulp
+        } else {
+            three_digits_up(Float::with_val(53, max_ulp))
+        },
         normwise,
         exact: own(exact, true),
         rounded: own(rounded, false),

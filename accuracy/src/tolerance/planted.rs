@@ -61,7 +61,7 @@ impl Trial {
             };
             for index in 0..batch.len() {
                 for exact in oracle.if_decided(oracle.decide(&batch.point(index)))?.into_iter().flatten() {
- trial.plant(&exact, format);
+                    trial.plant(&exact, format);
                 }
             }
         }
@@ -76,21 +76,19 @@ impl Trial {
     }
 
     fn plant(&mut self, exact: &Enclosed, format: Format) {
-                    let target = Target::of_exact(exact, format);
-                    if !matches!(target.class, Class::Normal | Class::Subnormal) {
-                        return;
-                    }
-                    let references = [exact.value.clone(), format.exact(target.rounded)];
-                    let sizes = references.each_ref().map(|reference| reference.to_f64().abs());
-                    for ((_, plant), damages) in FAULTS.iter().zip(&mut self.damages) {
-                        let got = plant(exact, &target, format);
-                        let distance =
-                            |reference: &Float| Float::with_val(53, reference - format.value(got)).to_f64().abs();
-                        damages.extend(
-                            (got != target.rounded)
-                                .then(|| Damage { distances: references.each_ref().map(distance), sizes }),
-                        );
-                    }
+        let target = Target::of_exact(exact, format);
+        if !matches!(target.class, Class::Normal | Class::Subnormal) {
+            return;
+        }
+        let references = [exact.value.clone(), format.exact(target.rounded)];
+        let sizes = references.each_ref().map(|reference| reference.to_f64().abs());
+        for ((_, plant), damages) in FAULTS.iter().zip(&mut self.damages) {
+            let got = plant(exact, &target, format);
+            let distance = |reference: &Float| Float::with_val(53, reference - format.value(got)).to_f64().abs();
+            damages.extend(
+                (got != target.rounded).then(|| Damage { distances: references.each_ref().map(distance), sizes }),
+            );
+        }
     }
 
     pub fn of(&self, tolerance: Tolerance, is_exact: bool) -> Tried {

@@ -12,6 +12,7 @@ fn judge(op: &str, operands: &[&str], dtype: DType, got: Option<&str>) -> Explan
         got.map(|text| (text, None)),
         Some(&Ulplab::new(op, Context::default()).unwrap()),
         Overflow::Saturate,
+        None,
     )
     .unwrap()
 }
@@ -71,7 +72,8 @@ fn a_fault_in_either_the_vector_loop_or_the_tail_is_shown() {
             ulplab_kernels::Tensor::from_slice(&(0..count).map(result).collect::<Vec<_>>(), &[count])
         });
         let found =
-            explain(&find("sqrt").unwrap(), &["4"], &[DType::F32], None, Some(&subject), Overflow::Saturate).unwrap();
+            explain(&find("sqrt").unwrap(), &["4"], &[DType::F32], None, Some(&subject), Overflow::Saturate, None)
+                .unwrap();
         assert!(found.got.to_string() == "2.5" && found.to_string().contains("the worse is shown"), "{found}");
     }
 }
@@ -79,7 +81,7 @@ fn a_fault_in_either_the_vector_loop_or_the_tail_is_shown() {
 #[test]
 fn a_verdict_has_the_digits_that_make_it_true() {
     let verdict = |op, x, dtype, got, result| {
-        explain(&find(op).unwrap(), &[x], &[dtype], Some((got, Some(result))), None, Overflow::Saturate)
+        explain(&find(op).unwrap(), &[x], &[dtype], Some((got, Some(result))), None, Overflow::Saturate, None)
             .unwrap()
             .to_string()
     };

@@ -122,7 +122,11 @@ impl Arguments {
         let reference = self.selection.terms.reference(op)?;
         for &dtype in &self.selection.dtype {
             // The usual workload has no parameters.
-            let Some(workload) = subjects::usual_workload(&reference, dtype.try_into()?)?.filter(|_| !self.selection.terms.is_given()) else { break };
+            let Some(workload) =
+                subjects::usual_workload(&reference, dtype.try_into()?)?.filter(|_| !self.selection.terms.is_given())
+            else {
+                break;
+            };
             let has_ours = chosen.iter().any(|subject| matches!(subject, Chosen::Builtin(_)));
             let workload = if has_ours { workload.on(common.device()?) } else { workload };
             results.timings.extend(ulplab_bench::time(

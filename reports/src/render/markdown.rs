@@ -34,8 +34,20 @@ pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> String {
             let worst = summary.cases.first().map_or(&worst_matrix, |case| &case.inputs);
             let grade = summary.grade.as_ref().map_or("", |grade| grade.word);
             let speed = speed.as_deref().unwrap_or("");
-            let cells =
-                [dtype, subject, grade, *verdict, bound, fine_max_ulp, misrounded, special, flushed, &inputs, speed, worst];
+            let cells = [
+                dtype,
+                subject,
+                grade,
+                *verdict,
+                bound,
+                fine_max_ulp,
+                misrounded,
+                special,
+                flushed,
+                &inputs,
+                speed,
+                worst,
+            ];
             text += &markdown_row(cells);
         }
         for Entry { summary, .. } in entries.iter().filter(|entry| !entry.summary.findings.is_empty()) {
@@ -46,10 +58,11 @@ pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> String {
             );
             text.extend(summary.findings.iter().map(|finding| {
                 let footnote = if finding.is_footnote { " (a footnote)" } else { "" };
- format!("- **{}**{footnote}: {}\n", escape_markdown(&finding.kind), escape_markdown(&finding.text))
+                format!("- **{}**{footnote}: {}\n", escape_markdown(&finding.kind), escape_markdown(&finding.text))
             }));
         }
-        let commands = entries.iter().filter_map(|entry| entry.summary.cases.first()).filter(|case| !case.command.is_empty());
+        let commands =
+            entries.iter().filter_map(|entry| entry.summary.cases.first()).filter(|case| !case.command.is_empty());
         // Indented, because no text can close such a block.
         let commands: String = commands.map(|case| format!("    {}\n", case.command)).collect();
         if !commands.is_empty() {

@@ -12,7 +12,8 @@ fn heading(Summary { op, terms, dtype, run, grade, .. }: &Summary) -> String {
     let (initial, rest) = grade.word.split_at(1);
     let bits = grade.bits.as_ref().map_or(String::new(), |bits| format!("; {bits}"));
     let details = [("Worst", &grade.worst), ("In", &grade.draws)];
-    let details: String = details.iter().filter_map(|(label, text)| Some(format!("{label}: {}\n", text.as_ref()?))).collect();
+    let details: String =
+        details.iter().filter_map(|(label, text)| Some(format!("{label}: {}\n", text.as_ref()?))).collect();
     format!("{}{rest}: {audit}{bits}\n{}\n{details}\n", initial.to_uppercase(), grade.reason)
 }
 
@@ -33,7 +34,8 @@ pub fn record(record: &Record, seed: u64) -> String {
     let (footnotes, findings): (Vec<_>, Vec<_>) = summary.findings.iter().partition(|finding| finding.is_footnote);
     text.extend(findings.iter().map(|finding| format!("\n{}: {}\n", finding.kind, finding.text)));
     let footnotes = footnotes.iter().map(|finding| format!("{}: {}", finding.kind, finding.text));
-    let footnotes: Vec<String> = summary.grade.iter().flat_map(|grade| grade.footnotes.clone()).chain(footnotes).collect();
+    let footnotes: Vec<String> =
+        summary.grade.iter().flat_map(|grade| grade.footnotes.clone()).chain(footnotes).collect();
     if !footnotes.is_empty() {
         text += &format!("\nFootnotes, which do not count against the grade:\n  {}\n", footnotes.join("\n  "));
     }

@@ -25,8 +25,11 @@ impl GradeSummary {
     pub fn new(record: &Record) -> Option<Self> {
         let grade = record.grade?;
         let has_errors = matches!(grade, Grade::Rounding | Grade::BeyondRounding);
-        let footnote = |(footnote, &count): (&Footnote, &u64)| format!("{} result(s) {}.", grouped(count), footnote.describe());
-        let undecided = record.undecided.map(|count| format!("{} result(s) are not scored, because their exact value is undecided.", grouped(count)));
+        let footnote =
+            |(footnote, &count): (&Footnote, &u64)| format!("{} result(s) {}.", grouped(count), footnote.describe());
+        let undecided = record.undecided.map(|count| {
+            format!("{} result(s) are not scored, because their exact value is undecided.", grouped(count))
+        });
         let failing: Vec<&Draw> = record.draws.iter().filter(|draw| draw.grade == Grade::BeyondRounding).collect();
         let names: Vec<&str> = failing.iter().map(|draw| draw.name.as_str()).collect();
         Some(Self {
@@ -50,11 +53,17 @@ fn reason(record: &Record, grade: Grade) -> String {
     match (grade, record.beyond_rounding.unwrap_or(0)) {
         (Grade::CorrectlyRounded, _) => format!("Each of {count} {items} is the nearest {result} to the exact value."),
         (Grade::Rounding, _) => format!("None of {count} {items} errs by more than {roundings} can."),
-        (Grade::BeyondRounding, 0) => format!("No single result errs by more than {roundings} can, but their mean error does."),
-        (Grade::BeyondRounding, beyond) => format!("{} of {count} {items} err by more than {roundings} can.", grouped(beyond)),
+        (Grade::BeyondRounding, 0) => {
+            format!("No single result errs by more than {roundings} can, but their mean error does.")
+        }
+        (Grade::BeyondRounding, beyond) => {
+            format!("{} of {count} {items} err by more than {roundings} can.", grouped(beyond))
+        }
         (Grade::Inconclusive, _) if record.undecided == Some(record.count) => "No result could be scored.".into(),
         (Grade::Inconclusive, _) => {
-            format!("Zeros would pass too: the exact values are zero or not finite, or {roundings} could lose all of them. Try other inputs.")
+            format!(
+                "Zeros would pass too: the exact values are zero or not finite, or {roundings} could lose all of them. Try other inputs."
+            )
         }
     }
 }
@@ -71,7 +80,8 @@ pub fn place(case: &Case) -> String {
 }
 
 fn worst(case: &Case) -> String {
-    let exact = case.exact.as_ref().map_or_else(|| format!("should be {}", case.rounded), |exact| format!("exact {exact}"));
+    let exact =
+        case.exact.as_ref().map_or_else(|| format!("should be {}", case.rounded), |exact| format!("exact {exact}"));
     let allowed = case.allowed.map_or(String::new(), |allowed| format!(", allowed ±{allowed:.1e}"));
     format!("{}: got {}, {exact}{allowed}", place(case), case.result)
 }

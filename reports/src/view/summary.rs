@@ -110,7 +110,11 @@ impl Summary {
             grade: GradeSummary::new(record),
             dtype: printable(&format!("{}{promoted}", record.operand_dtype_list())),
             unit,
-            terms: printable(&Some(record.terms()).filter(|terms| !terms.is_empty()).map_or(String::new(), |terms| format!(", {terms}"))),
+            terms: printable(
+                &Some(record.terms())
+                    .filter(|terms| !terms.is_empty())
+                    .map_or(String::new(), |terms| format!(", {terms}")),
+            ),
             subject: subject_label(&record.subject, &record.settings),
             run: printable(&format!("{}{settings}", record.subject)),
             verdict: record.passed.map_or("no bound", |passed| if passed { "pass" } else { "FAIL" }),
@@ -179,7 +183,11 @@ impl FindingSummary {
             let call = if is_name && case.index.is_none() { format!("{}({inputs})", record.op) } else { inputs };
             format!(" For example, {call} gives {result}, and should give {rounded}.")
         });
-        Self { kind: printable(&finding.kind), is_footnote: finding.footnote, text: printable(&format!("{}{example}", finding.detail)) }
+        Self {
+            kind: printable(&finding.kind),
+            is_footnote: finding.footnote,
+            text: printable(&format!("{}{example}", finding.detail)),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! An audit on inputs that the user gives, with their results.
 
-use ulplab_reports::Record;
+use ulplab_reports::{Grade, Record};
 
 use super::indices::{add_indices, points_of};
 use super::profile::Ruler;
@@ -8,6 +8,7 @@ use super::scorer::Scorer;
 use super::state::{Setup, State};
 use super::work::Work;
 use crate::audit::builder::Audit;
+use crate::diagnosis;
 use crate::diagnosis::probes::{self, Probed};
 use crate::error::{Error, Result};
 use crate::files::{Blocks, Source};
@@ -15,6 +16,9 @@ use crate::number::DType;
 use crate::plan::{Batch, Domain};
 use crate::score::Oracle;
 use crate::subject::{Caller, Subject};
+
+/// A pattern in the places of errors is sought only in a result that is small enough to hold whole.
+const MOST_MAPPED: u64 = 1 << 26;
 
 /// A block's inputs that lie in the domain, and their results.
 fn read(blocks: &Blocks, number: u64, oracle: &Oracle, domain: Option<&Domain>) -> Result<(Batch, Vec<u64>)> {
@@ -34,8 +38,7 @@ pub fn given<'s>(
     result: Source<'s>,
 ) -> Result<Record> {
     let (dtypes, result_dtype): (Vec<DType>, _) = (operands.iter().map(Source::dtype).collect(), result.dtype());
-    let oracle =
-        &Oracle::new(&audit.reference, &dtypes, result_dtype, audit.terms)?;
+    let oracle = &Oracle::new(&audit.reference, &dtypes, result_dtype, audit.terms)?;
     let (domain, blocks) = (Domain::new(oracle, &audit.ranges)?, Blocks::new(operands, result)?);
     let batch = |number| read(&blocks, number, oracle, (!audit.ranges.is_empty()).then_some(&domain));
     let out_of_range = || Error::NoInputs(format!("no input lies within {}", audit.ranges.join(", ")));
@@ -67,5 +70,10 @@ pub fn given<'s>(
     }
     let mut record = state.record(oracle, &domain)?;
     add_indices(&mut record, &blocks, oracle)?;
+    if record.grade == Some(Grade::BeyondRounding) && audit.ranges.is_empty() && blocks.elements() <= MOST_MAPPED {
+        let (operands, result) = blocks.into_arrays()?;
+        record.findings.extend(diagnosis::region(oracle, &operands, &result)?);
+        diagnosis::rank(&mut record.findings);
+    }
     Ok(record)
 }

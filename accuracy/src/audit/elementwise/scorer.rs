@@ -269,7 +269,8 @@ impl<'a> Scorer<'a> {
 
     /// Counts and ranks a result by MPFR.
     fn decide(&self, sample: &Sample, tally: &mut Tally) -> Result<()> {
-        let scored = |targets: Vec<Target>| Ok((self.oracle.score_against(&targets, &sample.point, &sample.got)?, targets));
+        let scored =
+            |targets: Vec<Target>| Ok((self.oracle.score_against(&targets, &sample.point, &sample.got)?, targets));
         let outcome = self.oracle.targets_of(&sample.point, &sample.got).and_then(scored);
         let Some((scores, targets)) = self.oracle.if_decided(outcome)? else {
             tally.grades.undecided += 1;
@@ -284,7 +285,9 @@ impl<'a> Scorer<'a> {
 
     /// Ranks a result that the screen has counted, and holds the screen to its word.
     fn confirm(&self, sample: &Sample, estimate: Option<Estimate>, tally: &mut Tally) -> Result<()> {
-        let Some([decided, _]) = self.oracle.if_decided(self.oracle.score(&sample.point, &sample.got))? else { return Ok(()) };
+        let Some([decided, _]) = self.oracle.if_decided(self.oracle.score(&sample.point, &sample.got))? else {
+            return Ok(());
+        };
         let agrees = |Estimate { score, errors, .. }| {
             (errors[0]..=errors[1]).contains(&decided.error) && decided == Score { error: decided.error, ..score }
         };

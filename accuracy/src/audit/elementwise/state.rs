@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
-use ulplab_reports::{Finding, Record, ShardState};
+use ulplab_reports::{Finding, Grade, Record, ShardState};
 
 use super::profile::Ruler;
 use super::scorer::Scorer;
@@ -104,6 +104,9 @@ impl State {
         let passed = record.holds_bound();
         let news = self.probe_findings.iter().filter(|probed| diagnosis::is_news(probed, &record.findings));
         let mut findings: Vec<Finding> = record.findings.iter().chain(news).cloned().collect();
+        if record.grade == Some(Grade::BeyondRounding) {
+            diagnosis::add_cause(&mut findings, &tally.clues, oracle)?;
+        }
         diagnosis::mark_footnotes(&mut findings, &tally.grades.harms);
         diagnosis::rank(&mut findings);
         let shard = self.shard.map(|Shard { index, count }| ShardState { index, of: count, state: self.to_text() });

@@ -61,7 +61,12 @@ fn add_fault(faults: &mut BTreeMap<Fault, (u64, Sample)>, fault: Fault, count: u
 impl Tally {
     /// An empty one that knows the worst cases so far, and so need not ask MPFR about lesser ones.
     pub fn continuation(&self) -> Self {
-        Self { worst: self.worst.clone(), watched: self.watched.clone(), grades: self.grades.continuation(), ..Self::default() }
+        Self {
+            worst: self.worst.clone(),
+            watched: self.watched.clone(),
+            grades: self.grades.continuation(),
+            ..Self::default()
+        }
     }
 
     /// Counts one part of a result.

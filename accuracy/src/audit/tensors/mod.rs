@@ -2,11 +2,12 @@
 
 mod summary;
 
-use ulplab_reports::Record;
+use ulplab_reports::{Finding, Grade, Record};
 
 use super::builder::Audit;
 use super::presets::dtypes_of;
 use crate::array::{Array, list_shapes};
+use crate::diagnosis::tensor::{self, Contract, Trial};
 use crate::error::{Error, Result};
 use crate::files::{Source, share_shape};
 use crate::number::DType;
@@ -30,7 +31,12 @@ fn options<'a>(audit: &Audit<'a>) -> Options<'a> {
 }
 
 /// The subject's result, in the shape that the formula gives.
-pub fn call(subject: &dyn Subject, written: &Written, operands: &[Array], dtype: Option<DType>) -> Result<Array<'static>> {
+pub fn call(
+    subject: &dyn Subject,
+    written: &Written,
+    operands: &[Array],
+    dtype: Option<DType>,
+) -> Result<Array<'static>> {
     let shapes: Vec<&[usize]> = operands.iter().map(Array::shape).collect();
     let shape = written.formula.result_shape(&shapes)?;
     let outcome = match subject.takes_shapes() {
@@ -40,7 +46,8 @@ pub fn call(subject: &dyn Subject, written: &Written, operands: &[Array], dtype:
             subject.evaluate_checked(&whole, &shape, dtype)
         }
         false => {
-            let reason = format!("{} needs shapes, and this form is given none; use c-tensor or cuda-tensor", written.name);
+            let reason =
+                format!("{} needs shapes, and this form is given none; use c-tensor or cuda-tensor", written.name);
             return Err(Error::subject(subject.name(), reason));
         }
     };
@@ -52,18 +59,43 @@ pub fn call(subject: &dyn Subject, written: &Written, operands: &[Array], dtype:
     })
 }
 
-pub fn drawn(audit: &Audit, heading: Record, subject: &dyn Subject, written: &Written, plan: &TensorPlan, result: DType) -> Result<Record> {
+fn findings(audit: &Audit, written: &Written, trials: &[Trial], subject: Option<&dyn Subject>) -> Result<Vec<Finding>> {
+    let options = Options { control: Control { cancel: audit.control.cancel, ..Control::default() }, ..options(audit) };
+    let contract = Contract { formula: &written.formula, parameters: &written.parameters, options: &options };
+    let dtype = trials.first().map(|trial| trial.result.dtype());
+    match subject.filter(|_| audit.probe) {
+        Some(subject) => {
+            tensor::findings(contract, trials, Some(&mut |operands| call(subject, written, operands, dtype)))
+        }
+        None => tensor::findings(contract, trials, None),
+    }
+}
+
+pub fn drawn(
+    audit: &Audit,
+    heading: Record,
+    subject: &dyn Subject,
+    written: &Written,
+    plan: &TensorPlan,
+    result: DType,
+) -> Result<Record> {
     let (mut summary, draws) = (Summary::new(written), plan.draws());
+    let mut failures = Vec::new();
     let total = draws.len() as u64 * TICKS_PER_DRAW;
     for (number, draw) in (0..).zip(draws) {
         audit.control.proceed()?;
         let Draw { name, operands } = draw?;
         let got = call(subject, written, &operands, Some(result))?;
-        let progress = |done, count| (audit.control.progress)(number * TICKS_PER_DRAW + TICKS_PER_DRAW * done / count, total);
+        let progress =
+            |done, count| (audit.control.progress)(number * TICKS_PER_DRAW + TICKS_PER_DRAW * done / count, total);
         let options = Options { control: Control { progress: &progress, ..audit.control }, ..options(audit) };
         let judgement = judge(&written.formula, &operands, &got, &options)?;
-        summary.add(Some(&name), &operands, &got, judgement);
+        summary.add(Some(&name), &operands, &got, &judgement);
+        failures.extend((judgement.grade() == Grade::BeyondRounding).then_some((operands, got, judgement)));
     }
+    let trials: Vec<Trial> =
+        failures.iter().map(|(operands, result, judgement)| Trial { operands, result, judgement }).collect();
+    summary.explain(findings(audit, written, &trials, Some(subject))?);
     Ok(summary.record(Record { inputs: "draws".into(), ..heading }))
 }
 
@@ -84,7 +116,14 @@ pub fn given<'s>(
         return Err(Error::NoInputs("the result has no elements".into()));
     }
     let mut summary = Summary::new(written);
-    summary.add(None, &operands, &got, judge(&written.formula, &operands, &got, &options(audit))?);
+    let judgement = judge(&written.formula, &operands, &got, &options(audit))?;
+    summary.add(None, &operands, &got, &judgement);
+    summary.explain(findings(
+        audit,
+        written,
+        &[Trial { operands: &operands, result: &got, judgement: &judgement }],
+        subject,
+    )?);
     Ok(summary.record(heading))
 }
 
@@ -101,7 +140,8 @@ pub fn ordinary_values(record: &Record, references: &References) -> Result<Optio
 impl Audit<'_> {
     /// The record of a kernel that is correctly rounded, on ordinary tensors. Tolerances need no more than that.
     pub fn allowance(&self, dtype: impl Into<DType>) -> Result<Record> {
-        let no_formula = || Error::refused(format!("{} has no formula to take an allowance from", self.reference.name()));
+        let no_formula =
+            || Error::refused(format!("{} has no formula to take an allowance from", self.reference.name()));
         let (written, dtype) = (self.reference.written().ok_or_else(no_formula)?, dtype.into());
         let result = self.result.unwrap_or(dtype);
         let plan = plan(self, written, &[dtype], result)?;
@@ -112,7 +152,7 @@ impl Audit<'_> {
             let expectation = Expectation::new(&written.formula, &operands, result, &options(self))?;
             let values: Vec<f64> = expectation.all()?.iter().map(|expected| expected.value).collect();
             let got = Array::rounded(&values, result, expectation.shape())?;
-            summary.add(Some(&name), &operands, &got, judge(&written.formula, &operands, &got, &options(self))?);
+            summary.add(Some(&name), &operands, &got, &judge(&written.formula, &operands, &got, &options(self))?);
         }
         Ok(summary.record(Record { subject: "any".into(), inputs: "draws".into(), ..heading }))
     }

@@ -20,7 +20,7 @@ pub struct Summary<'a> {
     cases: Vec<(tensor::Case, Case)>,
     allowed: Option<Allowed>,
     hashes: [Vec<u64>; 2],
-    pub findings: Vec<Finding>,
+    findings: Vec<Finding>,
 }
 
 impl<'a> Summary<'a> {
@@ -30,7 +30,7 @@ impl<'a> Summary<'a> {
     }
 
     /// `name` is that of a draw, and none for the user's own operands.
-    pub fn add(&mut self, name: Option<&str>, operands: &[Array], got: &Array, judgement: Judgement) {
+    pub fn add(&mut self, name: Option<&str>, operands: &[Array], got: &Array, judgement: &Judgement) {
         let counts = &judgement.counts;
         for case in judgement.worst.iter().chain(&judgement.largest_error) {
             let described = self.describe(case, name, operands, got);
@@ -50,8 +50,20 @@ impl<'a> Summary<'a> {
         self.hashes[0].extend(operands.iter().map(hash_of));
         self.hashes[1].push(hash_of(got));
         match &mut self.judgement {
-            Some(earlier) => earlier.merge(judgement),
-            none => *none = Some(judgement),
+            Some(earlier) => earlier.merge(judgement.clone()),
+            none => *none = Some(judgement.clone()),
+        }
+    }
+
+    /// Takes the findings, and tells as much of each example as of any other case.
+    pub fn explain(&mut self, findings: Vec<Finding>) {
+        self.findings = findings;
+        for example in self.findings.iter_mut().flat_map(|finding| &mut finding.example) {
+            let is_same = |case: &&Case| {
+                (&case.index, &case.result_bits, &case.rounded_bits)
+                    == (&example.index, &example.result_bits, &example.rounded_bits)
+            };
+            self.cases.iter().map(|(_, case)| case).find(is_same).inspect(|case| example.clone_from(case));
         }
     }
 
@@ -88,8 +100,11 @@ impl<'a> Summary<'a> {
             let (_, example) = self.cases.iter().find(|(case, _)| case.score.fault == Some(kind))?;
             Some(FaultCount { kind, count, example: example.clone() })
         };
-        let total = |is_flush| counts.faults.iter().filter(|(fault, _)| fault.is_flush() == is_flush).map(|(_, count)| count).sum();
-        let mut worst: Vec<Case> = judgement.largest_error.iter().chain(&judgement.worst).filter_map(described).collect();
+        let total = |is_flush| {
+            counts.faults.iter().filter(|(fault, _)| fault.is_flush() == is_flush).map(|(_, count)| count).sum()
+        };
+        let mut worst: Vec<Case> =
+            judgement.largest_error.iter().chain(&judgement.worst).filter_map(described).collect();
         worst.retain(|case| case.error_ulp > Some(0.0));
         worst.sort_by(|a, b| b.error_ulp.unwrap_or_default().total_cmp(&a.error_ulp.unwrap_or_default()));
         worst.dedup();
@@ -137,8 +152,12 @@ fn element_at(operand: &Array, index: &[usize], shape: &[usize]) -> Option<Array
 fn hash_of(array: &Array) -> u64 {
     let (format, dtype) = (Format::of(array.dtype()), array.dtype());
     let of_chunk = |bytes: &[u8]| {
-        let bits = Array::new(dtype, &[bytes.len() / dtype.size()], bytes).map(|chunk| chunk.bits()).unwrap_or_default();
-        let word = |bits: &[u64]| bits.iter().fold(0_u64, |word, &bits| word.rotate_left(8 * dtype.size() as u32) | format.with_usual_nan(bits));
+        let bits =
+            Array::new(dtype, &[bytes.len() / dtype.size()], bytes).map(|chunk| chunk.bits()).unwrap_or_default();
+        let word = |bits: &[u64]| {
+            bits.iter()
+                .fold(0_u64, |word, &bits| word.rotate_left(8 * dtype.size() as u32) | format.with_usual_nan(bits))
+        };
         hash(bits.chunks(size_of::<u64>() / dtype.size()).map(word))
     };
     hash(array.bytes().chunks(HASHED_AT_ONCE * dtype.size()).map(of_chunk))

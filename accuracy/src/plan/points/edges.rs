@@ -159,8 +159,9 @@ impl Line<'_> {
 
     /// The zeros and poles of moderate size, near which a kernel's terms cancel.
     fn crossings(&self, found: &mut Vec<u64>) -> Result<()> {
-        let is_negative =
-            |ordinal: u64| Ok::<_, crate::error::Error>(self.targets(ordinal)?.iter().take(1).any(|target| target.negative));
+        let is_negative = |ordinal: u64| {
+            Ok::<_, crate::error::Error>(self.targets(ordinal)?.iter().take(1).any(|target| target.negative))
+        };
         // Off the integers, where some have their poles.
         let grid = (-64..256).map(|step| self.format.ordinal_near(f64::from(step) / 4.0 + 0.01));
         let signs: Vec<(u64, bool)> =

@@ -138,8 +138,8 @@ mod tests {
 
     use super::*;
     use crate::number::{Class, DType, Target};
-    use crate::score::Terms;
     use crate::reference::{self, Screen, UNSURE};
+    use crate::score::Terms;
 
     fn check(oracle: &Oracle, screen: &Screen, point: &Point) -> bool {
         let (operands, mut screened) = (oracle.values(point), [0.0]);

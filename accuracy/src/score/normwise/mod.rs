@@ -10,8 +10,8 @@ use crate::array::Array;
 use crate::error::{Error, Result, excerpt};
 use crate::exact::matrix_exp::{Exponential, Parts, distance, exponential, norm};
 use crate::number::{Class, Enclosed, Format, Overflow, Target, two_to};
-pub use standing::Standing;
 use overflow::{Paths, exponents, without};
+pub use standing::Standing;
 
 pub struct Scored {
     /// The 1-norm of A.

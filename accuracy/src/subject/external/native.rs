@@ -83,8 +83,12 @@ impl Server {
         }
         if self.target.kind.takes_shapes() {
             operands.push(shape_table(request)?);
-        } else if request.operands.windows(2).any(|pair| pair[0].dtype != pair[1].dtype) || !(1..=3).contains(&operands.len()) {
-            return Err("this form takes one to three operands of one dtype; c-tensor and cuda-tensor take others".into());
+        } else if request.operands.windows(2).any(|pair| pair[0].dtype != pair[1].dtype)
+            || !(1..=3).contains(&operands.len())
+        {
+            return Err(
+                "this form takes one to three operands of one dtype; c-tensor and cuda-tensor take others".into()
+            );
         }
         let dtype: DType = request.operands[0].dtype.parse()?;
         let result = self
@@ -109,7 +113,9 @@ impl Server {
 fn shape_table(request: &Request) -> Result<Vec<u8>, Failure> {
     let shapes = request.operands.iter().map(|operand| &operand.shape).chain([&request.shape]);
     if !(1..=MAX_OPERANDS).contains(&request.operands.len()) || shapes.clone().any(|shape| shape.len() > MAX_RANK) {
-        return Err(format!("this form takes up to {MAX_OPERANDS} operands, each of up to {MAX_RANK} dimensions").into());
+        return Err(
+            format!("this form takes up to {MAX_OPERANDS} operands, each of up to {MAX_RANK} dimensions").into()
+        );
     }
     let row = |shape: &Vec<usize>| [&[shape.len()], &shape[..], &[1; MAX_RANK][shape.len()..]].concat();
     Ok(shapes.flat_map(row).flat_map(|size| (size as i64).to_ne_bytes()).collect())
