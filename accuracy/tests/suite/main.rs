@@ -5,6 +5,7 @@ mod diagnosis;
 mod explain;
 mod files;
 mod fuzz;
+mod grades;
 mod kernels;
 mod matrices;
 mod matrix_fuzz;

@@ -14,5 +14,7 @@ mod perf;
 mod shell;
 #[cfg(target_os = "linux")]
 mod stress;
+#[cfg(target_os = "linux")]
+mod tensors;
 mod tolerances;
 mod torch_files;
