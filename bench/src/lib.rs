@@ -15,7 +15,6 @@
 //! println!("{:.1}× a plain loop", timings[1].ns_per_call / timings[0].ns_per_call);
 //! # Ok::<(), ulplab_bench::Error>(())
 //! ```
-#![doc(hidden)]
 
 mod error;
 pub mod perf;

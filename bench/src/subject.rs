@@ -8,7 +8,9 @@ use ulplab_kernels::ops::Entry;
 use ulplab_kernels::{Context, DType, Device, Operand, Tensor};
 use ulplab_reports::Settings;
 
-use crate::{Error, Layout, Result, Timed, Timer, Workload};
+use crate::error::{Error, Result};
+use crate::timing::{Timed, Timer};
+use crate::workload::{Layout, Workload};
 
 /// One call, ready to be made again and again.
 pub type Call = Box<dyn FnMut() -> Result<()>>;

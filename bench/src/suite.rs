@@ -4,7 +4,9 @@ use ulplab_kernels::ops::{self, Entry};
 use ulplab_kernels::{Context, DType, Device, Mode};
 use ulplab_reports::MatrixBatch;
 
-use crate::{Layout, Subject, Timed, Workload};
+use crate::subject::Subject;
+use crate::timing::Timed;
+use crate::workload::{Layout, Workload};
 
 /// The size that speeds are quoted at.
 const HEADLINE: u64 = 1 << 20;

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use ulplab_reports::{Settings, Timing};
 
-use crate::{Result, Values, Workload};
+use crate::error::Result;
+use crate::values::Values;
+use crate::workload::Workload;
 
 /// Makes so many calls, after one that refills the caches, and gives the time that they took.
 pub type Timer<'a> = Box<dyn FnMut(u32) -> Result<Duration> + 'a>;

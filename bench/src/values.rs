@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use ulplab_kernels::{DType, Device, Tensor, make_tensor};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// What every tensor operand holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -8,7 +8,8 @@ use ulplab_kernels::ops::{self, Entry};
 use ulplab_kernels::{C128, Context, DType, Device, Operand, Tensor, make_tensor};
 use ulplab_reports::MatrixBatch;
 
-use crate::{Error, Result, Values};
+use crate::error::{Error, Result};
+use crate::values::Values;
 
 /// The most elements that can be timed.
 pub const MAX_SIZE: u64 = 1 << 28;

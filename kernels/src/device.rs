@@ -1,9 +1,6 @@
 //! Where tensors live and kernels run.
 
 use std::fmt;
-use std::str::FromStr;
-
-use crate::{Error, Result};
 
 /// A place for tensors. An op runs where its operands are, and an elementwise one gives the same bits everywhere.
 ///
@@ -29,19 +26,5 @@ impl fmt::Display for Device {
             Self::Cuda(number) => f.pad(&format!("cuda:{number}")),
             Self::CudaHost => f.pad("cuda-host"),
         }
-    }
-}
-
-impl FromStr for Device {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let found = match text.to_ascii_lowercase().as_str() {
-            "cpu" => Some(Self::Cpu),
-            "cuda" => Some(Self::Cuda(0)),
-            "cuda-host" => Some(Self::CudaHost),
-            other => other.strip_prefix("cuda:").and_then(|number| number.parse().ok()).map(Self::Cuda),
-        };
-        found.ok_or_else(|| Error::unknown("back end", text, ["cpu", "cuda", "cuda:N", "cuda-host"].into_iter()))
     }
 }

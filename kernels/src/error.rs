@@ -1,6 +1,8 @@
 //! Everything that can go wrong, and the warnings that come with a result.
 
-use crate::{DType, Device, Isa, Scalar};
+use crate::device::Device;
+use crate::dtype::{DType, Scalar};
+use crate::lanes::Isa;
 
 /// The result of a call. After an error, no tensor has changed.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -115,6 +117,10 @@ impl Error {
         if expected == found { Ok(()) } else { Err(Self::DTypeMismatch { expected, found }) }
     }
 
+    pub(crate) fn check_cast(result: DType, output: DType) -> Result<()> {
+        if output.category() >= result.category() { Ok(()) } else { Err(Self::OutputCast { result, output }) }
+    }
+
     pub(crate) fn check_length(expected: usize, found: usize, unit: &'static str) -> Result<()> {
         if expected == found { Ok(()) } else { Err(Self::Length { expected, found, unit }) }
     }
@@ -125,6 +131,8 @@ impl Error {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum CudaError {
+    #[error("this build has no CUDA support; enable the cargo feature `cuda` of ulplab-kernels")]
+    NotBuilt,
     #[error("no usable NVIDIA driver: {0}; install one for CUDA 12 or later")]
     NoDriver(String),
     #[error("there is no GPU {number}: the driver sees {count}")]

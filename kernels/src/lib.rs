@@ -14,26 +14,48 @@
 //! [`Context`] holds the settings, and [`mod@slice`] offers the kernels without tensors. Gradients start at
 //! [`Tensor::with_requires_grad`], and [`testing`] has assertions.
 //!
-//! [`half`] 2 and [`num_complex`] 0.4 are part of the API. Hidden items, and the numbers and order of [`DType`]'s variants, are not.
+//! [`half`] 2 and [`num_complex`] 0.4 are part of the API. The numbers and order of [`DType`]'s variants are not.
+//!
+//! The cargo feature `cuda`, which is on by default, builds the bindings to NVIDIA's driver and NVRTC. Without it,
+//! [`Device::Cuda`] gives [`CudaError::NotBuilt`].
+
+// The layers, lowest first. Each imports only those above it in this list.
+mod lock;
+
+mod dtype;
+
+mod lanes;
+
+mod math;
+
+mod device;
+
+mod error;
+
+mod layout;
+
+mod context;
+
+mod elementwise;
+
+mod expm;
+
+pub mod cuda;
+
+mod storage;
+
+mod engine;
+
+mod tensor;
 
 mod autograd;
-mod context;
-pub mod cuda;
-mod device;
-mod dtype;
-mod engine;
-mod error;
-mod functions;
-mod lanes;
-mod lock;
-mod make_tensor;
-mod math;
-mod matrix_exp;
-pub mod ops;
-mod repeat;
-mod tensor;
+
+mod api;
+
 pub mod testing;
 
+pub use api::functions::*;
+pub use api::{MakeTensor, make_tensor, matrix_exp, matrix_exp_out, ops, repeat, tile};
 pub use autograd::{GradMode, grad};
 pub use context::{Context, Mode};
 pub use device::Device;
@@ -41,14 +63,9 @@ pub use dtype::{
     C32, C64, C128, Category, DType, Element, F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, FloatElement, FloatFormat,
     Overflow, Scalar,
 };
-pub use engine::Operand;
 pub use error::{CudaError, Error, Result, Warning};
-pub use functions::*;
 pub use half::{bf16, f16};
 pub use lanes::Isa;
-pub use make_tensor::{MakeTensor, make_tensor};
-pub use matrix_exp::{matrix_exp, matrix_exp_out};
-pub use repeat::{repeat, tile};
-pub use tensor::Tensor;
-pub use tensor::layout::{MAX_RANK, MemoryFormat};
+pub use layout::{MAX_RANK, MemoryFormat};
+pub use tensor::{Operand, Tensor};
 pub use {half, num_complex};

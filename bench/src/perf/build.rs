@@ -16,7 +16,7 @@ use walkdir::WalkDir;
 use super::criterion::Executable;
 use super::project::{self, Workspace, make_empty, output, program};
 use super::snapshot::Snapshot;
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// So many of the latest builds are kept for later comparisons.
 const BUILDS_KEPT: usize = 4;

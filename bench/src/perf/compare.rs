@@ -12,7 +12,7 @@ use super::build::{Build, Builder};
 use super::criterion::Executable;
 use super::paired::{Pairs, RISK};
 use super::project::{self, Workspace};
-use crate::Result;
+use crate::error::Result;
 
 /// How long one revision measures in its turn.
 const SLICE: Duration = Duration::from_millis(8);

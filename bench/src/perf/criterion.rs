@@ -13,7 +13,7 @@ use walkdir::WalkDir;
 
 use super::project::{make_empty, output};
 use super::units::{self, Evidence};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// criterion lists only so many bytes of an id.
 const LISTED_BYTES: usize = 100;

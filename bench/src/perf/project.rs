@@ -6,7 +6,7 @@ use std::process::Command;
 use serde::Deserialize;
 use ulplab_reports::printable;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// So many lines of a failed program's messages are passed on.
 const LAST_LINES: usize = 25;

@@ -13,7 +13,7 @@ use ulplab_reports::history::{Estimate, FORMAT, History, Machine, Run};
 use super::criterion;
 use super::project::{self, Workspace, output, program};
 use super::units::{self, Evidence};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// What to record. Whatever is left out is asked of cargo, git and rustc.
 #[derive(Clone, Debug, Default)]

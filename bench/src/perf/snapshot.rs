@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::project::{self, make_empty, output, program};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The mode by which git marks a submodule in a tree.
 const SUBMODULE: &str = "160000 commit ";

@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::graph::{Call, Edge, Function, Node, Rule, record_copy, record_zeroing};
-use crate::engine::{self, check_cast};
-use crate::ops::{Chain, Gradient};
-use crate::tensor::layout::Layout;
-use crate::{Context, Device, Error, Result, Tensor};
+use super::chain::Chain;
+use crate::context::Context;
+use crate::device::Device;
+use crate::dtype::DType;
+use crate::engine;
+use crate::error::{Error, Result};
+use crate::layout::Layout;
+use crate::tensor::Tensor;
+use crate::tensor::history::{Call, Edge, Function, Node, Rule, record_copy, record_zeroing};
 
 /// Whether a backward pass is itself recorded.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -22,8 +26,8 @@ pub enum GradMode {
 
 /// The gradient of `output` for each of `inputs`, given the incoming `gradient`. No leaf's own sum changes.
 ///
-/// An input that the output does not depend on gets zeros. Unlike in PyTorch, a view is no variable of its own:
-/// it gets the gradient of the elements that it shows, through whichever view they were read. An expanded input is
+/// An input that the output does not depend on gets zeros. Unlike in PyTorch, a view's gradient includes every
+/// use of its elements, even through the original tensor. An expanded input is
 /// refused, since it shows elements twice. A [`copy`](Tensor::copy) is a variable of its own.
 ///
 /// ```
@@ -63,7 +67,7 @@ pub fn into_leaves(output: &Tensor, gradient: &Tensor) -> Result<()> {
         let (new, packed) = (flat.view(layout.clone()), layout.packed());
         let total = match &*slot {
             Some(old) => {
-                engine::sum(node.device, &[(old.detach(), packed.clone()), (new, packed.clone())], packed, node.dtype)?
+                sum(node.device, &[(old.detach(), packed.clone()), (new, packed.clone())], packed, node.dtype)?
             }
             None => Context::default().with_parallel(false).convert(&new, node.dtype, packed)?,
         };
@@ -94,7 +98,7 @@ impl Pass {
     ) -> Result<Vec<(Arc<Node>, Tensor)>> {
         let root = output.history.node().ok_or(Error::NoGradient("the output"))?;
         Error::check_shape(output.shape(), gradient.shape())?;
-        check_cast(gradient.dtype, output.dtype)?;
+        Error::check_cast(gradient.dtype, output.dtype)?;
         output.check_same_device(gradient)?;
         let gradient = if self.graph == GradMode::Create { gradient.clone() } else { gradient.detach() };
         self.send(&root, (gradient, output.layout.clone()));
@@ -138,20 +142,14 @@ impl Pass {
         if self.graph == GradMode::Create {
             node.edges.iter().for_each(|edge| operands[edge.operand].history.set(edge.source.clone()));
         }
-        let wide = node.dtype.widest();
-        // Terms that will be summed stay wide: one of them may overflow or vanish although the sum does not.
-        let is_final = !edge.read.is_expanded() && edge.source.dtype.widest() == wide;
-        let chain = Chain { context: call.context, wide, last: if is_final { edge.source.dtype } else { wide } };
-        let op = match &call.function {
-            Function::Elementwise(op) => op,
-            Function::MatrixExp(marks) => {
-                return through_matrix_exp(&chain, g, &operands, marks, edge.operand).map(Some);
-            }
-        };
-        match op.gradients[edge.operand] {
-            Gradient::Kernel(op) => chain.last(op, &[g].into_iter().chain(&operands).collect::<Vec<_>>()).map(Some),
-            Gradient::Composite(rule) => rule(&chain, g, &operands).map(Some),
-            Gradient::Zero => Ok(None),
+        let widest = node.dtype.widest();
+        // Terms that will be summed stay in f64: one of them may overflow or vanish although the sum does not.
+        let is_final = !edge.read.is_expanded() && edge.source.dtype.widest() == widest;
+        let last = if is_final { edge.source.dtype } else { widest };
+        let chain = Chain { context: call.context, incoming: g, operands: &operands, widest, last };
+        match &call.function {
+            Function::Elementwise(op) => chain.evaluate(&op.gradients[edge.operand]),
+            Function::MatrixExp(marks) => through_matrix_exp(&chain, marks, edge.operand).map(Some),
         }
     }
 }
@@ -179,20 +177,21 @@ fn total_on(device: Device, terms: &[Term], node: &Node) -> Result<Tensor> {
             if is_flat { values.clone() } else { Context::default().convert(values, node.dtype, layout.clone())? };
         return Ok(values.view(flat));
     }
-    let sum = engine::sum(device, terms, flat, node.dtype)?;
-    record_copy(&sum, terms.iter().map(|(values, layout)| (values, &values.layout, layout)));
-    Ok(sum)
+    let total = sum(device, terms, flat, node.dtype)?;
+    record_copy(&total, terms.iter().map(|(values, layout)| (values, &values.layout, layout)));
+    Ok(total)
+}
+
+/// A tensor of the dense `layout`, with no record. The terms are on `device`.
+fn sum(device: Device, terms: &[Term], layout: Layout, dtype: DType) -> Result<Tensor> {
+    let views: Vec<_> = terms.iter().map(|(values, places)| (values.read(), places)).collect();
+    Tensor::build_on(device, layout, dtype, |memory, _| engine::sum(&views, dtype, memory))
 }
 
 /// The adjoint of a derivative of exp at A is that derivative at Aᴴ. So the gradient for a direction swaps it for
 /// g, and the gradient for A adds g as one more direction. For a marked operand, all of that is transposed again.
-fn through_matrix_exp(
-    chain: &Chain,
-    g: &Tensor,
-    operands: &[Tensor],
-    marks: &[bool],
-    operand: usize,
-) -> Result<Tensor> {
+fn through_matrix_exp(chain: &Chain, marks: &[bool], operand: usize) -> Result<Tensor> {
+    let Chain { incoming: g, operands, .. } = *chain;
     let kept = (0..operands.len()).filter(|&index| index == 0 || index != operand);
     let adjoints = kept.map(|index| (&operands[index], marks[index] == marks[operand]));
     chain.context.matrix_exp_derivative(&adjoints.chain([(g, marks[operand])]).collect::<Vec<_>>(), chain.last)

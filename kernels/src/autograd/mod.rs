@@ -1,17 +1,16 @@
 //! Reverse-mode gradients.
 //!
-//! [`graph`] records what each storage was computed from, and [`backward`] walks that record in reverse.
+//! A tensor's [history](crate::tensor::history) records what it was computed from. [`backward`] walks that record in
+//! reverse, and [`chain`] evaluates each op's gradient rule.
 
 mod backward;
-mod graph;
-
-use std::sync::Arc;
+mod chain;
 
 pub use backward::{GradMode, grad};
-pub(crate) use graph::{History, Recording, record_copy};
 
-use crate::{Error, Result, Tensor};
-use graph::Node;
+use crate::error::{Error, Result};
+use crate::tensor::Tensor;
+use crate::tensor::history::Node;
 
 impl Tensor {
     /// A leaf with these values: ops on it are recorded, and [`backward`](Self::backward) adds to its
@@ -33,17 +32,6 @@ impl Tensor {
         let leaf = if self.layout.is_expanded() { self.detach().copy()? } else { self.detach() };
         leaf.history.set(Node::leaf(&leaf));
         Ok(leaf)
-    }
-
-    /// Whether it is a leaf, or was computed from one.
-    pub fn requires_grad(&self) -> bool {
-        self.history.is_recorded()
-    }
-
-    /// A view of the same storage that takes no part in gradients.
-    #[must_use]
-    pub fn detach(&self) -> Self {
-        Self { storage: self.storage.clone(), layout: self.layout.clone(), dtype: self.dtype, history: Arc::default() }
     }
 
     /// The sum of the gradients that have reached this leaf. None before the first, and for other tensors.

@@ -3,8 +3,11 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use super::Runtime;
-use crate::{Device, Result};
+use super::runtime::Runtime;
+use crate::device::Device;
+use crate::dtype::DType;
+use crate::error::Result;
+use crate::layout::Layout;
 
 thread_local! {
     static DOWNLOADED: Cell<u64> = const { Cell::new(0) };
@@ -39,6 +42,11 @@ impl Allocation {
 
     pub fn address(&self) -> u64 {
         self.address
+    }
+
+    /// The address of the first element of `layout`.
+    pub fn address_of(&self, layout: &Layout, dtype: DType) -> u64 {
+        self.address + (layout.offset * dtype.size()) as u64
     }
 
     pub fn len(&self) -> usize {

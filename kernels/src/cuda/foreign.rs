@@ -3,20 +3,16 @@
 use std::ffi::c_void;
 use std::path::Path;
 
-use super::elementwise::start_of;
-use super::runtime::Function;
-use super::{Grid, Runtime};
-use crate::{CudaError, Device, Error, Result, Tensor};
+use super::platform::{Function, Grid};
+use super::runtime::Runtime;
+use crate::device::Device;
+use crate::error::{CudaError, Error, Result};
 
 /// `__global__ void f(const T* x, [const T* y,] R* out, size_t n)`, launched with at least `n` threads in blocks of 256.
 pub struct ForeignKernel {
     runtime: &'static Runtime,
     function: Function,
     operands: usize,
-}
-
-pub fn folder_of(path: &Path) -> &Path {
-    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 impl ForeignKernel {
@@ -42,31 +38,22 @@ impl ForeignKernel {
         Ok(Self { runtime, function, operands })
     }
 
-    /// Queues the kernel for the first `count` elements of contiguous tensors on its device.
-    ///
+    pub(crate) fn device(&self) -> Device {
+        self.runtime.device
+    }
+
+    pub(crate) fn operands(&self) -> usize {
+        self.operands
+    }
+
     /// # Safety
     ///
-    /// The kernel must keep within the tensors, and write only to `out`.
-    pub unsafe fn launch(&self, operands: &[Tensor], out: &mut Tensor, count: usize) -> Result<()> {
-        Error::check_length(self.operands, operands.len(), "operands")?;
-        for tensor in operands.iter().chain([&*out]) {
-            if tensor.device() != self.runtime.device {
-                return Err(Error::DeviceMismatch(self.runtime.device, tensor.device()));
-            }
-            Error::check_length(
-                count,
-                if tensor.is_contiguous() { tensor.numel().min(count) } else { 0 },
-                "contiguous elements",
-            )?;
-        }
-        let held: Vec<_> = operands.iter().map(|operand| (operand, operand.storage.snapshot())).collect();
-        out.storage.write(|target| {
-            let tensors = held.iter().map(|(operand, memory)| (*operand, &**memory)).chain([(&*out, &*target)]);
-            let addresses = tensors.map(|(tensor, memory)| start_of(memory.allocation(), &tensor.layout, tensor.dtype));
-            let mut values: Vec<u64> = addresses.chain([count as u64]).collect();
-            let mut parameters: Vec<*mut c_void> = values.iter_mut().map(|value| (&raw mut *value).cast()).collect();
-            // SAFETY: the kernel has this many parameters, and the caller vouches for what it does with them.
-            unsafe { self.runtime.platform.launch(self.function, Grid::of(count.max(1))?, &mut parameters) }
-        })
+    /// `addresses` are those of each operand and of the output on its device, and the kernel must keep within them.
+    pub(crate) unsafe fn launch_on_addresses(&self, addresses: &[u64], count: usize) -> Result<()> {
+        assert_eq!(addresses.len(), self.operands + 1);
+        let mut values = [addresses, &[count as u64]].concat();
+        let mut parameters: Vec<*mut c_void> = values.iter_mut().map(|value| (&raw mut *value).cast()).collect();
+        // SAFETY: the kernel has this many parameters, and the caller vouches for what it does with them.
+        unsafe { self.runtime.platform.launch(self.function, Grid::of(count.max(1))?, &mut parameters) }
     }
 }

@@ -10,10 +10,10 @@ use std::{env, fs, ptr};
 use libloading::Library;
 
 use super::cache::cached;
-use super::foreign::folder_of;
-use super::nvrtc::loading_error;
-use super::runtime::{Function, Grid, Platform};
-use crate::{CudaError, Error, Isa, Result};
+use super::loading::{folder_of, loading_error};
+use super::platform::{Function, Grid, Platform};
+use crate::error::{CudaError, Error, Result};
+use crate::lanes::Isa;
 
 /// What a GPU would get wrong in silence, or differently from a processor, is a trap.
 const OPTIONS: &str = "-std=c++17 -O1 -w -shared -fPIC -pipe -fno-exceptions -fno-rtti -fno-strict-aliasing \

@@ -1,8 +1,7 @@
 //! The CUDA back end. Most programs need only [`Device`](crate::Device) and [`Tensor::to`](crate::Tensor::to).
 //!
-//! Each kernel is a small program of its own, put together from `source/` and from the CPU's maths, which the lanes
-//! print as C++. It is compiled on first use and kept on disk. One planner makes the launches, and one of two platforms
-//! runs them: NVIDIA's driver, or the processor.
+//! This is the runtime: it compiles source text, keeps the result on disk, holds memory and launches kernels. One of two
+//! platforms does the work: NVIDIA's driver, or the processor.
 //!
 //! | Variable | Meaning |
 //! |---|---|
@@ -13,31 +12,20 @@
 
 mod allocation;
 mod cache;
-mod division;
-mod driver;
-mod elementwise;
+mod compiled;
 mod foreign;
 mod host;
-mod nvrtc;
-mod program;
+mod loading;
+#[cfg_attr(not(feature = "cuda"), path = "without_nvidia.rs")]
+mod nvidia;
+mod platform;
 mod queries;
-mod random;
 mod runtime;
-mod sum;
-mod walk;
 
 pub(crate) use allocation::Allocation;
-#[doc(hidden)]
 pub use allocation::bytes_downloaded;
-pub(crate) use elementwise::{Place, Source, elementwise};
-#[doc(hidden)]
+pub use compiled::Compiled;
 pub use foreign::ForeignKernel;
-pub use nvrtc::nvrtc_version;
-#[doc(hidden)]
-pub use nvrtc::{Compiled, compile};
-pub(crate) use program::Program;
-#[doc(hidden)]
-pub use program::sources;
-pub(crate) use random::random;
-pub(crate) use runtime::{Grid, Runtime};
-pub(crate) use sum::sum;
+pub use nvidia::{compile, nvrtc_version};
+pub(crate) use platform::{Grid, THREADS};
+pub(crate) use runtime::{Kernel, Runtime};

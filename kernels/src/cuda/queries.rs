@@ -2,8 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::Runtime;
-use crate::{Device, Error, Result};
+use super::runtime::Runtime;
+use crate::device::Device;
+use crate::error::{Error, Result};
 
 impl Device {
     /// The name of the GPU, or none for the other devices. The error says what is missing to use the device.

@@ -1,73 +1,19 @@
-//! One device: its platform, and the kernels that it has loaded.
+//! One open device, and the kernels that it loads from source text.
 
-use std::collections::HashMap;
-use std::ffi::c_void;
-use std::path::Path;
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::sync::Mutex;
 
 use bytemuck::Pod;
 
-use super::Program;
-use super::driver::Driver;
 use super::host::Host;
+use super::nvidia;
+use super::platform::{Function, Grid, Platform};
+use crate::device::Device;
+use crate::error::Result;
 use crate::lock::lock;
-use crate::{Device, Error, Result};
-
-/// Threads in a block, unless a kernel says otherwise.
-pub const THREADS: u32 = 256;
-
-/// The handle of a loaded kernel. None is ever unloaded.
-#[derive(Clone, Copy)]
-pub struct Function(pub usize);
-
-/// A launch in one dimension.
-#[derive(Clone, Copy)]
-pub struct Grid {
-    pub blocks: u32,
-    pub threads: u32,
-    pub shared_bytes: u32,
-    /// Whether all blocks must run at once, so that they can wait for each other.
-    pub is_cooperative: bool,
-}
-
-impl Grid {
-    /// At least `count` threads, in blocks of [`THREADS`].
-    pub fn of(count: usize) -> Result<Self> {
-        let blocks = i32::try_from(count.div_ceil(THREADS as usize)).map_err(|_| Error::SizeOverflow)?;
-        Ok(Self { blocks: blocks.unsigned_abs(), threads: THREADS, shared_bytes: 0, is_cooperative: false })
-    }
-}
-
-/// What runs kernels. Its operations take effect in the order of the calls.
-///
-/// The unsafe ones need addresses of its own live allocations, with room for all that is read or written.
-pub trait Platform: Send + Sync {
-    fn gpu_name(&self) -> Option<&str>;
-    /// As many blocks can certainly run at once.
-    fn multiprocessors(&self) -> u32;
-    /// At least one byte, aligned to 256.
-    fn allocate(&self, bytes: usize) -> Result<u64>;
-    unsafe fn free(&self, address: u64, bytes: usize);
-    unsafe fn zero(&self, address: u64, bytes: usize) -> Result<()>;
-    unsafe fn copy(&self, from: u64, to: u64, bytes: usize) -> Result<()>;
-    unsafe fn upload(&self, from: &[u8], to: u64) -> Result<()>;
-    unsafe fn download(&self, from: u64, to: &mut [u8]) -> Result<()>;
-    /// Compiles one of our programs, or finds it in the cache.
-    fn load(&self, source: &str) -> Result<Function>;
-    /// Compiles a user's source, which came from `path`. Gives the kernel of this name, and its number of parameters.
-    fn load_foreign(&self, source: &str, path: &Path, name: &str) -> Result<(Function, usize)>;
-    /// Each of `parameters` points to one of the kernel's, and is read before this returns.
-    unsafe fn launch(&self, function: Function, grid: Grid, parameters: &mut [*mut c_void]) -> Result<()>;
-    fn synchronize(&self) -> Result<()>;
-    fn time(&self, work: &mut dyn FnMut()) -> Result<Duration>;
-}
 
 pub struct Runtime {
     pub device: Device,
     pub platform: Box<dyn Platform>,
-    /// A lock for each, so that threads can compile different kernels at once.
-    functions: Mutex<HashMap<Program, Arc<Mutex<Option<Function>>>>>,
 }
 
 impl Runtime {
@@ -79,24 +25,33 @@ impl Runtime {
             return Ok(runtime);
         }
         let platform: Box<dyn Platform> = match device {
-            Device::Cuda(number) => Box::new(Driver::open(number)?),
+            Device::Cuda(number) => nvidia::open(number)?,
             _ => Box::new(Host::open()?),
         };
-        let runtime = Box::leak(Box::new(Self { device, platform, functions: Mutex::default() }));
+        let runtime = Box::leak(Box::new(Self { device, platform }));
         open.push(runtime);
         Ok(runtime)
     }
 
+    /// Compiles a source whose entry is named `kernel` and takes one parameter, or finds it in the cache on disk.
+    pub fn load(&'static self, source: &str) -> Result<Kernel> {
+        Ok(Kernel { runtime: self, function: self.platform.load(source)? })
+    }
+}
+
+/// It stays loaded until the process ends.
+#[derive(Clone, Copy)]
+pub struct Kernel {
+    runtime: &'static Runtime,
+    function: Function,
+}
+
+impl Kernel {
     /// # Safety
     ///
-    /// `arguments` must be the program's, and lead it only to live allocations of this device.
-    pub unsafe fn launch<A: Pod>(&self, program: Program, grid: Grid, mut arguments: A) -> Result<()> {
-        let slot = lock(&self.functions).entry(program).or_default().clone();
-        let function = match &mut *lock(&slot) {
-            Some(function) => *function,
-            empty => *empty.insert(self.platform.load(&program.source())?),
-        };
-        // SAFETY: the caller vouches for the addresses, and the source asserts the size of its one parameter.
-        unsafe { self.platform.launch(function, grid, &mut [(&raw mut arguments).cast()]) }
+    /// `arguments` must match the kernel's parameter, and lead it only to live allocations of its device.
+    pub unsafe fn launch<A: Pod>(self, grid: Grid, mut arguments: A) -> Result<()> {
+        // SAFETY: the caller vouches for the parameter.
+        unsafe { self.runtime.platform.launch(self.function, grid, &mut [(&raw mut arguments).cast()]) }
     }
 }

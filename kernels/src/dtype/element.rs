@@ -153,13 +153,13 @@ macro_rules! with_element {
     ($dtype:expr, $element:ident => $body:expr) => {
         $crate::dtype::with_element!(@arms $dtype, $element, $body,
             Bool bool, U8 u8, U16 u16, U32 u32, U64 u64, I8 i8, I16 i16, I32 i32, I64 i64,
-            F8E4M3Fn $crate::F8E4M3Fn, F8E5M2 $crate::F8E5M2,
-            F8E4M3Fnuz $crate::F8E4M3Fnuz, F8E5M2Fnuz $crate::F8E5M2Fnuz,
-            F16 half::f16, BF16 half::bf16, F32 f32, F64 f64, C32 $crate::C32, C64 $crate::C64, C128 $crate::C128)
+            F8E4M3Fn $crate::dtype::F8E4M3Fn, F8E5M2 $crate::dtype::F8E5M2,
+            F8E4M3Fnuz $crate::dtype::F8E4M3Fnuz, F8E5M2Fnuz $crate::dtype::F8E5M2Fnuz,
+            F16 half::f16, BF16 half::bf16, F32 f32, F64 f64, C32 $crate::dtype::C32, C64 $crate::dtype::C64, C128 $crate::dtype::C128)
     };
     (@arms $dtype:expr, $element:ident, $body:expr, $($variant:ident $type:ty),*) => {
         match $dtype {
-            $($crate::DType::$variant => {
+            $($crate::dtype::DType::$variant => {
                 type $element = $type;
                 $body
             })*

@@ -1,7 +1,12 @@
 //! Binary floating-point formats, and one rounding from f64 to those of 16 bits or fewer.
 
 use super::DType;
-use crate::math::two_to;
+
+/// 2^exponent, for a normal result.
+#[inline(always)]
+pub const fn two_to(exponent: i32) -> f64 {
+    f64::from_bits(((1023 + exponent) as u64) << 52)
+}
 
 /// What a value too large for `f8e4m3fn` becomes. The format has no infinity, and libraries disagree.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

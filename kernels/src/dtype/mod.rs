@@ -1,25 +1,19 @@
-//! Element types, and the rules for promoting them.
+//! Element types, and the formats of the floating ones.
 
 mod digits;
 mod element;
 mod format;
 mod fp8;
-mod promotion;
-mod span;
 
 use std::fmt;
 use std::ops::RangeInclusive;
-use std::str::FromStr;
 
 pub(crate) use digits::digits;
 pub(crate) use element::with_element;
 pub use element::{C32, C64, C128, Element, FloatElement, Scalar};
+pub(crate) use format::two_to;
 pub use format::{FloatFormat, Overflow};
 pub use fp8::{F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
-pub(crate) use promotion::{Rank, common_dtype};
-pub(crate) use span::Span;
-
-use crate::Error;
 
 /// The kinds of dtype, in the order that they promote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,7 +51,7 @@ macro_rules! dtypes {
                 match self { $(Self::$variant => Category::$category,)* }
             }
 
-            const fn names(self) -> &'static [&'static str] {
+            pub(crate) const fn names(self) -> &'static [&'static str] {
                 match self { $(Self::$variant => &[$name, $($alias),*],)* }
             }
         }
@@ -148,22 +142,5 @@ impl DType {
 impl fmt::Display for DType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
-    }
-}
-
-impl FromStr for DType {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        let lower = text.trim().to_ascii_lowercase();
-        let name = match lower.rsplit_once('.') {
-            // NumPy and PyTorch give `float` and `int` different widths.
-            Some(("np" | "numpy", "float")) => "f64",
-            Some(("np" | "numpy", "int")) => "i64",
-            Some(("torch" | "np" | "numpy" | "jnp" | "jax.numpy" | "ml_dtypes", name)) => name,
-            _ => &lower,
-        };
-        let found = Self::ALL.iter().find(|dtype| dtype.names().contains(&name));
-        found.copied().ok_or_else(|| Error::unknown("dtype", text, Self::ALL.iter().map(|dtype| dtype.name())))
     }
 }

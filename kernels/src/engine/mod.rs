@@ -1,29 +1,21 @@
-//! The one way that ops reach memory.
+//! Runs each kind of work on storage, wherever that is.
 //!
-//! [`blocks`] walks any strides and hands out contiguous blocks, [`evaluate`] turns a block of any dtypes
-//! into a call of a kernel, and [`apply`] holds the rules for operands and outputs. On a device,
-//! [`crate::cuda`] takes the place of the first two.
+//! The files here choose between [`cpu`], which loops over the host's memory, and [`gpu`], which plans CUDA launches.
 
-mod apply;
-mod blocks;
-mod cast;
-mod dense;
-mod evaluate;
-mod integers;
-mod operand;
-mod panels;
-mod path;
-mod scratch;
-mod slices;
+pub mod cpu;
+mod draws;
+mod elementwise;
+pub mod gpu;
+mod matrix_exp;
+mod operands;
+mod random;
+mod repeat;
 mod sum;
 
-pub use apply::check_cast;
-pub use cast::cast;
-pub use operand::{Operand, common_device};
-pub use path::Path;
+pub use draws::{Draws, Span};
+pub use elementwise::elementwise;
+pub use matrix_exp::matrix_exp;
+pub use operands::{PerOperand, Place, Source, Work};
+pub use random::random;
+pub use repeat::{Repetition, repeat};
 pub use sum::sum;
-
-/// The most operands that an op may have before the engine allocates for them.
-const INLINE_OPERANDS: usize = 3;
-
-type PerOperand<T> = smallvec::SmallVec<[T; INLINE_OPERANDS]>;

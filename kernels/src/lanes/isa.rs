@@ -1,5 +1,6 @@
 //! The instruction sets, and which of them this processor has.
 
+use std::fmt;
 use std::sync::LazyLock;
 
 /// An instruction set. All give the same bits.
@@ -17,6 +18,19 @@ pub enum Isa {
 }
 
 impl Isa {
+    /// Every value.
+    pub const ALL: &[Self] = &[Self::Scalar, Self::Avx2, Self::Avx512, Self::Neon];
+
+    /// The name that it prints as and parses from.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Scalar => "scalar",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
+            Self::Neon => "neon",
+        }
+    }
+
     /// The widest one that this processor has.
     pub fn best() -> Self {
         static BEST: LazyLock<Isa> = LazyLock::new(|| {
@@ -36,5 +50,11 @@ impl Isa {
     /// Whether kernels can run with it here.
     pub fn is_available(self) -> bool {
         self == Self::Scalar || self == Self::best() || (self, Self::best()) == (Self::Avx2, Self::Avx512)
+    }
+}
+
+impl fmt::Display for Isa {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
     }
 }

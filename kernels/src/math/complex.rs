@@ -5,7 +5,8 @@
 
 use super::rounding::scale;
 use super::wide::Wide;
-use super::{decompose, exp, is_regular, power_of_two, times_power_of_two, trig, two_to};
+use super::{decompose, exp, is_regular, power_of_two, times_power_of_two, trig};
+use crate::dtype::two_to;
 use crate::lanes::{Float, Lanes, patch};
 
 /// Whether a part is zero, or far enough from both ends of the range to be squared and divided by.

@@ -7,7 +7,8 @@ use super::constants::{
     EXP2_TABLE_F32_HI, EXP2_TABLE_F32_LO, EXP2_TABLE_HI, EXP2_TABLE_LO,
 };
 use super::wide::Wide;
-use super::{halve, in_f32, ln2, polynomial, polynomial_in_pairs, power_of_two, shifted_power, shifter, two_to};
+use super::{halve, in_f32, ln2, polynomial, polynomial_in_pairs, power_of_two, shifted_power, shifter};
+use crate::dtype::two_to;
 use crate::lanes::{Bits, Float, Lanes, Mask32, Table, patch};
 
 /// The relative error of [`coarse`] is below this.

@@ -9,7 +9,8 @@ use super::constants::{
     LOG_TABLE_F32_LO, LOG_TABLE_HI, LOG_TABLE_LO,
 };
 use super::wide::Wide;
-use super::{exponent_of, fraction_mask, in_f32, ln2, polynomial, polynomial_in_pairs, two_to};
+use super::{exponent_of, fraction_mask, in_f32, ln2, polynomial, polynomial_in_pairs};
+use crate::dtype::two_to;
 use crate::lanes::{Bits, Float, Lanes, Table, patch};
 
 /// The relative error of [`coarse`] is below this, with room for a few more roundings.

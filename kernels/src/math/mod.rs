@@ -22,6 +22,7 @@ pub mod times_log;
 pub mod trig;
 pub mod wide;
 
+use crate::dtype::two_to;
 use crate::lanes::{Bits, Float};
 
 /// Horner's rule, constant term first.
@@ -45,12 +46,6 @@ fn polynomial_in_pairs<F: Float>(x: F, square: F, coefficients: &[f64]) -> F {
         sum = sum.mul_add(square, polynomial(x, &coefficients[index..index + 2]));
     }
     sum
-}
-
-/// 2^exponent, for a normal result.
-#[inline(always)]
-pub const fn two_to(exponent: i32) -> f64 {
-    f64::from_bits(((1023 + exponent) as u64) << 52)
 }
 
 /// Adding this to a small number rounds it to an integer k, and leaves k + bias in the low bits.

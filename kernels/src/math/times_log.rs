@@ -1,7 +1,8 @@
 //! x times a logarithm of y, with +0 wherever x is zero and y is not NaN.
 
 use super::wide::Wide;
-use super::{decompose, rounding, two_to};
+use super::{decompose, rounding};
+use crate::dtype::two_to;
 use crate::lanes::{Bits, Float, patch};
 
 /// The f32 estimate of a 16-bit result is on the right side of every tie that is this many ULP away. The sweep of all

@@ -4,7 +4,8 @@ use std::f64::consts::FRAC_2_PI;
 
 use super::constants::{COS_COARSE, COS_WIDE, HALF_PI, SIN_COARSE, SIN_WIDE, TWO_OVER_PI};
 use super::wide::Wide;
-use super::{polynomial_in_pairs, shifter, two_to};
+use super::{polynomial_in_pairs, shifter};
+use crate::dtype::two_to;
 use crate::lanes::{Bits, Float, patch};
 
 /// Up to here, three terms of π/2 leave r with over 60 good bits.

@@ -5,8 +5,9 @@ use std::fmt;
 use bytemuck::checked;
 
 use super::Tensor;
-use crate::dtype::{digits, with_element};
-use crate::{Device, Element, Result};
+use crate::device::Device;
+use crate::dtype::{Element, digits, with_element};
+use crate::error::Result;
 
 /// Past this many elements, only the ends of each dimension are printed.
 const SUMMARY_THRESHOLD: usize = 1000;
@@ -88,7 +89,8 @@ impl fmt::Display for Tensor {
             Ok(on_host) => on_host,
             Err(error) => return write!(f, "<{error}>"),
         };
-        let root = on_host.item_at(on_host.storage.snapshot().bytes(), 0, on_host.layout.offset, summarise);
+        let memory = on_host.storage.snapshot();
+        let root = on_host.item_at(memory.on_host().map_err(|_| fmt::Error)?, 0, on_host.layout.offset, summarise);
         root.write(f, 0, self.rank(), root.width())
     }
 }

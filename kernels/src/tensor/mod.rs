@@ -1,8 +1,11 @@
-//! The tensor: a strided view of shared storage.
+//! The tensor: a strided view of shared storage, with the [`history`] of how it was computed.
 
+mod apply;
+mod dense;
 mod display;
-pub(crate) mod layout;
-pub(crate) mod storage;
+pub(crate) mod history;
+mod matrix_exp;
+mod operand;
 mod transfer;
 mod views;
 
@@ -10,12 +13,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, checked};
+use history::History;
+pub use operand::Operand;
 
-use crate::autograd::History;
-use crate::dtype::with_element;
-use crate::{Context, DType, Device, Element, Error, Result, Scalar, Warning};
-use layout::{Layout, MemoryFormat};
-use storage::{Buffer, Memory, Storage};
+use crate::context::Context;
+use crate::device::Device;
+use crate::dtype::{DType, Element, Scalar, with_element};
+use crate::error::{Error, Result, Warning};
+use crate::layout::{Layout, MemoryFormat};
+use crate::storage::{Buffer, Memory, Storage, View};
 
 /// An n-dimensional array whose dtype and [`Device`] are chosen at run time.
 ///
@@ -39,7 +45,7 @@ pub struct Tensor {
 
 impl Tensor {
     /// A new tensor on the host, of a dense `layout`, whose zeroed bytes `fill` may overwrite.
-    pub(crate) fn build(layout: Layout, dtype: DType, fill: impl FnOnce(&mut [u8], &Layout)) -> Result<Self> {
+    fn build(layout: Layout, dtype: DType, fill: impl FnOnce(&mut [u8], &Layout)) -> Result<Self> {
         let mut buffer = Buffer::zeroed(layout.bytes(dtype)?)?;
         fill(buffer.bytes_mut(), &layout);
         Ok(Self::holding(Memory::Host(buffer), layout, dtype))
@@ -66,6 +72,11 @@ impl Tensor {
         Self { storage: Storage::new(self.storage.snapshot()), ..self.detach() }
     }
 
+    /// The present values, for the length of a call.
+    pub(crate) fn read(&self) -> View<'_> {
+        View { memory: self.storage.snapshot(), layout: &self.layout, dtype: self.dtype }
+    }
+
     /// Elements in the whole storage.
     pub(crate) fn storage_length(&self) -> usize {
         self.storage.snapshot().len() / self.dtype.size()
@@ -84,8 +95,7 @@ impl Tensor {
 
     /// Where in its storage a tensor without gaps lies.
     pub(crate) fn byte_range(&self) -> Range<usize> {
-        let start = if self.numel() == 0 { 0 } else { self.layout.offset * self.dtype.size() };
-        start..start + self.numel() * self.dtype.size()
+        self.layout.byte_range(self.dtype)
     }
 
     /// A contiguous tensor of zeros, on the host.
@@ -163,6 +173,17 @@ impl Tensor {
         self.layout.has_format(format)
     }
 
+    /// Whether it is a leaf, or was computed from one.
+    pub fn requires_grad(&self) -> bool {
+        self.history.is_recorded()
+    }
+
+    /// A view of the same storage that takes no part in gradients.
+    #[must_use]
+    pub fn detach(&self) -> Self {
+        Self { storage: self.storage.clone(), layout: self.layout.clone(), dtype: self.dtype, history: Arc::default() }
+    }
+
     /// Whether the two are views of one storage.
     pub fn shares_storage_with(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.storage, &other.storage)
@@ -186,8 +207,8 @@ impl Tensor {
 
     fn collect<T: Element, U>(&self, convert: impl Fn(T) -> U) -> Result<Vec<U>> {
         let packed = self.contiguous()?.to(Device::Cpu)?;
-        let memory = packed.storage.snapshot();
-        let elements: &[T] = checked::cast_slice(&memory.bytes()[packed.byte_range()]);
+        let view = packed.read();
+        let elements: &[T] = checked::cast_slice(view.dense_bytes()?);
         let mut values = Vec::new();
         let bytes = elements.len().saturating_mul(size_of::<U>());
         values.try_reserve_exact(elements.len()).map_err(|_| Error::OutOfMemory { bytes })?;

@@ -1,8 +1,10 @@
 //! Which device a tensor is on, and moving it to another.
 
 use super::Tensor;
-use crate::autograd::record_copy;
-use crate::{Context, Device, Error, Result};
+use super::history::record_copy;
+use crate::context::Context;
+use crate::device::Device;
+use crate::error::{Error, Result};
 
 impl Tensor {
     /// Where its elements are.

@@ -3,8 +3,8 @@
 use std::ops::{Bound, RangeBounds};
 
 use super::Tensor;
-use super::layout::{Dims, Layout};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
+use crate::layout::{Dims, Layout};
 
 impl Tensor {
     pub(crate) fn view(&self, layout: Layout) -> Self {

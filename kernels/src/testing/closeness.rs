@@ -1,6 +1,8 @@
 //! Compares two tensors, and describes the worst element.
 
-use crate::{C128, DType, Element, Error, Result, Scalar, Tensor};
+use crate::dtype::{C128, DType, Element, Scalar};
+use crate::error::{Error, Result};
+use crate::tensor::Tensor;
 
 /// How far an element may be from the expected one. NaN matches only NaN, and an infinity only itself.
 #[derive(Clone, Copy, Debug, PartialEq)]

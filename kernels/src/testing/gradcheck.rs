@@ -2,7 +2,11 @@
 
 use bytemuck::{cast_slice, pod_collect_to_vec};
 
-use crate::{DType, Error, GradMode, Result, Tensor, grad, make_tensor};
+use crate::api::make_tensor;
+use crate::autograd::{GradMode, grad};
+use crate::dtype::DType;
+use crate::error::{Error, Result};
+use crate::tensor::Tensor;
 
 /// The Jacobian is held whole.
 const MAX_DERIVATIVES: usize = 1 << 26;

@@ -16,3 +16,5 @@ mod gradcheck;
 
 pub use closeness::{Tolerance, assert_close, assert_ulp, assert_within, compare};
 pub use gradcheck::{gradcheck, gradgradcheck};
+
+pub use crate::engine::gpu::cuda_sources;

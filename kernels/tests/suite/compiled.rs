@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use ulplab_kernels::cuda::{self, Compiled};
+use ulplab_kernels::testing::cuda_sources;
 
 /// The PTX instructions that may round otherwise than IEEE 754 says, or that the assembler may fuse.
 fn loose_instructions(ptx: &str) -> Vec<&str> {
@@ -47,7 +48,7 @@ fn assert_every_kernel_compiles_well(architecture: u32) {
         }
         (!faults.is_empty()).then(|| format!("{name}: {faults:?}"))
     };
-    let kernels: Vec<_> = cuda::sources().collect();
+    let kernels: Vec<_> = cuda_sources().collect();
     let faults: Vec<String> = kernels.iter().filter_map(check).collect();
     // These read only a part of each element, and the assembler leaves out the rest. They touch the same memory.
     let partial = ["i64 u8", "c64 f8e4m3fnuz", "c128 f8e5m2fnuz"];

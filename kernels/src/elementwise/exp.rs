@@ -1,0 +1,171 @@
+//! e^x and its gradient.
+//!
+//! In f32, a cheap estimate is final unless it lies near a tie; the rest are recomputed with more
+//! precision. Correctly rounded on all 2^32 inputs: `ulplab audit exp --dtype f32 --inputs all`.
+
+use half::{bf16, f16};
+
+use super::auxiliary::{CONJUGATE, TIMES_CONJUGATE};
+use super::gradient::Gradient;
+use super::gradient::Term::{Apply, Conjugated, Incoming, Operand};
+use super::op::{ErrorBound, Op, Role, Takes};
+use super::routine::{complex_kernels, plain, routines};
+use crate::context::Mode;
+use crate::dtype::{C32, C64, C128, DType};
+use crate::lanes::{Float, Kernel, Lanes, patch};
+use crate::math::rounding::{self, Narrow};
+use crate::math::wide::Wide;
+use crate::math::{complex, decompose, exp, trig};
+
+/// e^x.
+pub static EXP: Op = Op {
+    name: "exp",
+    formula: "e^x",
+    operands: &[Role::X],
+    takes: Takes::Everything,
+    bound: |dtype, mode| match (dtype, mode) {
+        (DType::F32 | DType::F64, Mode::Fast) => ErrorBound::Ulp(1.0),
+        (DType::F64, _) => ErrorBound::Ulp(0.51),
+        (DType::C32 | DType::C64, _) => ErrorBound::Ulp(0.501),
+        (DType::C128, _) => ErrorBound::Ulp(0.6),
+        _ => ErrorBound::CorrectlyRounded,
+    },
+    accurate: routines!(Accurate, 1: f16, bf16, f32, f64, C32, C64, C128),
+    fast: routines!(Fast, 1: f32, f64),
+    plain: plain!(|x| x.exp()),
+    gradients: &[Gradient::Kernel(&EXP_BACKWARD)],
+    saves_result: true,
+    ..Op::BLANK
+};
+
+/// g·e^x, the gradient of [`EXP`]. It is computed from x, so it is right even where e^x overflows or vanishes.
+pub static EXP_BACKWARD: Op = Op {
+    name: "exp_backward",
+    formula: "g·e^x",
+    operands: &[Role::GRADIENT, Role::X],
+    accurate: routines!(Backward, 2: f16, bf16, f32, f64, C128),
+    plain: plain!(|g, x| g * x.exp()),
+    gradients: &[
+        Gradient::Formula(&CONJUGATE, &[Apply(&EXP_BACKWARD, &[Conjugated(&Incoming), Operand(1)])]),
+        Gradient::Formula(&EXP_BACKWARD, &[Apply(&TIMES_CONJUGATE, &[Operand(0), Incoming]), Operand(1)]),
+    ],
+    ..Op::BLANK
+};
+
+struct Accurate;
+struct Fast;
+struct Backward;
+
+impl Kernel<f16, 1> for Accurate {
+    const WANTED_LANES: usize = 32;
+
+    #[inline(always)]
+    fn eval<L: Lanes>([x]: [L::F32; 1]) -> L::F32 {
+        exp::for_f16::<L>(x)
+    }
+}
+
+impl Kernel<bf16, 1> for Accurate {
+    const WANTED_LANES: usize = 32;
+
+    #[inline(always)]
+    fn eval<L: Lanes>([x]: [L::F32; 1]) -> L::F32 {
+        exp::for_bf16::<L>(x)
+    }
+}
+
+impl Kernel<f32, 1> for Accurate {
+    const WANTED_LANES: usize = 16;
+
+    #[inline(always)]
+    fn eval<L: Lanes>([x]: [L::F32; 1]) -> L::F32 {
+        let (result, in_doubt) = exp::rounded_enclosure::<L>(x);
+        let is_rare = in_doubt | L::F32::splat(87.0).lt(x.abs());
+        patch!(result, is_rare, patch!(saturated(x), is_rare & is_between(x, -104.0, 89.0), careful_f32::<L>(x)))
+    }
+}
+
+/// f32 e^x for any x.
+#[inline(always)]
+fn careful_f32<L: Lanes>(x: L::F32) -> L::F32 {
+    let x = L::widen(x.clamp(-200.0, 200.0));
+    let (below, above) = exp::coarse(x);
+    let (result, in_doubt) = rounding::narrow_interval::<L>(below, above);
+    patch!(result, in_doubt & !result.is_nan(), {
+        let exp::Scaled { value, steps, .. } = exp::wide::<L>(x);
+        L::narrow(rounding::to_odd(Wide { hi: steps.scale(value.hi), lo: steps.scale(value.lo) }))
+    })
+}
+
+impl Kernel<f64, 1> for Accurate {
+    #[inline(always)]
+    fn eval<L: Lanes>([x]: [L::F64; 1]) -> L::F64 {
+        let exp::Scaled { value, steps, .. } = exp::wide::<L>(x);
+        let is_extreme = L::F64::splat(708.0).lt(x.abs());
+        patch!(steps.scale(value.rounded()), is_extreme, {
+            patch!(saturated(x), is_extreme & is_between(x, -746.0, 710.0), rounding::scale(value, steps.k()))
+        })
+    }
+}
+
+/// e^x where it overflows or vanishes.
+#[inline(always)]
+fn saturated<F: Float>(x: F) -> F {
+    F::select(x.lt(F::splat(0.0)), F::splat(0.0), F::splat(f64::INFINITY))
+}
+
+#[inline(always)]
+fn is_between<F: Float>(x: F, low: f64, high: f64) -> F::Mask {
+    F::splat(low).lt(x) & x.lt(F::splat(high))
+}
+
+impl Kernel<f32, 1> for Fast {
+    const WANTED_LANES: usize = 32;
+
+    #[inline(always)]
+    fn eval<L: Lanes>([x]: [L::F32; 1]) -> L::F32 {
+        exp::native_f32::<L>(x)
+    }
+}
+
+impl Kernel<f64, 1> for Fast {
+    #[inline(always)]
+    fn eval<L: Lanes>([x]: [L::F64; 1]) -> L::F64 {
+        exp::native_f64::<L>(x)
+    }
+}
+
+complex_kernels!(Accurate: complex::coarse_exp, complex::wide_exp::<L>);
+
+/// `factor`, or what e^x is for an infinite x: the one case where it turns 0 or ∞ times it into NaN.
+#[inline(always)]
+fn unless_infinite<F: Float>(x: F, factor: F) -> F {
+    F::select(x.is_finite(), factor, x.at_least(F::splat(0.0)))
+}
+
+impl<T: Narrow> Kernel<T, 2> for Backward {
+    #[inline(always)]
+    fn eval<L: Lanes>([g, x]: [T::Vector<L>; 2]) -> T::Vector<L> {
+        let x = T::to_f64::<L>(x);
+        let (factor, _) = exp::coarse(x.clamp(-200.0, 200.0));
+        T::from_f64::<L>(T::to_f64::<L>(g) * unless_infinite(x, factor))
+    }
+}
+
+impl Kernel<f64, 2> for Backward {
+    #[inline(always)]
+    fn eval<L: Lanes>([g, x]: [L::F64; 2]) -> L::F64 {
+        let (factor, (mantissa, exponent)) = (exp::wide_of_any::<L>(x), decompose(g));
+        let estimate = mantissa * unless_infinite(x, factor.value.hi);
+        rounding::scale_unless_special(factor.value.times(mantissa), factor.steps.k() + exponent, estimate)
+    }
+}
+
+impl Kernel<C128, 2> for Backward {
+    #[inline(always)]
+    fn eval<L: Lanes>([g, [x, y]]: [[L::F64; 2]; 2]) -> [L::F64; 2] {
+        let (magnitude, [cos, sin], (g, exponent)) = (exp::wide_of_any::<L>(x), trig::wide(y), complex::normalised(g));
+        let factor = [(magnitude.value * cos).rounded(), (magnitude.value * sin).rounded()];
+        complex::scaled(complex::times_conjugate(g, factor), magnitude.steps.k() + exponent)
+    }
+}

@@ -1,0 +1,105 @@
+//! An op's kernels without their types, as the registry holds them.
+
+use crate::dtype::{C128, DType, Element};
+use crate::lanes::printer::{self, Parts, Printer};
+use crate::lanes::{self, Isa, Kernel, OneLane, Stored};
+
+/// A kernel over the bytes of contiguous, aligned elements.
+pub struct Routine {
+    pub dtype: DType,
+    pub run: fn(Isa, &[&[u8]], &mut [u8]),
+    /// The same kernel as a CUDA function of this name.
+    pub print: fn(&str) -> String,
+}
+
+/// An f64 kernel whose operands are each a nearest f64 and the rest.
+pub struct SplitRoutine {
+    pub run: fn(&[[f64; 2]]) -> f64,
+    pub print: fn(&str) -> String,
+}
+
+pub struct PlainLoop {
+    pub dtype: DType,
+    pub run: fn(&[&[u8]], &mut [u8]),
+}
+
+/// The kernel takes each operand's two parts as if they were those of a complex number.
+pub const fn split_routine<K: Kernel<C128, N, f64>, const N: usize>() -> SplitRoutine {
+    SplitRoutine {
+        run: |operands| K::eval::<OneLane>(std::array::from_fn(|operand| operands[operand])),
+        print: printer::print::<K, C128, N, f64>,
+    }
+}
+
+pub const fn routine<K: Kernel<T, N>, T: Stored<Vector<Printer>: Parts> + Element, const N: usize>() -> Routine {
+    Routine {
+        dtype: T::DTYPE,
+        print: printer::print::<K, T, N, T>,
+        run: |isa, inputs, output| {
+            let inputs = std::array::from_fn(|operand| bytemuck::cast_slice(inputs[operand]));
+            lanes::run::<K, T, N, T>(isa, inputs, bytemuck::cast_slice_mut(output));
+        },
+    }
+}
+
+/// A kernel's routines for several element types.
+macro_rules! routines {
+    ($kernel:ty, $arity:literal: $($element:ty),*) => {
+        &[$($crate::elementwise::routine::routine::<$kernel, $element, $arity>()),*]
+    };
+}
+pub(crate) use routines;
+
+/// A unary kernel for the three complex types, from two functions in f64 lanes.
+macro_rules! complex_kernels {
+    ($kernel:ty: $coarse:expr, $wide:expr) => {
+        complex_kernels!(@narrow $kernel, C32, half::f16, $coarse);
+        complex_kernels!(@narrow $kernel, C64, f32, $coarse);
+
+        impl Kernel<C128, 1> for $kernel {
+            #[inline(always)]
+            fn eval<L: Lanes>([z]: [[L::F64; 2]; 1]) -> [L::F64; 2] {
+                $wide(z)
+            }
+        }
+    };
+    (@narrow $kernel:ty, $element:ty, $part:ty, $coarse:expr) => {
+        impl Kernel<$element, 1> for $kernel {
+            #[inline(always)]
+            fn eval<L: Lanes>([[re, im]]: [[L::F32; 2]; 1]) -> [L::F32; 2] {
+                use $crate::math::rounding::Real;
+                let [re, im] = $coarse([L::widen(re), L::widen(im)]);
+                [<$part as Real>::from_f64::<L>(re), <$part as Real>::from_f64::<L>(im)]
+            }
+        }
+    };
+}
+pub(crate) use complex_kernels;
+
+/// The loops that a programmer would write with `std` alone, as baselines for the benchmarks.
+macro_rules! plain {
+    (|$($operand:ident),*| $body:expr) => {
+        &[
+            plain!(half::f16, half::f16::to_f32, half::f16::from_f32, |$($operand),*| $body),
+            plain!(half::bf16, half::bf16::to_f32, half::bf16::from_f32, |$($operand),*| $body),
+            plain!(f32, f32::from, f32::from, |$($operand),*| $body),
+            plain!(f64, f64::from, f64::from, |$($operand),*| $body),
+        ]
+    };
+    ($element:ty, $load:expr, $store:expr, |$($operand:ident),*| $body:expr) => {
+        $crate::elementwise::routine::PlainLoop {
+            dtype: <$element as $crate::dtype::Element>::DTYPE,
+            run: |inputs, output| {
+                let output: &mut [$element] = bytemuck::cast_slice_mut(output);
+                let [$($operand),*] = std::array::from_fn(|operand| {
+                    &bytemuck::cast_slice::<u8, $element>(inputs[operand])[..output.len()]
+                });
+                for (index, result) in output.iter_mut().enumerate() {
+                    $(let $operand = $load($operand[index]);)*
+                    *result = $store($body);
+                }
+            },
+        }
+    };
+}
+pub(crate) use plain;

@@ -1,0 +1,24 @@
+//! The matrix exponential and its derivatives, on slices.
+//!
+//! A [`Problem`] says what is asked, and its [`embedding`] makes each set of operands into one real square matrix.
+//! [`method`] computes the exponential of that, in as much precision as [`estimate`] finds that it needs, from the
+//! products in [`product`] and [`split`]. What it cannot settle goes to [`enclosure`]. [`GroupSolver`] runs them on a few
+//! matrices at a time.
+
+mod embedding;
+mod enclosure;
+mod estimate;
+mod gemm;
+mod group;
+mod method;
+mod problem;
+mod product;
+mod split;
+
+pub use enclosure::{ALWAYS_SOLVED_ENTRY, ALWAYS_SOLVED_ORDER};
+pub use estimate::{INVERSE_FACTORIALS, MAX_DEGREE};
+pub use gemm::PANEL;
+pub use group::GroupSolver;
+pub use method::Goal;
+pub use problem::{MAX_ALWAYS_IN_F64, MAX_TILED_ORDER, Problem};
+pub use product::{MAX_UNMIRRORED, RUN};
