@@ -20,7 +20,7 @@
 //! [`Device::Cuda`] gives [`CudaError::NotBuilt`].
 
 // The layers, lowest first. Each imports only those above it in this list.
-mod lock;
+mod threads;
 
 mod dtype;
 

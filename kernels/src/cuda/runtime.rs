@@ -9,7 +9,7 @@ use super::nvidia;
 use super::platform::{Function, Grid, Platform};
 use crate::device::Device;
 use crate::error::Result;
-use crate::lock::lock;
+use crate::threads::lock;
 
 pub struct Runtime {
     pub device: Device,

@@ -35,11 +35,13 @@ pub const fn routine<K: Kernel<T, N>, T: Stored<Vector<Printer>: Parts> + Elemen
     Routine {
         dtype: T::DTYPE,
         print: printer::print::<K, T, N, T>,
-        run: |isa, inputs, output| {
-            let inputs = std::array::from_fn(|operand| bytemuck::cast_slice(inputs[operand]));
-            lanes::run::<K, T, N, T>(isa, inputs, bytemuck::cast_slice_mut(output));
-        },
+        run: |isa, inputs, output| lanes::run::<K, T, N, T>(isa, typed(inputs), bytemuck::cast_slice_mut(output)),
     }
+}
+
+#[inline]
+fn typed<'a, T: Stored, const N: usize>(inputs: &[&'a [u8]]) -> [&'a [T]; N] {
+    std::array::from_fn(|operand| bytemuck::cast_slice(inputs[operand]))
 }
 
 /// A kernel's routines for several element types.

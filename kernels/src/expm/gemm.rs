@@ -1,9 +1,8 @@
 //! Large products, through the `gemm` crate.
 #![allow(unsafe_code)]
 
-use rayon::prelude::*;
-
 use crate::lanes::Float;
+use crate::threads;
 
 /// Rows in one call. The same with any number of threads, and so are the bits.
 pub const PANEL: usize = 128;
@@ -28,9 +27,6 @@ pub fn accumulate<T: Float + Send + Sync + 'static>(a: &[T], b: &[T], out: &mut 
             );
         }
     };
-    if parallel {
-        a.par_chunks(PANEL * stride).zip(out.par_chunks_mut(PANEL * stride)).for_each(panel);
-    } else {
-        a.chunks(PANEL * stride).zip(out.chunks_mut(PANEL * stride)).for_each(panel);
-    }
+    let panels = a.chunks(PANEL * stride).zip(out.chunks_mut(PANEL * stride));
+    if parallel && panels.len() > 1 { threads::for_each(panels, panel) } else { panels.for_each(panel) }
 }

@@ -5,7 +5,7 @@ use bytemuck::cast_slice_mut;
 use super::enclosure::{Request, TooMuchWork};
 use super::method::{self, Goal, Solved};
 use super::problem::{MAX_TILED_ORDER, Problem};
-use super::product::{Route, Shape};
+use super::product::{ANY_ROWS, Route, Shape};
 use crate::error::{Error, Result};
 use crate::lanes::{Isa, Register, Task, register_bytes, run_task};
 
@@ -82,26 +82,35 @@ impl Task for Group<'_> {
     fn run<F32: Register, F64: Register>(self) {
         if self.solver.problem.is_in_f32 {
             let shape = self.solver.shape(F32::WIDTH, false);
-            return self.each::<F32>(shape);
+            return self.each::<F32, ANY_ROWS>(shape);
         }
-        // With constant shapes, the loops of small matrices unroll. In portable code that would double the build.
-        match self.solver.shape(F64::WIDTH, self.is_split) {
-            Shape { rows: 4, .. } if F64::IS_NATIVE && F64::WIDTH == 4 => {
-                self.each::<F64>(Shape::new(4, F64::WIDTH, false, Route::Tiles))
-            }
-            Shape { rows: 8, .. } if F64::IS_NATIVE => self.each::<F64>(Shape::new(8, F64::WIDTH, false, Route::Tiles)),
-            shape => self.each::<F64>(shape),
+        // Portable code gets no fixed shapes, which would cost build time and gain little.
+        let shape = self.solver.shape(F64::WIDTH, self.is_split);
+        if const { F64::IS_NATIVE && F64::WIDTH == 4 } && shape.rows == 4 {
+            self.each::<F64, 4>(Shape::fixed::<F64>());
+        } else if const { F64::IS_NATIVE } && shape.rows == 8 {
+            self.each::<F64, 8>(Shape::fixed::<F64>());
+        } else {
+            self.each::<F64, ANY_ROWS>(shape);
         }
     }
 }
 
 impl Group<'_> {
     #[inline(always)]
-    fn each<V: Register>(self, shape: Shape) {
+    fn each<V: Register, const ROWS: usize>(self, shape: Shape<ROWS>) {
+        shape.out_of_line::<V, _>(
+            #[inline(always)]
+            |shape| self.each_inline::<V, ROWS>(shape),
+        );
+    }
+
+    #[inline(always)]
+    fn each_inline<V: Register, const ROWS: usize>(self, shape: Shape<ROWS>) {
         let (embedding, spacing) = (&self.solver.problem.embedding, self.results.len());
         let length = embedding.order.pow(2) << u32::from(embedding.is_complex);
         let mut solver =
-            method::Solver::<V>::new(shape, self.solver.problem.goal, embedding, cast_slice_mut(self.scratch));
+            method::Solver::<V, ROWS>::new(shape, self.solver.problem.goal, embedding, cast_slice_mut(self.scratch));
         for (index, result) in self.results.chunks_exact_mut(length).enumerate() {
             let operand = |operand: usize| &self.operands[operand * spacing + index * length..][..length];
             let exponent = embedding.write::<V::Lane>(operand, solver.input(), shape.columns * V::WIDTH);

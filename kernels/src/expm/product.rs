@@ -4,7 +4,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::estimate::Arithmetic;
 use super::split::Split;
-use crate::lanes::Register;
+use crate::lanes::{Float, Register};
 use crate::math::wide::Wide;
 
 /// Rows in a tile.
@@ -13,6 +13,8 @@ const TILE: usize = 4;
 pub const RUN: usize = 16;
 /// Up to this size a complex matrix is computed in full, as a real one: its shape is then a constant.
 pub const MAX_UNMIRRORED: usize = 8;
+
+pub const ANY_ROWS: usize = 0;
 
 #[derive(Clone, Copy)]
 pub enum Route {
@@ -28,8 +30,10 @@ pub enum Route {
 }
 
 /// A row-major matrix, padded with zeros to whole tiles and registers.
+///
+/// `ROWS` is [`ANY_ROWS`], or the rows of a small matrix. Those are then known to the compiler, which unrolls the loops.
 #[derive(Clone, Copy)]
-pub struct Shape {
+pub struct Shape<const ROWS: usize = ANY_ROWS> {
     pub rows: usize,
     /// Registers in a row.
     pub columns: usize,
@@ -74,7 +78,7 @@ impl Term for Guarded {
     }
 }
 
-impl Shape {
+impl<const ROWS: usize> Shape<ROWS> {
     #[inline(always)]
     pub fn new(size: usize, lanes: usize, is_complex: bool, route: Route) -> Self {
         let used = size.div_ceil(lanes);
@@ -88,6 +92,27 @@ impl Shape {
             half: (is_complex && size > MAX_UNMIRRORED).then_some(size / 2),
             route,
         }
+    }
+
+    /// The shape that `ROWS` stands for.
+    #[inline(always)]
+    pub fn fixed<V: Register>() -> Self {
+        Self::new(ROWS, V::WIDTH, false, Route::Tiles)
+    }
+
+    /// Runs an `#[inline(always)]` closure as a function of its own, which all its callers share.
+    #[inline(always)]
+    pub fn out_of_line<V: Register, R>(self, work: impl FnOnce(Self) -> R) -> R {
+        V::out_of_line(
+            #[inline(always)]
+            || work(if const { ROWS == ANY_ROWS } { self } else { Self::fixed::<V>() }),
+        )
+    }
+
+    /// The same, unless the shape is fixed. A call would add a tenth to so small a product.
+    #[inline(always)]
+    fn out_of_line_unless_fixed<V: Register, R>(self, work: impl FnOnce(Self) -> R) -> R {
+        if const { ROWS == ANY_ROWS } { self.out_of_line::<V, R>(work) } else { work(self) }
     }
 
     /// Whether [`wide`](Self::wide) products can be formed.
@@ -120,7 +145,17 @@ impl Shape {
     /// `out += a·b`.
     #[inline(always)]
     pub fn accumulate<V: Register>(self, a: &[V], b: &[V], out: &mut [V]) {
-        if let Route::Gemm { parallel } | Route::Split { parallel } = self.route {
+        self.out_of_line_unless_fixed::<V, _>(
+            #[inline(always)]
+            |shape| shape.accumulate_inline(a, b, out),
+        );
+    }
+
+    #[inline(always)]
+    fn accumulate_inline<V: Register>(self, a: &[V], b: &[V], out: &mut [V]) {
+        if const { ROWS == ANY_ROWS }
+            && let Route::Gemm { parallel } | Route::Split { parallel } = self.route
+        {
             let computed = cast_slice_mut(&mut out[..self.computed_rows() * self.columns]);
             super::gemm::accumulate::<V::Lane>(
                 cast_slice(a),
@@ -138,22 +173,53 @@ impl Shape {
     /// `out += a·a`, where a zero times an infinity or NaN is zero.
     #[inline(always)]
     pub fn accumulate_guarded<V: Register>(self, a: &[V], out: &mut [V]) {
-        self.tiles::<V, Guarded>(a, a, out);
-        self.mirror(out);
+        self.out_of_line::<V, _>(
+            #[inline(always)]
+            |shape| {
+                shape.single_strips::<V, Guarded>(a, a, out);
+                shape.mirror(out);
+            },
+        );
+    }
+
+    /// `out = |a|·|b|`, but for the rows that are mirrored.
+    #[inline(always)]
+    fn magnitudes<V: Register>(self, a: &[V], b: &[V], out: &mut [V]) {
+        self.out_of_line::<V, _>(
+            #[inline(always)]
+            |shape| {
+                out.fill(V::splat(0.0));
+                shape.single_strips::<V, Magnitudes>(a, b, out);
+            },
+        );
+    }
+
+    /// [`tiles`](Self::tiles) in less code and a little more time, for the products that few matrices need.
+    #[inline(always)]
+    fn single_strips<V: Register, T: Term>(self, a: &[V], b: &[V], out: &mut [V]) {
+        for column in 0..self.used {
+            self.strip::<V, T, 1>(a, b, out, column);
+        }
     }
 
     #[inline(always)]
     fn tiles<V: Register, T: Term>(self, a: &[V], b: &[V], out: &mut [V]) {
         // AVX-512 has twice as many registers.
-        let quads = if size_of::<V>() == 64 { self.used / 4 } else { 0 };
-        for quad in 0..quads {
-            self.strip::<V, T, 4>(a, b, out, 4 * quad);
+        let mut column = 0;
+        if const { ROWS == ANY_ROWS && size_of::<V>() == 64 } {
+            while column + 4 <= self.used {
+                self.strip::<V, T, 4>(a, b, out, column);
+                column += 4;
+            }
         }
-        for pair in 2 * quads..self.used / 2 {
-            self.strip::<V, T, 2>(a, b, out, 2 * pair);
+        if const { ROWS == ANY_ROWS || ROWS > V::WIDTH } {
+            while column + 2 <= self.used {
+                self.strip::<V, T, 2>(a, b, out, column);
+                column += 2;
+            }
         }
-        if self.used % 2 == 1 {
-            self.strip::<V, T, 1>(a, b, out, self.used - 1);
+        if column < self.used {
+            self.strip::<V, T, 1>(a, b, out, column);
         }
     }
 
@@ -171,17 +237,17 @@ impl Shape {
         rows
     }
 
-    /// `WIDE` registers of each row of the product.
+    /// `REGISTERS` registers of each row of the product.
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "`band` indexes the rows of `a`, not `a`")]
-    fn strip<V: Register, T: Term, const WIDE: usize>(self, a: &[V], b: &[V], out: &mut [V], column: usize) {
+    fn strip<V: Register, T: Term, const REGISTERS: usize>(self, a: &[V], b: &[V], out: &mut [V], column: usize) {
         for first in 0..self.computed_rows() / TILE {
             let (a, out) = (self.band(a, first), &mut out[first * TILE * self.columns..][..TILE * self.columns]);
-            let mut sums = [[V::splat(0.0); WIDE]; TILE];
+            let mut sums = [[V::splat(0.0); REGISTERS]; TILE];
             for band in 0..self.rows / TILE {
                 let b = self.registers_of(b, band);
                 for k in 0..TILE {
-                    let b = &b[k * self.columns + column..][..WIDE];
+                    let b = &b[k * self.columns + column..][..REGISTERS];
                     for (row, sums) in sums.iter_mut().enumerate() {
                         for (index, sum) in sums.iter_mut().enumerate() {
                             *sum = T::add(V::splat(a[row][band][k].into()), b[index], *sum);
@@ -208,13 +274,29 @@ impl Shape {
     #[inline(always)]
     pub fn wide<V: Register, const A_LOW: bool, const B_LOW: bool>(
         self,
+        factors: [Wide<&[V]>; 2],
+        reach: Option<f64>,
+        arithmetic: Arithmetic,
+        out: Wide<&mut [V]>,
+    ) -> f64 {
+        self.out_of_line_unless_fixed::<V, _>(
+            #[inline(always)]
+            |shape| shape.double_word_inline::<V, A_LOW, B_LOW>(factors, reach, arithmetic, out),
+        )
+    }
+
+    #[inline(always)]
+    fn double_word_inline<V: Register, const A_LOW: bool, const B_LOW: bool>(
+        self,
         [a, b]: [Wide<&[V]>; 2],
         reach: Option<f64>,
         arithmetic: Arithmetic,
         out: Wide<&mut [V]>,
     ) -> f64 {
         let out = Wide { hi: &mut out.hi[..self.length()], lo: &mut out.lo[..self.length()] };
-        if let Route::Split { parallel } = self.route {
+        if const { ROWS == ANY_ROWS }
+            && let Route::Split { parallel } = self.route
+        {
             let (stride, computed) = (self.columns * V::WIDTH, self.computed_rows() * self.columns);
             let factors = [(a, A_LOW), (b, B_LOW)].map(|(factor, has_low)| Wide {
                 hi: cast_slice(factor.hi),
@@ -229,8 +311,7 @@ impl Shape {
             return error;
         }
         if reach.is_none() {
-            out.hi.fill(V::splat(0.0));
-            self.tiles::<V, Magnitudes>(a.hi, b.hi, out.hi);
+            self.magnitudes(a.hi, b.hi, out.hi);
         }
         for column in 0..self.used {
             for first in 0..self.computed_rows() / TILE {
@@ -276,12 +357,19 @@ impl Shape {
     /// Completes [[re, im], [−im, re]] from its upper half.
     #[inline(always)]
     fn mirror<V: Register>(self, matrix: &mut [V]) {
-        let Some(half) = self.half else { return };
-        let stride = self.columns * V::WIDTH;
-        let (upper, lower) = cast_slice_mut::<V, V::Lane>(matrix).split_at_mut(half * stride);
-        for (upper, lower) in upper.chunks_exact(stride).zip(lower.chunks_exact_mut(stride)) {
-            lower[..half].iter_mut().zip(&upper[half..]).for_each(|(slot, &im)| *slot = -im);
-            lower[half..2 * half].copy_from_slice(&upper[..half]);
+        if const { ROWS == ANY_ROWS }
+            && let Some(half) = self.half
+        {
+            mirror::<V::Lane>(cast_slice_mut(matrix), half, self.columns * V::WIDTH);
         }
+    }
+}
+
+#[inline(never)]
+fn mirror<T: Float>(matrix: &mut [T], half: usize, stride: usize) {
+    let (upper, lower) = matrix.split_at_mut(half * stride);
+    for (upper, lower) in upper.chunks_exact(stride).zip(lower.chunks_exact_mut(stride)) {
+        lower[..half].iter_mut().zip(&upper[half..]).for_each(|(slot, &im)| *slot = -im);
+        lower[half..2 * half].copy_from_slice(&upper[..half]);
     }
 }

@@ -22,7 +22,10 @@ register!(U64x4(__m256i): Add::add = _mm256_add_epi64, Sub::sub = _mm256_sub_epi
     BitAnd::bitand = _mm256_and_si256, BitOr::bitor = _mm256_or_si256, BitXor::bitxor = _mm256_xor_si256);
 register!(Mask64x4(__m256d): BitAnd::bitand = _mm256_and_pd, BitOr::bitor = _mm256_or_pd);
 negation!(F32x8, F64x4);
-in_memory!(F32x8: f32, F64x4: f64);
+in_memory! {
+    F32x8: f32, call_with_avx2;
+    F64x4: f64, call_with_avx2;
+}
 
 impl Not for Mask32x8 {
     type Output = Self;

@@ -22,7 +22,10 @@ register!(F64x8(__m512d): Add::add = _mm512_add_pd, Sub::sub = _mm512_sub_pd,
 register!(U64x8(__m512i): Add::add = _mm512_add_epi64, Sub::sub = _mm512_sub_epi64,
     BitAnd::bitand = _mm512_and_si512, BitOr::bitor = _mm512_or_si512, BitXor::bitxor = _mm512_xor_si512);
 negation!(F32x16, F64x8);
-in_memory!(F32x16: f32, F64x8: f64);
+in_memory! {
+    F32x16: f32, call_with_avx512;
+    F64x8: f64, call_with_avx512;
+}
 
 impl Mask for __mmask16 {
     #[inline(always)]

@@ -86,13 +86,15 @@ pub trait Kernel<In: Stored, const N: usize, Out: Stored = In> {
     fn eval<L: Lanes>(operands: [In::Vector<L>; N]) -> Out::Vector<L>;
 }
 
+/// A loop over whole vectors, which needs its instruction set.
+type Body<In, const N: usize, Out> = unsafe fn([&[In]; N], &mut [Out]);
+
 /// Fills `output` from inputs of the same length. An instruction set that is absent becomes scalar code.
 pub fn run<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
     isa: Isa,
     inputs: [&[In]; N],
     output: &mut [Out],
 ) {
-    type Body<In, const N: usize, Out> = unsafe fn([&[In]; N], &mut [Out]);
     let (width, body): (usize, Body<In, N, Out>) = match isa {
         #[cfg(target_arch = "x86_64")]
         Isa::Avx512 if isa.is_available() => (width::<Avx512>(K::WANTED_LANES), with_avx512::body::<K, In, N, Out>),
@@ -103,6 +105,22 @@ pub fn run<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
         _ => (OneLane::WIDTH, whole_vectors::<OneLane, K, In, N, Out>),
     };
     // SAFETY: the match chose a body whose instructions this processor has.
+    unsafe { with_tail(width, body, inputs, output) }
+}
+
+/// Runs `body` on the whole vectors, and then on a padded copy of the rest. All kernels of these types share it.
+///
+/// # Safety
+///
+/// The processor must have the instructions of `body`.
+#[inline(never)]
+unsafe fn with_tail<In: Stored, const N: usize, Out: Stored>(
+    width: usize,
+    body: Body<In, N, Out>,
+    inputs: [&[In]; N],
+    output: &mut [Out],
+) {
+    // SAFETY: the caller vouches for the instructions.
     let body = |inputs: [&[In]; N], output: &mut [Out]| unsafe { body(inputs, output) };
 
     let (whole, tail) = output.split_at_mut(output.len() & !(width - 1));
@@ -161,12 +179,17 @@ fn whole_vectors<L: Processor, K: Kernel<In, N, Out>, In: Stored, const N: usize
     inputs: [&[In]; N],
     output: &mut [Out],
 ) {
-    assert!(inputs.iter().all(|input| input.len() >= output.len()));
+    for input in inputs {
+        assert!(input.len() >= output.len());
+    }
     for (index, target) in output.chunks_exact_mut(L::WIDTH).enumerate() {
         let lanes = index * L::WIDTH..(index + 1) * L::WIDTH;
-        // SAFETY: `lanes` lies within `output`, and no input is shorter than that.
-        let sources = inputs.map(|input| unsafe { input.get_unchecked(lanes.clone()) });
-        // A loop, because a closure given to `map` would not inherit the instruction set.
+        let mut sources = inputs;
+        for source in &mut sources {
+            // SAFETY: `lanes` lies within `output`, and no input is shorter than that.
+            *source = unsafe { source.get_unchecked(lanes.clone()) };
+        }
+        // Loops, because a closure given to `map` would not inherit the instruction set, and is compiled for each kernel.
         let mut operands = [In::load::<L>(sources[0]); N];
         for operand in 1..N {
             operands[operand] = In::load::<L>(sources[operand]);

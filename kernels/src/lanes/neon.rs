@@ -21,7 +21,10 @@ register!(F64x2(float64x2_t): Add::add = vaddq_f64, Sub::sub = vsubq_f64, Mul::m
 register!(U64x2(uint64x2_t): Add::add = vaddq_u64, Sub::sub = vsubq_u64,
     BitAnd::bitand = vandq_u64, BitOr::bitor = vorrq_u64, BitXor::bitxor = veorq_u64);
 negation!(F32x4, F64x2);
-in_memory!(F32x4: f32, F64x2: f64);
+in_memory! {
+    F32x4: f32;
+    F64x2: f64;
+}
 
 /// A comparison that the compiler cannot see into. LLVM 21 turns `c < a || c < b` into `c < fmaxnm(a, b)`, and a
 /// signalling NaN in one lane then hides the other from [`Mask::any`].

@@ -1,7 +1,9 @@
 //! One lane that computes nothing, and prints each operation as a line of CUDA C++.
 //!
-//! The functions that it calls are in `cuda/source/common.cuh`. Nothing fuses unless it is `mul_add`, since the source
+//! The functions that it calls are in `engine/gpu/source/common.cuh`. Nothing fuses unless it is `mul_add`, since the source
 //! is compiled with contraction off.
+//!
+//! Every operation is `#[inline(never)]`. A kernel has thousands of them, and inlined they would be a third of the build.
 
 use std::cell::RefCell;
 use std::fmt::{self, Display};
@@ -93,6 +95,7 @@ macro_rules! operators {
         impl $name for Printed<$type> {
             type Output = Self;
 
+            #[inline(never)]
             fn $method(self, other: Self) -> Self {
                 Self::$make(format_args!("{self} {} {other}", $symbol))
             }
@@ -104,17 +107,20 @@ operators!(bool, new: BitAnd::bitand "&", BitOr::bitor "|");
 impl Not for Printed<bool> {
     type Output = Self;
 
+    #[inline(never)]
     fn not(self) -> Self {
         Self::new(format_args!("!{self}"))
     }
 }
 
 impl Mask for Printed<bool> {
+    #[inline(never)]
     fn any(self) -> bool {
         LISTING.with_borrow_mut(|listing| listing.scopes.push(Vec::new()));
         true
     }
 
+    #[inline(never)]
     fn rejoin(self) {
         let branch = LISTING.with_borrow_mut(|listing| listing.scopes.pop()).expect("`any` opened it");
         emit(0, format!("if constexpr (!COMPLETE) is_rare |= {self};"));
@@ -132,15 +138,19 @@ macro_rules! printed_lane {
         impl Bits for Printed<$bits> {
             type Mask = Printed<bool>;
 
+            #[inline(never)]
             fn splat(value: u64) -> Self {
                 Self::spelt(|_| format!("{:#x}{}", value as $bits, $bits_suffix))
             }
+            #[inline(never)]
             fn shift_left(self, count: u32) -> Self {
                 Self::new(format_args!("{self} << {count}"))
             }
+            #[inline(never)]
             fn shift_right(self, count: u32) -> Self {
                 Self::new(format_args!("{self} >> {count}"))
             }
+            #[inline(never)]
             fn eq(self, other: Self) -> Printed<bool> {
                 Printed::new(format_args!("{self} == {other}"))
             }
@@ -149,6 +159,7 @@ macro_rules! printed_lane {
         impl Neg for Printed<$float> {
             type Output = Self;
 
+            #[inline(never)]
             fn neg(self) -> Self {
                 Self::computed(format_args!("-({self})"))
             }
@@ -156,6 +167,7 @@ macro_rules! printed_lane {
 
         impl Printed<$float> {
             /// The shortest digits that read back as the value.
+            #[inline(never)]
             fn literal(value: $float) -> String {
                 if value.is_finite() {
                     format!("{value:e}{}", $float_suffix)
@@ -171,41 +183,53 @@ macro_rules! printed_lane {
 
             const FRACTION_BITS: u32 = $float::MANTISSA_DIGITS - 1;
 
+            #[inline(never)]
             fn splat(value: f64) -> Self {
                 Self::spelt(|_| Self::literal(value as $float))
             }
+            #[inline(never)]
             fn mul_add(self, factor: Self, addend: Self) -> Self {
                 Self::computed(format_args!("mul_add({self}, {factor}, {addend})"))
             }
+            #[inline(never)]
             fn at_most(self, limit: Self) -> Self {
                 Self::select(limit.lt(self), limit, self)
             }
+            #[inline(never)]
             fn at_least(self, limit: Self) -> Self {
                 Self::select(self.lt(limit), limit, self)
             }
+            #[inline(never)]
             fn lt(self, other: Self) -> Printed<bool> {
                 Printed::new(format_args!("{self} < {other}"))
             }
+            #[inline(never)]
             fn le(self, other: Self) -> Printed<bool> {
                 Printed::new(format_args!("{self} <= {other}"))
             }
+            #[inline(never)]
             fn eq(self, other: Self) -> Printed<bool> {
                 Printed::new(format_args!("{self} == {other}"))
             }
+            #[inline(never)]
             fn select(mask: Printed<bool>, yes: Self, no: Self) -> Self {
                 Self::new(format_args!("{mask} ? {yes} : {no}"))
             }
+            #[inline(never)]
             fn merge(_: Printed<bool>, yes: Self, no: Self) -> Self {
                 let merged = Self::declared(1, no);
                 emit(0, format!("{merged} = {yes};"));
                 merged
             }
+            #[inline(never)]
             fn to_bits(self) -> Printed<$bits> {
                 Printed::new(format_args!("to_bits({self})"))
             }
+            #[inline(never)]
             fn from_bits(bits: Printed<$bits>) -> Self {
                 Self::new(format_args!("from_bits({bits})"))
             }
+            #[inline(never)]
             fn swap_alternate(self, other: Self) -> [Self; 2] {
                 [self, other]
             }
@@ -219,15 +243,19 @@ impl Lanes for Printer {
     type F32 = Printed<f32>;
     type F64 = Printed<f64>;
 
+    #[inline(never)]
     fn widen(value: Printed<f32>) -> Printed<f64> {
         Printed::computed(format_args!("double({value})"))
     }
+    #[inline(never)]
     fn narrow(value: Printed<f64>) -> Printed<f32> {
         Printed::computed(format_args!("float({value})"))
     }
+    #[inline(never)]
     fn look_up(table: &Table, index: Printed<u64>) -> Printed<f64> {
         Printed::looked_up(table.values.map(Printed::<f64>::literal), index)
     }
+    #[inline(never)]
     fn look_up_f32(table: &[f32; 8], index: Printed<u32>) -> Printed<f32> {
         Printed::looked_up(table.map(Printed::<f32>::literal), index)
     }
@@ -244,9 +272,11 @@ pub trait Parts {
 impl<T: CType> Parts for Printed<T> {
     type Part = T;
 
+    #[inline(never)]
     fn operand(index: usize) -> Self {
         Self::spelt(|_| format!("x[{index}].re"))
     }
+    #[inline(never)]
     fn initialiser(self) -> String {
         format!("{{{self}, 0}}")
     }
@@ -255,15 +285,17 @@ impl<T: CType> Parts for Printed<T> {
 impl<T: CType> Parts for [Printed<T>; 2] {
     type Part = T;
 
+    #[inline(never)]
     fn operand(index: usize) -> Self {
         ["re", "im"].map(|part| Printed::spelt(|_| format!("x[{index}].{part}")))
     }
+    #[inline(never)]
     fn initialiser(self) -> String {
         format!("{{{}, {}}}", self[0], self[1])
     }
 }
 
-/// The kernel as a function template of this name, which `cuda/source/evaluate.cuh` describes.
+/// The kernel as a function template of this name, which `engine/gpu/source/evaluate.cuh` describes.
 pub fn print<K, In, const N: usize, Out>(name: &str) -> String
 where
     K: Kernel<In, N, Out>,

@@ -12,6 +12,32 @@ pub trait Register: Float + Pod {
     const WIDTH: usize = size_of::<Self>() / size_of::<Self::Lane>();
     /// Whether it is one of the processor's registers, and not a bundle of scalars.
     const IS_NATIVE: bool = align_of::<Self>() == size_of::<Self>();
+
+    /// Runs an `#[inline(always)]` closure in a function of its own that has this register's instruction set. The callers
+    /// of a generic function then share one copy of its loops.
+    #[inline(always)]
+    fn out_of_line<R>(work: impl FnOnce() -> R) -> R {
+        call(work)
+    }
+}
+
+#[inline(never)]
+fn call<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(never)]
+#[target_feature(enable = "avx2,fma,f16c")]
+pub(super) fn call_with_avx2<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[inline(never)]
+#[target_feature(enable = "avx512f,avx512dq,avx512bw,avx512vl")]
+pub(super) fn call_with_avx512<R>(work: impl FnOnce() -> R) -> R {
+    work()
 }
 
 /// Work on registers. `run` and all the vector code that it calls must be `#[inline(always)]`.

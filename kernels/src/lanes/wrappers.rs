@@ -39,9 +39,9 @@ macro_rules! negation {
     )*};
 }
 
-/// Makes each a [`Register`](super::Register) of its lane.
+/// Makes each a [`Register`](super::Register) of its lane. `$call` is the function that has its instruction set.
 macro_rules! in_memory {
-    ($($name:ident: $lane:ty),*) => {$(
+    ($($name:ident: $lane:ty $(, $call:ident)?;)*) => {$(
         // SAFETY: it is a transparent wrapper of a register, for which all bits are valid.
         unsafe impl bytemuck::Zeroable for $name {}
         // SAFETY: as above.
@@ -49,6 +49,14 @@ macro_rules! in_memory {
 
         impl Register for $name {
             type Lane = $lane;
+
+            $(
+                #[inline(always)]
+                fn out_of_line<R>(work: impl FnOnce() -> R) -> R {
+                    // SAFETY: only `run_task` names this type, after it has checked for its instructions.
+                    unsafe { super::register::$call(work) }
+                }
+            )?
         }
     )*};
 }

@@ -13,7 +13,7 @@ pub use view::View;
 
 use crate::device::Device;
 use crate::error::Result;
-use crate::lock::lock;
+use crate::threads::lock;
 
 /// Readers take a snapshot and hold no lock. A writer holds one lock, and copies the memory first if a
 /// snapshot is still out. So no call waits for two locks, and none sees a half-written value. On a device, a call

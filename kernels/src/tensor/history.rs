@@ -13,8 +13,8 @@ use crate::dtype::DType;
 use crate::elementwise::Op;
 use crate::error::{Error, Result};
 use crate::layout::Layout;
-use crate::lock::lock;
 use crate::storage::Storage;
+use crate::threads::lock;
 
 /// The latest node of a storage, shared by all its views that are not detached.
 #[derive(Default)]

@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::cast::cast;
@@ -14,8 +13,8 @@ use crate::dtype::DType;
 use crate::error::{Error, Result};
 use crate::expm::{GroupSolver, MAX_TILED_ORDER, PANEL, Problem};
 use crate::layout::Dims;
-use crate::lock::lock;
 use crate::storage::{Buffer, View};
+use crate::threads::{self, lock};
 
 /// Small matrices are converted in groups of about this many elements.
 const GROUP: usize = 1024;
@@ -62,7 +61,7 @@ pub fn matrix_exp(
         sources.push(Source { memory: memory.on_host()?, path, dtype: *dtype });
     }
     let group = (GROUP / (order * order).max(1)).min(problem.count).max(1);
-    let threads = if context.parallel { threads(problem, group) } else { 1 };
+    let threads = if context.parallel { thread_count(problem, group) } else { 1 };
     let solver = GroupSolver::new(problem, context.isa, context.parallel && threads == 1);
     let batch = Batch { context, solver, sources, order, result, group };
     let mut workers = (0..threads).map(|_| batch.worker()).collect::<Result<SmallVec<[Worker; 1]>>>()?;
@@ -70,7 +69,7 @@ pub fn matrix_exp(
 }
 
 /// How many threads share the batch. With fewer matrices than threads, large products are shared instead.
-fn threads(problem: &Problem, group: usize) -> usize {
+fn thread_count(problem: &Problem, group: usize) -> usize {
     let work = problem.count.saturating_mul(problem.embedding.size().saturating_pow(3).saturating_add(OVERHEAD));
     let most = (work / GRAIN).min(problem.count.div_ceil(group));
     if most < 2 {
@@ -95,21 +94,22 @@ impl Batch<'_> {
         // Handed out one by one, since a hard matrix takes many times longer than an easy one.
         let groups = Mutex::new(Some(target.chunks_mut(bytes.max(1)).enumerate()));
         let next = || lock(&groups).as_mut()?.next();
+        let failures = Mutex::new(Vec::new());
         let work = |worker: &mut Worker| {
             while let Some((index, target)) = next() {
                 let start = index * bytes / self.result.size();
                 if let Err(error) = self.fill_group(worker, start..start + target.len() / self.result.size(), target) {
                     *lock(&groups) = None;
-                    return Some((index, error));
+                    lock(&failures).push((index, error));
                 }
             }
-            None
         };
-        let failure = match workers {
+        match workers {
             [worker] => work(worker),
-            _ => workers.par_iter_mut().filter_map(work).min_by_key(|(index, _)| *index),
-        };
-        failure.map_or(Ok(()), |(_, error)| Err(error))
+            _ => threads::for_each(workers.iter_mut(), work),
+        }
+        let first = lock(&failures).drain(..).min_by_key(|(index, _)| *index);
+        first.map_or(Ok(()), |(_, error)| Err(error))
     }
 
     fn fill_group(&self, worker: &mut Worker, elements: Range<usize>, target: &mut [u8]) -> Result<()> {

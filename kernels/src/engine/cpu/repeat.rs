@@ -1,9 +1,9 @@
 //! Writes the bytes of a repeated tensor, in runs that are as long as its shape allows.
 
-use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use crate::lanes::stream;
+use crate::threads;
 
 /// A short run is doubled up to this length, and then copied from the first-level cache.
 const CACHED: usize = 1 << 14;
@@ -48,8 +48,8 @@ fn expand(levels: &[Level], source: &[u8], target: &mut [u8], manner: Manner) {
     let (from, to) = (source.len() / size, length / size);
     if manner.parallel && length >= 2 * GRAIN {
         let parts = GRAIN.div_ceil(to);
-        let pieces = source.par_chunks(parts * from).zip(first.par_chunks_mut(parts * to));
-        pieces.for_each(|(source, target)| expand_parts(inner, source, from, target, to, manner));
+        let pieces = source.chunks(parts * from).zip(first.chunks_mut(parts * to));
+        threads::for_each(pieces, |(source, target)| expand_parts(inner, source, from, target, to, manner));
     } else {
         expand_parts(inner, source, from, first, to, manner);
     }
@@ -81,7 +81,8 @@ fn replicate(target: &mut [u8], mut length: usize, manner: Manner) {
         source => run.copy_from_slice(source),
     };
     if manner.parallel {
-        rest.par_chunks_mut(length).with_min_len(GRAIN.div_ceil(length)).for_each(copy);
+        let shares = rest.chunks_mut(GRAIN.next_multiple_of(length));
+        threads::for_each(shares, |share| share.chunks_mut(length).for_each(copy));
     } else {
         rest.chunks_mut(length).for_each(copy);
     }

@@ -10,7 +10,7 @@ use super::header::header;
 use crate::cuda::{Grid, Kernel, Runtime, THREADS};
 use crate::device::Device;
 use crate::error::Result;
-use crate::lock::lock;
+use crate::threads::lock;
 
 /// What a kernel is compiled for. Equal programs have equal source.
 pub trait Program: Copy + Eq + Hash {

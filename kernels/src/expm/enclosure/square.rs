@@ -1,9 +1,8 @@
 //! Square matrices of any element, and the products of those of magnitudes.
 
-use rayon::prelude::*;
-
 use super::magnitude::Magnitude;
 use crate::dtype::two_to;
+use crate::threads;
 
 /// Smaller matrices are not worth a thread.
 const LEAST_SHARED: usize = 24;
@@ -30,17 +29,20 @@ impl<T: Sync> Square<T> {
     }
 
     /// A matrix of the same size.
-    pub fn by_rows<U: Send, R: Iterator<Item = U>>(&self, row: impl Fn(usize) -> R + Send + Sync) -> Square<U> {
-        let entries = match self.parallel && self.size >= LEAST_SHARED {
-            true => (0..self.size).into_par_iter().flat_map_iter(row).collect(),
-            false => (0..self.size).flat_map(row).collect(),
-        };
+    pub fn by_rows<U: Send>(&self, row: &(dyn Fn(usize) -> Vec<U> + Sync)) -> Square<U> {
+        let mut entries = Vec::with_capacity(self.size * self.size);
+        if self.parallel && self.size >= LEAST_SHARED {
+            let mut rows: Vec<Vec<U>> = (0..self.size).map(|_| Vec::new()).collect();
+            threads::for_each(rows.iter_mut().enumerate(), |(i, slot)| *slot = row(i));
+            rows.iter_mut().for_each(|row| entries.append(row));
+        } else {
+            (0..self.size).for_each(|i| entries.append(&mut row(i)));
+        }
         Square { size: self.size, entries, parallel: self.parallel }
     }
 
     pub fn by_entries<U: Send>(&self, entry: impl Fn(usize, usize) -> U + Sync) -> Square<U> {
-        let entry = &entry;
-        self.by_rows(|i| (0..self.size).map(move |j| entry(i, j)))
+        self.by_rows(&|i| (0..self.size).map(|j| entry(i, j)).collect())
     }
 
     pub fn map<U: Send>(&self, entry: impl Fn(&T) -> U) -> Square<U> {
@@ -72,20 +74,21 @@ impl Square<Magnitude> {
     pub fn times(&self, other: &Self) -> Self {
         let (rows, columns, size) = (self.row_ceilings(), &other.column_ceilings(), self.size);
         let scaled = other.by_entries(|k, j| other.at(k, j).in_units(columns[j]));
-        self.by_rows(|i| {
+        self.by_rows(&|i| {
             let (mut sums, row) = (vec![0.0; size], rows[i]);
             for (k, factor) in self.row(i).iter().enumerate().filter(|(_, factor)| !factor.is_zero()) {
                 let factor = factor.in_units(row);
                 sums.iter_mut().zip(scaled.row(k)).for_each(|(sum, entry)| *sum += factor * entry);
             }
-            sums.into_iter().enumerate().map(move |(j, sum)| {
+            let bound = |(j, sum): (usize, f64)| {
                 if sum == 0.0 || sum > two_to(-300) {
                     return Magnitude::new(sum * (1.0 + two_to(-30)), row + columns[j]);
                 }
                 // Here the floor of the scaled entries counts.
                 let terms = self.row(i).iter().zip(other.column(j)).filter(|(a, b)| !a.is_zero() && !b.is_zero());
                 terms.fold(Magnitude::ZERO, |sum, (&a, &b)| sum + a * b)
-            })
+            };
+            sums.into_iter().enumerate().map(bound).collect()
         })
     }
 

@@ -16,7 +16,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::embedding::Embedding;
 use super::estimate::Arithmetic;
-use super::product::{Route, Shape};
+use super::product::{ANY_ROWS, Route, Shape};
 use crate::dtype::two_to;
 use crate::lanes::Register;
 use crate::math::times_power_of_two;
@@ -44,8 +44,8 @@ pub fn scratch_registers(shape: Shape) -> usize {
     shape.rows.saturating_mul(if shape.can_be_wide() { 11 } else { 6 }).saturating_add(2).saturating_mul(shape.columns)
 }
 
-pub struct Solver<'a, V> {
-    shape: Shape,
+pub struct Solver<'a, V, const ROWS: usize> {
+    shape: Shape<ROWS>,
     goal: Goal,
     embedding: &'a Embedding,
     b: &'a mut [V],
@@ -81,7 +81,7 @@ fn take<'a, V>(scratch: &mut &'a mut [V], length: usize) -> &'a mut [V] {
 }
 
 #[inline(always)]
-fn pair<'a, V>(scratch: &mut &'a mut [V], shape: Shape) -> Wide<&'a mut [V]> {
+fn pair<'a, V, const ROWS: usize>(scratch: &mut &'a mut [V], shape: Shape<ROWS>) -> Wide<&'a mut [V]> {
     Wide { hi: take(scratch, shape.length()), lo: take(scratch, if shape.can_be_wide() { shape.length() } else { 0 }) }
 }
 
@@ -100,7 +100,7 @@ fn scale<V: Register>(matrix: &mut [V], factor: f64) {
 
 /// The 1-norm, which leaves the column sums in `sums`. It is NaN if an entry is.
 #[inline(always)]
-fn norm<V: Register>(shape: Shape, matrix: &[V], sums: &mut [V]) -> f64 {
+fn norm<V: Register, const ROWS: usize>(shape: Shape<ROWS>, matrix: &[V], sums: &mut [V]) -> f64 {
     let sums = &mut sums[..shape.columns];
     sums.fill(V::splat(0.0));
     for row in matrix[..shape.length()].chunks_exact(shape.columns) {
@@ -112,9 +112,9 @@ fn norm<V: Register>(shape: Shape, matrix: &[V], sums: &mut [V]) -> f64 {
     f64::from_bits(cast_slice::<V, V::Lane>(sums).iter().fold(0, |most, &sum| most.max(sum.into().abs().to_bits())))
 }
 
-impl<'a, V: Register> Solver<'a, V> {
+impl<'a, V: Register, const ROWS: usize> Solver<'a, V, ROWS> {
     #[inline(always)]
-    pub fn new(shape: Shape, goal: Goal, embedding: &'a Embedding, mut scratch: &'a mut [V]) -> Self {
+    pub fn new(shape: Shape<ROWS>, goal: Goal, embedding: &'a Embedding, mut scratch: &'a mut [V]) -> Self {
         let scratch = &mut scratch;
         let (b, carried, column_sums) =
             (take(scratch, shape.length()), take(scratch, shape.columns), take(scratch, shape.columns));
@@ -165,7 +165,7 @@ impl<'a, V: Register> Solver<'a, V> {
             arithmetic.is_normwise = allowed(0) > two_to(-80);
             arithmetic.slices = 1 + usize::from(allowed(0) < two_to(-60)) + usize::from(allowed(0) < two_to(-80));
             let mut powers = self.powers(norm, arithmetic, allowed(0));
-            if !is_tiled && needs_sketch {
+            if const { ROWS == ANY_ROWS && !V::IS_F32 } && !is_tiled && needs_sketch {
                 self.measure_errors(&mut powers, arithmetic);
             }
             let plan = powers.plan(arithmetic, allowed);
@@ -176,7 +176,7 @@ impl<'a, V: Register> Solver<'a, V> {
             self.exponent = exponent;
             let squared = self.square(squarings + plan.halvings, plan.error, arithmetic);
             self.add_carried(arithmetic.is_wide);
-            if !is_checked {
+            if const { V::IS_F32 } || !is_checked {
                 break;
             }
             let result: &[V::Lane] = cast_slice(self.x.hi);

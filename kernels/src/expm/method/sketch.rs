@@ -18,11 +18,11 @@ const MARGIN: f64 = 2.0;
 /// [`WEIGHT_ROWS`] rows, one after the other.
 type Rows<V> = Wide<Vec<V>>;
 
-impl<V: Register> Solver<'_, V> {
-    #[inline(always)]
+impl<V: Register, const ROWS: usize> Solver<'_, V, ROWS> {
+    #[inline(never)]
     pub(super) fn measure_errors(&self, powers: &mut Powers, arithmetic: Arithmetic) {
         let (length, stride) = (WEIGHT_ROWS * self.shape.columns, self.shape.columns * V::WIDTH);
-        let mut weights = Wide { hi: vec![V::splat(0.0); length], lo: vec![V::splat(0.0); length] };
+        let mut weights = Wide { hi: vec![V::zeroed(); length], lo: vec![V::zeroed(); length] };
         for (place, weight) in bytemuck::cast_slice_mut::<V, V::Lane>(&mut weights.hi).iter_mut().enumerate() {
             // They differ from matrix to matrix, and in size, so that no pattern of errors cancels in all rows.
             let mixed = (place as u64 ^ powers.norms[0].to_bits()).wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -53,6 +53,14 @@ impl<V: Register> Solver<'_, V> {
     /// With the sums of [`Shape::wide`](crate::matrix_exp::product::Shape::wide). `norm` is the matrix's.
     #[inline(always)]
     fn rows_times(&self, rows: &Rows<V>, matrix: &[V], norm: f64) -> Rows<V> {
+        V::out_of_line(
+            #[inline(always)]
+            || self.rows_times_inline(rows, matrix, norm),
+        )
+    }
+
+    #[inline(always)]
+    fn rows_times_inline(&self, rows: &Rows<V>, matrix: &[V], norm: f64) -> Rows<V> {
         let (columns, zero) = (self.shape.columns, V::splat(0.0));
         let (high, low): (&[V::Lane], &[V::Lane]) = (cast_slice(&rows.hi), cast_slice(&rows.lo));
         let start = V::splat(3.0 * norm * high.iter().fold(0.0, |most, &entry| entry.into().abs().max(most)));

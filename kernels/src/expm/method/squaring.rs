@@ -29,7 +29,7 @@ impl Squared {
     const UNKNOWN: Self = Self { error: f64::INFINITY, drift: f64::INFINITY, norm: f64::NAN };
 }
 
-impl<V: Register> Solver<'_, V> {
+impl<V: Register, const ROWS: usize> Solver<'_, V, ROWS> {
     /// Squares X + D so many times, starting from D = I and an X that is off by `error`.
     #[inline(always)]
     pub(super) fn square(&mut self, times: u32, mut error: f64, arithmetic: Arithmetic) -> Squared {
@@ -130,7 +130,7 @@ impl<V: Register> Solver<'_, V> {
                 shape.accumulate_guarded(self.x.hi, plain);
             }
         }
-        if !is_wide {
+        if const { V::IS_F32 } || !is_wide {
             return 0.0;
         }
 
@@ -182,7 +182,7 @@ impl<V: Register> Solver<'_, V> {
 #[inline(always)]
 fn add_one<V: Register>(x: Wide<&mut [V]>, place: usize, is_wide: bool) {
     let (hi, lo): (&mut [V::Lane], &mut [V::Lane]) = (cast_slice_mut(x.hi), cast_slice_mut(x.lo));
-    if is_wide && hi[place].into().is_finite() {
+    if const { !V::IS_F32 } && is_wide && hi[place].into().is_finite() {
         Wide { hi: hi[place], lo: lo[place] } = Wide { hi: hi[place], lo: lo[place] } + Wide::splat(1.0, 0.0);
     } else {
         hi[place] = hi[place] + Float::splat(1.0);

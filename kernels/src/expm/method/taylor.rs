@@ -6,7 +6,7 @@ use crate::expm::estimate::{Arithmetic, INVERSE_FACTORIALS, Plan, Powers};
 use crate::lanes::Register;
 use crate::math::wide::Wide;
 
-impl<V: Register> Solver<'_, V> {
+impl<V: Register, const ROWS: usize> Solver<'_, V, ROWS> {
     /// Forms B² = B·B, B³ = B²·B and B⁴ = B²·B²: plainly from the first whose term's error fits the allowance.
     #[inline(always)]
     pub(super) fn powers(&mut self, first_norm: f64, arithmetic: Arithmetic, allowance: f64) -> Powers {
@@ -32,10 +32,10 @@ impl<V: Register> Solver<'_, V> {
         // One more squaring, should the errors add up to too much, costs a small matrix more than a wide power does.
         let share = if shape.rows <= 16 { 0.25 } else { 0.7 };
         let fits = arithmetic.product * reach * INVERSE_FACTORIALS[INDEX + 1] < share * allowance;
-        let own = if arithmetic.is_wide && powers.wide == INDEX && !fits {
+        let own = if const { !V::IS_F32 } && arithmetic.is_wide && powers.wide == INDEX && !fits {
             powers.wide += 1;
             let reach = arithmetic.is_normwise.then_some(reach);
-            match INDEX {
+            match const { INDEX } {
                 1 => shape.wide::<V, false, false>(factors, reach, arithmetic, out.borrowed()),
                 2 => shape.wide::<V, true, false>(factors, reach, arithmetic, out.borrowed()),
                 _ => shape.wide::<V, true, true>(factors, reach, arithmetic, out.borrowed()),
@@ -78,7 +78,7 @@ impl<V: Register> Solver<'_, V> {
         }
 
         let (x, first) = (self.x.borrowed(), V::splat(coefficient(1)));
-        if !is_wide {
+        if const { V::IS_F32 } || !is_wide {
             for (sum, &b) in x.hi.iter_mut().zip(powers[0]) {
                 *sum = b.mul_add(first, *sum);
             }
