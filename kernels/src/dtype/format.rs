@@ -30,6 +30,10 @@ pub(crate) enum Specials {
     FiniteUnsignedZero,
 }
 
+impl Specials {
+    pub const ALL: [Self; 3] = [Self::Ieee, Self::Finite, Self::FiniteUnsignedZero];
+}
+
 /// The precision and range of a float dtype.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FloatFormat {

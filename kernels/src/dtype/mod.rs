@@ -11,8 +11,8 @@ use std::ops::RangeInclusive;
 pub(crate) use digits::digits;
 pub(crate) use element::with_element;
 pub use element::{C32, C64, C128, Element, FloatElement, Scalar};
-pub(crate) use format::two_to;
 pub use format::{FloatFormat, Overflow};
+pub(crate) use format::{Specials, two_to};
 pub use fp8::{F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz};
 
 /// The kinds of dtype, in the order that they promote.

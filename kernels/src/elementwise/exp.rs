@@ -12,9 +12,9 @@ use super::op::{ErrorBound, Op, Role, Takes};
 use super::routine::{complex_kernels, plain, routines};
 use crate::context::Mode;
 use crate::dtype::{C32, C64, C128, DType};
-use crate::lanes::{Float, Kernel, Lanes, patch};
-use crate::math::rounding::{self, Narrow};
-use crate::math::wide::Wide;
+use crate::lanes::{Float, Kernel, Lanes, Mask32, patch};
+use crate::math::double_word::DoubleWord;
+use crate::math::rounding::{self, UpToF32};
 use crate::math::{complex, decompose, exp, trig};
 
 /// e^x.
@@ -56,6 +56,27 @@ struct Accurate;
 struct Fast;
 struct Backward;
 
+/// The arguments at which e^x leaves a format's range, rounded to the safe side.
+struct Limits {
+    /// Up to this magnitude, the result is a normal number.
+    normal: f64,
+    /// From here down, it rounds to zero.
+    underflow: f64,
+    /// From here up, it is infinite.
+    overflow: f64,
+}
+
+const F32_LIMITS: Limits = Limits { normal: 87.0, underflow: -104.0, overflow: 89.0 };
+const F64_LIMITS: Limits = Limits { normal: 708.0, underflow: -746.0, overflow: 710.0 };
+
+impl Limits {
+    /// The lanes where e^x may be finite and not zero.
+    #[inline(always)]
+    fn has_digits<F: Float>(&self, x: F) -> F::Mask {
+        F::splat(self.underflow).lt(x) & x.lt(F::splat(self.overflow))
+    }
+}
+
 impl Kernel<f16, 1> for Accurate {
     const WANTED_LANES: usize = 32;
 
@@ -80,30 +101,36 @@ impl Kernel<f32, 1> for Accurate {
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F32; 1]) -> L::F32 {
         let (result, in_doubt) = exp::rounded_enclosure::<L>(x);
-        let is_rare = in_doubt | L::F32::splat(87.0).lt(x.abs());
-        patch!(result, is_rare, patch!(saturated(x), is_rare & is_between(x, -104.0, 89.0), careful_f32::<L>(x)))
+        let is_rare = in_doubt | L::F32::splat(F32_LIMITS.normal).lt(x.abs());
+        patch!(result, is_rare, rare_f32::<L>(x, is_rare))
     }
+}
+
+/// f32 e^x near a tie or an end of the range. Masked inputs, far past the ends, skip the work in f64.
+#[inline(always)]
+fn rare_f32<L: Lanes>(x: L::F32, is_rare: Mask32<L>) -> L::F32 {
+    patch!(saturated(x), is_rare & F32_LIMITS.has_digits(x), careful_f32::<L>(x))
 }
 
 /// f32 e^x for any x.
 #[inline(always)]
 fn careful_f32<L: Lanes>(x: L::F32) -> L::F32 {
-    let x = L::widen(x.clamp(-200.0, 200.0));
-    let (below, above) = exp::coarse(x);
-    let (result, in_doubt) = rounding::narrow_interval::<L>(below, above);
+    let x = L::f32_to_f64(x.clamp(-exp::F32_PRODUCT_CLAMP, exp::F32_PRODUCT_CLAMP));
+    let (below, above) = exp::enclosure_to_39_bits(x);
+    let (result, in_doubt) = rounding::interval_to_f32::<L>(below, above);
     patch!(result, in_doubt & !result.is_nan(), {
-        let exp::Scaled { value, steps, .. } = exp::wide::<L>(x);
-        L::narrow(rounding::to_odd(Wide { hi: steps.scale(value.hi), lo: steps.scale(value.lo) }))
+        let exp::Scaled { value, steps, .. } = exp::to_61_bits::<L>(x);
+        L::f64_to_f32(rounding::to_odd(DoubleWord { hi: steps.scale(value.hi), lo: steps.scale(value.lo) }))
     })
 }
 
 impl Kernel<f64, 1> for Accurate {
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F64; 1]) -> L::F64 {
-        let exp::Scaled { value, steps, .. } = exp::wide::<L>(x);
-        let is_extreme = L::F64::splat(708.0).lt(x.abs());
+        let exp::Scaled { value, steps, .. } = exp::to_61_bits::<L>(x);
+        let is_extreme = L::F64::splat(F64_LIMITS.normal).lt(x.abs());
         patch!(steps.scale(value.rounded()), is_extreme, {
-            patch!(saturated(x), is_extreme & is_between(x, -746.0, 710.0), rounding::scale(value, steps.k()))
+            patch!(saturated(x), is_extreme & F64_LIMITS.has_digits(x), rounding::scale(value, steps.k()))
         })
     }
 }
@@ -114,28 +141,23 @@ fn saturated<F: Float>(x: F) -> F {
     F::select(x.lt(F::splat(0.0)), F::splat(0.0), F::splat(f64::INFINITY))
 }
 
-#[inline(always)]
-fn is_between<F: Float>(x: F, low: f64, high: f64) -> F::Mask {
-    F::splat(low).lt(x) & x.lt(F::splat(high))
-}
-
 impl Kernel<f32, 1> for Fast {
     const WANTED_LANES: usize = 32;
 
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F32; 1]) -> L::F32 {
-        exp::native_f32::<L>(x)
+        exp::to_1_ulp_f32::<L>(x)
     }
 }
 
 impl Kernel<f64, 1> for Fast {
     #[inline(always)]
     fn eval<L: Lanes>([x]: [L::F64; 1]) -> L::F64 {
-        exp::native_f64::<L>(x)
+        exp::to_1_ulp_f64::<L>(x)
     }
 }
 
-complex_kernels!(Accurate: complex::coarse_exp, complex::wide_exp::<L>);
+complex_kernels!(Accurate: complex::exp_for_f32, complex::exp_for_f64::<L>);
 
 /// `factor`, or what e^x is for an infinite x: the one case where it turns 0 or ∞ times it into NaN.
 #[inline(always)]
@@ -143,11 +165,11 @@ fn unless_infinite<F: Float>(x: F, factor: F) -> F {
     F::select(x.is_finite(), factor, x.at_least(F::splat(0.0)))
 }
 
-impl<T: Narrow> Kernel<T, 2> for Backward {
+impl<T: UpToF32> Kernel<T, 2> for Backward {
     #[inline(always)]
     fn eval<L: Lanes>([g, x]: [T::Vector<L>; 2]) -> T::Vector<L> {
         let x = T::to_f64::<L>(x);
-        let (factor, _) = exp::coarse(x.clamp(-200.0, 200.0));
+        let (factor, _) = exp::enclosure_to_39_bits(x.clamp(-exp::F32_PRODUCT_CLAMP, exp::F32_PRODUCT_CLAMP));
         T::from_f64::<L>(T::to_f64::<L>(g) * unless_infinite(x, factor))
     }
 }
@@ -155,7 +177,7 @@ impl<T: Narrow> Kernel<T, 2> for Backward {
 impl Kernel<f64, 2> for Backward {
     #[inline(always)]
     fn eval<L: Lanes>([g, x]: [L::F64; 2]) -> L::F64 {
-        let (factor, (mantissa, exponent)) = (exp::wide_of_any::<L>(x), decompose(g));
+        let (factor, (mantissa, exponent)) = (exp::clamped_to_61_bits::<L>(x), decompose(g));
         let estimate = mantissa * unless_infinite(x, factor.value.hi);
         rounding::scale_unless_special(factor.value.times(mantissa), factor.steps.k() + exponent, estimate)
     }
@@ -164,7 +186,8 @@ impl Kernel<f64, 2> for Backward {
 impl Kernel<C128, 2> for Backward {
     #[inline(always)]
     fn eval<L: Lanes>([g, [x, y]]: [[L::F64; 2]; 2]) -> [L::F64; 2] {
-        let (magnitude, [cos, sin], (g, exponent)) = (exp::wide_of_any::<L>(x), trig::wide(y), complex::normalised(g));
+        let (magnitude, [cos, sin], (g, exponent)) =
+            (exp::clamped_to_61_bits::<L>(x), trig::to_56_bits(y), complex::normalised(g));
         let factor = [(magnitude.value * cos).rounded(), (magnitude.value * sin).rounded()];
         complex::scaled(complex::times_conjugate(g, factor), magnitude.steps.k() + exponent)
     }

@@ -11,8 +11,8 @@ use super::op::{ErrorBound, Op, Role, Takes};
 use super::routine::{complex_kernels, plain, routines, split_routine};
 use crate::dtype::{C32, C64, C128, Category};
 use crate::lanes::{Float, Kernel, Lanes};
-use crate::math::rounding::{self, Narrow};
-use crate::math::wide::Wide;
+use crate::math::double_word::DoubleWord;
+use crate::math::rounding::{self, UpToF32};
 use crate::math::{complex, decompose};
 
 /// 1/x.
@@ -77,16 +77,16 @@ macro_rules! divide {
     )*};
 }
 divide!(f16: F32, bf16: F32, f32: F32, f64: F64);
-complex_kernels!(Divide: complex::coarse_reciprocal, complex::wide_reciprocal);
+complex_kernels!(Divide: complex::reciprocal_for_f32, complex::reciprocal_for_f64);
 
 impl Kernel<C128, 1, f64> for OfSplit {
     #[inline(always)]
     fn eval<L: Lanes>([[hi, lo]]: [[L::F64; 2]; 1]) -> L::F64 {
-        Wide::splat(1.0, 0.0).over(Wide { hi, lo }).rounded()
+        DoubleWord::splat(1.0, 0.0).over(DoubleWord { hi, lo }).rounded()
     }
 }
 
-impl<T: Narrow> Kernel<T, 2> for Backward {
+impl<T: UpToF32> Kernel<T, 2> for Backward {
     #[inline(always)]
     fn eval<L: Lanes>([g, x]: [T::Vector<L>; 2]) -> T::Vector<L> {
         let x = T::to_f64::<L>(x);
@@ -98,7 +98,7 @@ impl Kernel<f64, 2> for Backward {
     #[inline(always)]
     fn eval<L: Lanes>([g, x]: [L::F64; 2]) -> L::F64 {
         let ((g, g_exponent), (x, x_exponent)) = (decompose(-g), decompose(x));
-        let quotient = Wide::from(g).over(Wide::product(x, x));
+        let quotient = DoubleWord::from(g).over(DoubleWord::product(x, x));
         rounding::scale_unless_special(quotient, g_exponent - x_exponent - x_exponent, quotient.hi)
     }
 }
@@ -107,7 +107,7 @@ impl Kernel<C128, 2> for Backward {
     #[inline(always)]
     fn eval<L: Lanes>([g, x]: [[L::F64; 2]; 2]) -> [L::F64; 2] {
         let ((g, g_exponent), (x, x_exponent)) = (complex::normalised([-g[0], -g[1]]), complex::normalised(x));
-        let [a, b] = complex::wide_reciprocal(x);
+        let [a, b] = complex::reciprocal_for_f64(x);
         // In this form a part that is zero stays zero, which matters once it is scaled up.
         let quotient = complex::times_conjugate(g, [(a - b) * (a + b), (a + a) * b]);
         complex::scaled(quotient, g_exponent - x_exponent - x_exponent)

@@ -54,23 +54,23 @@ pub(crate) use routines;
 
 /// A unary kernel for the three complex types, from two functions in f64 lanes.
 macro_rules! complex_kernels {
-    ($kernel:ty: $coarse:expr, $wide:expr) => {
-        complex_kernels!(@narrow $kernel, C32, half::f16, $coarse);
-        complex_kernels!(@narrow $kernel, C64, f32, $coarse);
+    ($kernel:ty: $for_f32:expr, $for_f64:expr) => {
+        complex_kernels!(@up_to_f32 $kernel, C32, half::f16, $for_f32);
+        complex_kernels!(@up_to_f32 $kernel, C64, f32, $for_f32);
 
         impl Kernel<C128, 1> for $kernel {
             #[inline(always)]
             fn eval<L: Lanes>([z]: [[L::F64; 2]; 1]) -> [L::F64; 2] {
-                $wide(z)
+                $for_f64(z)
             }
         }
     };
-    (@narrow $kernel:ty, $element:ty, $part:ty, $coarse:expr) => {
+    (@up_to_f32 $kernel:ty, $element:ty, $part:ty, $for_f32:expr) => {
         impl Kernel<$element, 1> for $kernel {
             #[inline(always)]
             fn eval<L: Lanes>([[re, im]]: [[L::F32; 2]; 1]) -> [L::F32; 2] {
                 use $crate::math::rounding::Real;
-                let [re, im] = $coarse([L::widen(re), L::widen(im)]);
+                let [re, im] = $for_f32([L::f32_to_f64(re), L::f32_to_f64(im)]);
                 [<$part as Real>::from_f64::<L>(re), <$part as Real>::from_f64::<L>(im)]
             }
         }

@@ -1,7 +1,7 @@
 //! x·log(1 + y), with +0 wherever x is zero and y is not NaN, and its gradients.
 //!
 //! Up to f32, an estimate is final unless it lies near a tie. For a tiny y that is common, since x·y may be one, and
-//! then only the −y²/2 in the low part of a wide logarithm decides.
+//! then only the −y²/2 in the low part of a double-word logarithm decides.
 
 use half::{bf16, f16};
 
@@ -14,11 +14,11 @@ use super::routine::{plain, routines, split_routine};
 use super::times_log::{gradients_of_backward_x, gradients_of_backward_y};
 use crate::dtype::{C128, DType, two_to};
 use crate::lanes::{Float, Kernel, Lanes, patch};
-use crate::math::rounding::{self, Narrow};
+use crate::math::double_word::DoubleWord;
+use crate::math::rounding::{self, UpToF32};
 use crate::math::times_log::{
     ESTIMATE_MARGIN, is_product, product, scaled_product, split_product, unless_pinned, zero_unless,
 };
-use crate::math::wide::Wide;
 use crate::math::{decompose, log};
 
 /// x·log(1 + y), with +0 wherever x is zero and y is not NaN.
@@ -66,14 +66,14 @@ struct BackwardY;
 
 #[inline(always)]
 fn estimate<F: Float>(x: F, y: F) -> F {
-    zero_unless(is_product(x, y), x * log::short_of_one_plus(y))
+    zero_unless(is_product(x, y), x * log::one_plus_to_22_bits(y))
 }
 
 /// A 16-bit result near a tie. The sweep of all pairs shows that this decides every rounding.
 #[inline(always)]
 fn careful_16_bits<L: Lanes>(x: L::F32, y: L::F32) -> L::F32 {
-    let product = log::wide_of_one_plus::<L>(L::widen(y)).times(L::widen(x));
-    rounding::narrow_for_16_bits::<L>(rounding::to_odd(product))
+    let product = log::one_plus_to_60_bits::<L>(L::f32_to_f64(y)).times(L::f32_to_f64(x));
+    rounding::to_odd_for_16_bits::<L>(rounding::to_odd(product))
 }
 
 impl Kernel<f16, 2> for Accurate {
@@ -97,28 +97,30 @@ impl Kernel<bf16, 2> for Accurate {
 }
 
 #[inline(always)]
-fn coarse<F: Float>(x: F, y: F) -> F {
-    zero_unless(is_product(x, y), x * log::coarse_of_one_plus(y))
+fn product_to_44_bits<F: Float>(x: F, y: F) -> F {
+    zero_unless(is_product(x, y), x * log::one_plus_to_44_bits(y))
 }
 
 impl Kernel<f32, 2> for Accurate {
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
-        let (x, y) = (L::widen(x), L::widen(y));
-        let product = coarse(x, y);
-        let inner = product * Float::splat(1.0 - log::COARSE_ERROR);
-        let outer = product * Float::splat(1.0 + log::COARSE_ERROR);
-        let (result, in_doubt) = rounding::narrow_interval::<L>(inner, outer);
+        let (x, y) = (L::f32_to_f64(x), L::f32_to_f64(y));
+        let product = product_to_44_bits(x, y);
+        let inner = product * Float::splat(1.0 - log::ERROR_AT_44_BITS);
+        let outer = product * Float::splat(1.0 + log::ERROR_AT_44_BITS);
+        let (result, in_doubt) = rounding::interval_to_f32::<L>(inner, outer);
         patch!(result, in_doubt & !result.is_nan(), {
-            L::narrow(rounding::to_odd(log::precise_of_one_plus::<L>(y).times(x)))
+            L::f64_to_f32(rounding::to_odd(log::one_plus_to_88_bits::<L>(y).times(x)))
         })
     }
 }
 
-/// The lanes where log(1 + y) is y, to 2^-12 ULP of f64.
+/// Below this magnitude, log(1 + y) is y to 2^-12 ULP of f64.
+const TINY: f64 = two_to(-64);
+
 #[inline(always)]
 fn is_tiny<F: Float>(y: F) -> F::Mask {
-    y.abs().lt(F::splat(two_to(-64)))
+    y.abs().lt(F::splat(TINY))
 }
 
 impl Kernel<f64, 2> for Accurate {
@@ -129,9 +131,9 @@ impl Kernel<f64, 2> for Accurate {
         let result = product(
             x,
             y,
-            log::wide_of_one_plus::<L>(not_tiny),
+            log::one_plus_to_60_bits::<L>(not_tiny),
             #[inline(always)]
-            || scaled_product(x, log::precise_of_one_plus::<L>(not_tiny)),
+            || scaled_product(x, log::one_plus_to_88_bits::<L>(not_tiny)),
         );
         Float::select(is_tiny(y) & is_product(x, y), x * y, result)
     }
@@ -140,18 +142,18 @@ impl Kernel<f64, 2> for Accurate {
 impl Kernel<C128, 2, f64> for OfSplit {
     #[inline(always)]
     fn eval<L: Lanes>([[x, x_lo], [y, y_lo]]: [[L::F64; 2]; 2]) -> L::F64 {
-        let log = log::precise_of_one_plus::<L>(y) + Wide::from(y_lo / (y + Float::splat(1.0)));
-        let result = split_product([x, x_lo], y, log, log::coarse_of_one_plus(y));
+        let log = log::one_plus_to_88_bits::<L>(y) + DoubleWord::from(y_lo / (y + Float::splat(1.0)));
+        let result = split_product([x, x_lo], y, log, log::one_plus_to_44_bits(y));
         Float::select(is_tiny(y) & is_product(x, y), x.mul_add(y, x_lo * y).with_sign_of(x * y), result)
     }
 }
 
-impl<T: Narrow> Kernel<T, 3> for BackwardX {
+impl<T: UpToF32> Kernel<T, 3> for BackwardX {
     #[inline(always)]
     fn eval<L: Lanes>([g, x, y]: [T::Vector<L>; 3]) -> T::Vector<L> {
         let (g, x, y) = (T::to_f64::<L>(g), T::to_f64::<L>(x), T::to_f64::<L>(y));
         // log(1 + y) lies below y, which is all that decides where y is tiny and g·y is a tie.
-        let lowered = coarse(g, y) * (L::F64::splat(1.0) - L::F64::splat(two_to(-50)).with_sign_of(y));
+        let lowered = product_to_44_bits(g, y) * (L::F64::splat(1.0) - L::F64::splat(two_to(-50)).with_sign_of(y));
         T::from_f64::<L>(unless_pinned([lowered, x, y + Float::splat(1.0)]))
     }
 }
@@ -163,12 +165,12 @@ impl Kernel<f64, 3> for BackwardX {
     }
 }
 
-impl<T: Narrow> Kernel<T, 3> for BackwardY {
+impl<T: UpToF32> Kernel<T, 3> for BackwardY {
     #[inline(always)]
     fn eval<L: Lanes>([g, x, y]: [T::Vector<L>; 3]) -> T::Vector<L> {
         let y = T::to_f64::<L>(y);
         // g·x may be the very threshold of overflow, so even a tiny y must leave a trace.
-        let divisor = Float::select(y.is_finite(), rounding::to_odd(Wide::sum(Float::splat(1.0), y)), y);
+        let divisor = Float::select(y.is_finite(), rounding::to_odd(DoubleWord::sum(Float::splat(1.0), y)), y);
         T::from_f64::<L>(T::to_f64::<L>(g) * T::to_f64::<L>(x) / divisor)
     }
 }
@@ -176,9 +178,9 @@ impl<T: Narrow> Kernel<T, 3> for BackwardY {
 impl Kernel<f64, 3> for BackwardY {
     #[inline(always)]
     fn eval<L: Lanes>([g, x, y]: [L::F64; 3]) -> L::F64 {
-        let sum = Wide::sum(Float::splat(1.0), y);
+        let sum = DoubleWord::sum(Float::splat(1.0), y);
         let [(g, g_exponent), (x, x_exponent), (hi, exponent)] = [decompose(g), decompose(x), decompose(sum.hi)];
-        let quotient = Wide::product(g, x).over(Wide { hi, lo: sum.lo / sum.hi * hi });
+        let quotient = DoubleWord::product(g, x).over(DoubleWord { hi, lo: sum.lo / sum.hi * hi });
         rounding::scale_unless_special(quotient, g_exponent + x_exponent - exponent, quotient.hi)
     }
 }

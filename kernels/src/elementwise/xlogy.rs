@@ -15,11 +15,11 @@ use super::times_log::{gradients_of_backward_x, gradients_of_backward_y};
 use crate::context::Mode;
 use crate::dtype::{C128, DType, two_to};
 use crate::lanes::{Float, Kernel, Lanes, patch};
-use crate::math::rounding::{self, Narrow};
+use crate::math::double_word::DoubleWord;
+use crate::math::rounding::{self, UpToF32};
 use crate::math::times_log::{
     ESTIMATE_MARGIN, is_product, product, scaled_product, split_product, unless_pinned, zero_unless,
 };
-use crate::math::wide::Wide;
 use crate::math::{decompose, log};
 
 /// x·log y, with +0 wherever x is zero and y is not NaN.
@@ -75,7 +75,7 @@ struct BackwardY;
 /// A 16-bit result near a tie, from f64 lanes. The sweep of all pairs shows that 2^-44 decides every rounding.
 #[inline(always)]
 fn careful_16_bits<L: Lanes>(x: L::F32, y: L::F32) -> L::F32 {
-    rounding::narrow_for_16_bits::<L>(L::widen(x) * log::coarse(L::widen(y)))
+    rounding::to_odd_for_16_bits::<L>(L::f32_to_f64(x) * log::to_44_bits(L::f32_to_f64(y)))
 }
 
 impl Kernel<f16, 2> for Accurate {
@@ -83,7 +83,7 @@ impl Kernel<f16, 2> for Accurate {
 
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
-        let estimate = zero_unless(is_product(x, y), x * log::short(y));
+        let estimate = zero_unless(is_product(x, y), x * log::to_22_bits(y));
         patch!(estimate, rounding::near_f16_tie(estimate.abs(), ESTIMATE_MARGIN), careful_16_bits::<L>(x, y))
     }
 }
@@ -93,10 +93,13 @@ impl Kernel<bf16, 2> for Accurate {
 
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
-        let estimate = zero_unless(is_product(x, y), x * log::short(y));
+        let estimate = zero_unless(is_product(x, y), x * log::to_22_bits(y));
         patch!(estimate, rounding::near_bf16_tie(estimate, ESTIMATE_MARGIN), careful_16_bits::<L>(x, y))
     }
 }
+
+/// From here up, what underflow takes from the low f32 product is under 2^-50 of the result.
+const LEAST_ORDINARY_X: f64 = two_to(-76);
 
 impl Kernel<f32, 2> for Accurate {
     const WANTED_LANES: usize = 32;
@@ -104,17 +107,16 @@ impl Kernel<f32, 2> for Accurate {
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
         let ([below, above], is_product) = (log::enclosure::<L>(y), is_product(x, y));
-        // From here up, what underflow takes from the low product is under 2^-50 of the result.
-        let is_large = L::F32::splat(two_to(-76)).le(x.abs());
+        let is_large = L::F32::splat(LEAST_ORDINARY_X).le(x.abs());
         let factor = zero_unless(is_large, x);
         let (product, other) = (below.times_rounded(factor), above.times_rounded(factor));
         let is_rare = (!is_large | product.ne(other)) & is_product;
         patch!(zero_unless(is_product, product), is_rare, {
             let has_digits = is_rare & x.is_finite() & below.hi.is_finite();
             patch!(zero_unless(!has_digits, x) * below.hi, has_digits, {
-                let (wide_x, hi) = (L::widen(x), L::widen(below.hi));
-                let ends = [wide_x * (hi + L::widen(below.lo)), wide_x * (hi + L::widen(above.lo))];
-                let (result, in_doubt) = rounding::narrow_interval::<L>(ends[0], ends[1]);
+                let (x_f64, hi) = (L::f32_to_f64(x), L::f32_to_f64(below.hi));
+                let ends = [x_f64 * (hi + L::f32_to_f64(below.lo)), x_f64 * (hi + L::f32_to_f64(above.lo))];
+                let (result, in_doubt) = rounding::interval_to_f32::<L>(ends[0], ends[1]);
                 patch!(result, has_digits & in_doubt, careful_f32::<L>(x, y))
             })
         })
@@ -124,12 +126,12 @@ impl Kernel<f32, 2> for Accurate {
 /// f32 xlogy for a finite x and a finite logarithm.
 #[inline(always)]
 fn careful_f32<L: Lanes>(x: L::F32, y: L::F32) -> L::F32 {
-    let (x, y) = (L::widen(x), L::widen(y));
-    let product = x * log::coarse(y);
-    let inner = product * Float::splat(1.0 - log::COARSE_ERROR);
-    let outer = product * Float::splat(1.0 + log::COARSE_ERROR);
-    let (result, in_doubt) = rounding::narrow_interval::<L>(inner, outer);
-    patch!(result, in_doubt, L::narrow(rounding::to_odd(log::precise::<L>(y).times(x))))
+    let (x, y) = (L::f32_to_f64(x), L::f32_to_f64(y));
+    let product = x * log::to_44_bits(y);
+    let inner = product * Float::splat(1.0 - log::ERROR_AT_44_BITS);
+    let outer = product * Float::splat(1.0 + log::ERROR_AT_44_BITS);
+    let (result, in_doubt) = rounding::interval_to_f32::<L>(inner, outer);
+    patch!(result, in_doubt, L::f64_to_f32(rounding::to_odd(log::to_88_bits::<L>(y).times(x))))
 }
 
 impl Kernel<f64, 2> for Accurate {
@@ -140,9 +142,9 @@ impl Kernel<f64, 2> for Accurate {
         product(
             x,
             y,
-            log::wide::<L>(y),
+            log::to_60_bits::<L>(y),
             #[inline(always)]
-            || scaled_product(x, log::precise::<L>(y)),
+            || scaled_product(x, log::to_88_bits::<L>(y)),
         )
     }
 }
@@ -152,13 +154,13 @@ impl Kernel<f32, 2> for Fast {
 
     #[inline(always)]
     fn eval<L: Lanes>([x, y]: [L::F32; 2]) -> L::F32 {
-        let (wide_x, wide_y) = (L::widen(x), L::widen(y));
+        let (x_f64, y_f64) = (L::f32_to_f64(x), L::f32_to_f64(y));
         product(
             x,
             y,
-            log::native(y),
+            log::to_working_precision(y),
             #[inline(always)]
-            || L::narrow(wide_x * log::coarse(wide_y)),
+            || L::f64_to_f32(x_f64 * log::to_44_bits(y_f64)),
         )
     }
 }
@@ -169,9 +171,9 @@ impl Kernel<f64, 2> for Fast {
         product(
             x,
             y,
-            log::native(y),
+            log::to_working_precision(y),
             #[inline(always)]
-            || scaled_product(x, log::precise::<L>(y)),
+            || scaled_product(x, log::to_88_bits::<L>(y)),
         )
     }
 }
@@ -179,7 +181,12 @@ impl Kernel<f64, 2> for Fast {
 impl Kernel<C128, 2, f64> for OfSplit {
     #[inline(always)]
     fn eval<L: Lanes>([[x, x_lo], [y, y_lo]]: [[L::F64; 2]; 2]) -> L::F64 {
-        split_product([x, x_lo], y, log::precise::<L>(y) + Wide::from(y_lo / y), log::native(y).hi)
+        split_product(
+            [x, x_lo],
+            y,
+            log::to_88_bits::<L>(y) + DoubleWord::from(y_lo / y),
+            log::to_working_precision(y).hi,
+        )
     }
 }
 
@@ -195,7 +202,7 @@ macro_rules! backward_x {
 }
 backward_x!(f16: F32, bf16: F32, f32: F32, f64: F64);
 
-impl<T: Narrow> Kernel<T, 3> for BackwardY {
+impl<T: UpToF32> Kernel<T, 3> for BackwardY {
     #[inline(always)]
     fn eval<L: Lanes>([g, x, y]: [T::Vector<L>; 3]) -> T::Vector<L> {
         T::from_f64::<L>(T::to_f64::<L>(g) * T::to_f64::<L>(x) / T::to_f64::<L>(y))
@@ -206,7 +213,7 @@ impl Kernel<f64, 3> for BackwardY {
     #[inline(always)]
     fn eval<L: Lanes>([g, x, y]: [L::F64; 3]) -> L::F64 {
         let [(g, g_exponent), (x, x_exponent), (y, y_exponent)] = [decompose(g), decompose(x), decompose(y)];
-        let quotient = Wide::product(g, x).over(Wide::from(y));
+        let quotient = DoubleWord::product(g, x).over(DoubleWord::from(y));
         rounding::scale_unless_special(quotient, g_exponent + x_exponent - y_exponent, quotient.hi)
     }
 }

@@ -1,8 +1,10 @@
 //! Chooses the scaling and the degree of the Taylor polynomial, from the norms of B, B², B³ and B⁴.
 
+use super::tuning::{
+    DOUBLE_WORD_ROUNDINGS, MAX_DEGREE, MAX_DOUBLE_WORD_FOURTH_NORM, MAX_PLAIN_FOURTH_NORM, TAIL_MARGIN,
+    TRUNCATION_MARGIN,
+};
 use crate::dtype::two_to;
-
-pub const MAX_DEGREE: usize = 28;
 
 /// 1/k!, from k = 0.
 pub const INVERSE_FACTORIALS: [f64; MAX_DEGREE + 5] = {
@@ -22,7 +24,7 @@ pub struct Powers {
     /// The norms of their errors.
     pub errors: [f64; 4],
     /// How many of them, from the first, are held in twice the precision.
-    pub wide: usize,
+    pub double_words: usize,
 }
 
 /// The arithmetic of one attempt.
@@ -33,10 +35,10 @@ pub struct Arithmetic {
     /// That of a plain product, to the product of its factors' norms.
     pub product: f64,
     /// Whether the sum of the first terms, and the squarings, are in twice the precision.
-    pub is_wide: bool,
-    /// Whether it is enough for wide products to be precise beside the norms, and not beside each entry's terms.
+    pub is_double_word: bool,
+    /// Whether it is enough for double-word products to be precise beside the norms, and not beside each entry's terms.
     pub is_normwise: bool,
-    /// Into how many slices a large wide product cuts its factors.
+    /// Into how many slices a large double-word product cuts its factors.
     pub slices: usize,
 }
 
@@ -52,41 +54,45 @@ pub struct Plan {
 }
 
 impl Powers {
-    /// The terms past `degree`, without their common factor B^degree. The 1.1 covers those past four more.
+    /// The terms past `degree`, without their common factor B^degree.
     #[inline(always)]
     fn tail(&self, degree: usize) -> f64 {
         let ([first, second, third, fourth], weights) = (self.norms, &INVERSE_FACTORIALS[degree + 1..]);
-        1.1 * ((first * weights[0] + second * weights[1]) + (third * weights[2] + fourth * weights[3]))
+        TAIL_MARGIN * ((first * weights[0] + second * weights[1]) + (third * weights[2] + fourth * weights[3]))
     }
 
     #[inline(always)]
-    fn rounding(&self, Arithmetic { unit, product, is_wide, .. }: Arithmetic) -> f64 {
-        let mut error = if is_wide { 0.0 } else { unit * self.norms[0] };
+    fn rounding(&self, Arithmetic { unit, product, is_double_word, .. }: Arithmetic) -> f64 {
+        let mut error = if is_double_word { 0.0 } else { unit * self.norms[0] };
         for index in 1..4 {
             let weight = INVERSE_FACTORIALS[index + 1] + self.norms[3] * INVERSE_FACTORIALS[index + 5];
-            error +=
-                (self.errors[index] + if index < self.wide { 0.0 } else { 2.0 * unit * self.norms[index] }) * weight;
+            error += (self.errors[index]
+                + if index < self.double_words { 0.0 } else { 2.0 * unit * self.norms[index] })
+                * weight;
         }
         error + ((product + 2.0 * unit) * self.norms[3] + self.errors[3]) * self.tail(4)
     }
 
     /// The fewest halvings, and then the lowest degree, whose error is within `allowance` of the halvings. With
-    /// wide powers, each halving gains four bits, so it is the halvings that raise the precision.
+    /// double-word powers, each halving gains four bits, so it is the halvings that raise the precision.
     #[inline(always)]
     pub fn plan(mut self, arithmetic: Arithmetic, allowance: impl Fn(u32) -> f64) -> Plan {
         let unit = arithmetic.unit;
-        // In plain arithmetic, larger terms would lose bits as they cancel.
-        let (largest_fourth, floor) = if arithmetic.is_wide { (256.0, 8.0 * unit * unit) } else { (4.0, unit) };
+        let (largest_fourth, floor) = if arithmetic.is_double_word {
+            (MAX_DOUBLE_WORD_FOURTH_NORM, DOUBLE_WORD_ROUNDINGS * unit * unit)
+        } else {
+            (MAX_PLAIN_FOURTH_NORM, unit)
+        };
         let mut halvings = 0;
         loop {
             let (allowed, floor) = (allowance(halvings), floor * self.norms[0].min(1.0));
             let (rounding, budget) = (self.rounding(arithmetic), allowed.max(floor));
-            if self.norms[3] <= largest_fourth && (rounding <= budget || !arithmetic.is_wide) {
+            if self.norms[3] <= largest_fourth && (rounding <= budget || !arithmetic.is_double_word) {
                 let mut factor = 1.0;
                 for degree in (4..=MAX_DEGREE).step_by(4) {
                     factor *= self.norms[3];
                     let truncation = factor * self.tail(degree);
-                    if truncation <= budget / 8.0 {
+                    if truncation <= budget / TRUNCATION_MARGIN {
                         return Plan { halvings, degree, error: rounding + truncation, is_best: allowed <= floor };
                     }
                 }

@@ -14,11 +14,11 @@ mod method;
 mod problem;
 mod product;
 mod split;
+pub mod tuning;
 
 pub use enclosure::{ALWAYS_SOLVED_ENTRY, ALWAYS_SOLVED_ORDER};
-pub use estimate::{INVERSE_FACTORIALS, MAX_DEGREE};
+pub use estimate::INVERSE_FACTORIALS;
 pub use gemm::PANEL;
 pub use group::GroupSolver;
-pub use method::Goal;
+pub use method::{Goal, scratch_matrices};
 pub use problem::{MAX_ALWAYS_IN_F64, MAX_TILED_ORDER, Problem};
-pub use product::{MAX_UNMIRRORED, RUN};

@@ -4,16 +4,13 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::estimate::Arithmetic;
 use super::split::Split;
+use super::tuning::{MAX_UNMIRRORED, RUN, WORST_TO_EQUAL_TERMS};
 use crate::lanes::{Float, Register};
-use crate::math::wide::Wide;
+use crate::math::double_word::DoubleWord;
 
 /// Rows in a tile.
 const TILE: usize = 4;
-/// A plain sum restarts after this many terms. Equal terms all round the same way, so longer runs would drift.
-pub const RUN: usize = 16;
-/// Up to this size a complex matrix is computed in full, as a real one: its shape is then a constant.
-pub const MAX_UNMIRRORED: usize = 8;
-
+/// For a [`Shape`] whose rows are known only at run time.
 pub const ANY_ROWS: usize = 0;
 
 #[derive(Clone, Copy)]
@@ -23,7 +20,7 @@ pub enum Route {
     Gemm {
         parallel: bool,
     },
-    /// `gemm`, with wide products by [`Split`].
+    /// `gemm`, with double-word products by [`Split`].
     Split {
         parallel: bool,
     },
@@ -115,9 +112,9 @@ impl<const ROWS: usize> Shape<ROWS> {
         if const { ROWS == ANY_ROWS } { self.out_of_line::<V, R>(work) } else { work(self) }
     }
 
-    /// Whether [`wide`](Self::wide) products can be formed.
+    /// Whether [`double_word_product`](Self::double_word_product) products can be formed.
     #[inline(always)]
-    pub fn can_be_wide(self) -> bool {
+    pub fn has_low_parts(self) -> bool {
         !matches!(self.route, Route::Gemm { .. })
     }
 
@@ -127,12 +124,11 @@ impl<const ROWS: usize> Shape<ROWS> {
         self.rows * self.columns
     }
 
-    /// How many roundings of ‖a‖·‖b‖ a plain product is taken to err by. The worst case is four times as much; sums
-    /// of equal terms, the worst that occur, come near this.
+    /// How many roundings of ‖a‖·‖b‖ a plain product is taken to err by. Sums of equal terms come near this.
     #[inline(always)]
     pub fn roundings(self) -> f64 {
         match self.route {
-            Route::Tiles => 1.0 + (self.rows.min(RUN) + self.rows / RUN) as f64 / 4.0,
+            Route::Tiles => 1.0 + (self.rows.min(RUN) + self.rows / RUN) as f64 / WORST_TO_EQUAL_TERMS,
             _ => self.rows as f64 / 2.0,
         }
     }
@@ -272,12 +268,12 @@ impl<const ROWS: usize> Shape<ROWS> {
     /// Each sum starts from three times the sum of its terms' magnitudes. That keeps every partial sum within a
     /// factor of two of the next, so their difference is exact, and one FMA recovers the rounding error.
     #[inline(always)]
-    pub fn wide<V: Register, const A_LOW: bool, const B_LOW: bool>(
+    pub fn double_word_product<V: Register, const A_LOW: bool, const B_LOW: bool>(
         self,
-        factors: [Wide<&[V]>; 2],
+        factors: [DoubleWord<&[V]>; 2],
         reach: Option<f64>,
         arithmetic: Arithmetic,
-        out: Wide<&mut [V]>,
+        out: DoubleWord<&mut [V]>,
     ) -> f64 {
         self.out_of_line_unless_fixed::<V, _>(
             #[inline(always)]
@@ -288,22 +284,22 @@ impl<const ROWS: usize> Shape<ROWS> {
     #[inline(always)]
     fn double_word_inline<V: Register, const A_LOW: bool, const B_LOW: bool>(
         self,
-        [a, b]: [Wide<&[V]>; 2],
+        [a, b]: [DoubleWord<&[V]>; 2],
         reach: Option<f64>,
         arithmetic: Arithmetic,
-        out: Wide<&mut [V]>,
+        out: DoubleWord<&mut [V]>,
     ) -> f64 {
-        let out = Wide { hi: &mut out.hi[..self.length()], lo: &mut out.lo[..self.length()] };
+        let out = DoubleWord { hi: &mut out.hi[..self.length()], lo: &mut out.lo[..self.length()] };
         if const { ROWS == ANY_ROWS }
             && let Route::Split { parallel } = self.route
         {
             let (stride, computed) = (self.columns * V::WIDTH, self.computed_rows() * self.columns);
-            let factors = [(a, A_LOW), (b, B_LOW)].map(|(factor, has_low)| Wide {
+            let factors = [(a, A_LOW), (b, B_LOW)].map(|(factor, has_low)| DoubleWord {
                 hi: cast_slice(factor.hi),
                 lo: if has_low { cast_slice(factor.lo) } else { &[] },
             });
             let upper =
-                Wide { hi: cast_slice_mut(&mut out.hi[..computed]), lo: cast_slice_mut(&mut out.lo[..computed]) };
+                DoubleWord { hi: cast_slice_mut(&mut out.hi[..computed]), lo: cast_slice_mut(&mut out.lo[..computed]) };
             let error = Split { stride, slices: arithmetic.slices, rounding: arithmetic.product, parallel }
                 .product(factors, upper);
             self.mirror(out.hi);
@@ -317,7 +313,7 @@ impl<const ROWS: usize> Shape<ROWS> {
             for first in 0..self.computed_rows() / TILE {
                 let (a_hi, a_lo) = (self.band(a.hi, first), self.band(a.lo, first));
                 let place = |row: usize| (first * TILE + row) * self.columns + column;
-                let mut sums = [Wide::<V>::splat(0.0, 0.0); TILE];
+                let mut sums = [DoubleWord::<V>::splat(0.0, 0.0); TILE];
                 for (row, sum) in sums.iter_mut().enumerate() {
                     if let Some(reach) = reach {
                         out.hi[place(row)] = V::splat(reach);
@@ -338,13 +334,13 @@ impl<const ROWS: usize> Shape<ROWS> {
                             if B_LOW {
                                 rest = factor.mul_add(b_lo, rest);
                             }
-                            *sum = Wide { hi: next, lo: sum.lo + rest };
+                            *sum = DoubleWord { hi: next, lo: sum.lo + rest };
                         }
                     }
                 }
                 for (row, sum) in sums.into_iter().enumerate() {
                     // The first term is a multiple of the second's last place, so their order does not matter.
-                    let sum = Wide::ordered_sum(sum.hi - out.hi[place(row)] * V::splat(3.0), sum.lo);
+                    let sum = DoubleWord::ordered_sum(sum.hi - out.hi[place(row)] * V::splat(3.0), sum.lo);
                     (out.hi[place(row)], out.lo[place(row)]) = (sum.hi, sum.lo);
                 }
             }

@@ -5,7 +5,7 @@
 
 use super::gemm;
 use crate::dtype::two_to;
-use crate::math::wide::Wide;
+use crate::math::double_word::DoubleWord;
 
 #[derive(Clone, Copy)]
 pub struct Split {
@@ -19,7 +19,7 @@ pub struct Split {
 
 /// A matrix with any low parts, and for each of its rows or columns the number that rounds to the first slice.
 struct Factor<'a> {
-    matrix: Wide<&'a [f64]>,
+    matrix: DoubleWord<&'a [f64]>,
     shifters: Vec<f64>,
     is_by_rows: bool,
 }
@@ -30,7 +30,7 @@ impl Split {
         (53 - self.stride.next_power_of_two().ilog2() as i32) / 2
     }
 
-    fn factor(self, matrix: Wide<&[f64]>, is_by_rows: bool) -> Factor<'_> {
+    fn factor(self, matrix: DoubleWord<&[f64]>, is_by_rows: bool) -> Factor<'_> {
         // The floor keeps every shifter normal.
         let mut largest = vec![two_to(-900); self.stride];
         for (i, row) in matrix.hi.chunks_exact(self.stride).enumerate() {
@@ -59,7 +59,7 @@ impl Split {
             }
             for _ in 0..skipped {
                 for ((high, low), shifter) in part.iter_mut().zip(&mut lows).zip(&mut shifters) {
-                    Wide { hi: *high, lo: *low } = Wide::sum(*high - ((*high + *shifter) - *shifter), *low);
+                    DoubleWord { hi: *high, lo: *low } = DoubleWord::sum(*high - ((*high + *shifter) - *shifter), *low);
                     *shifter *= step;
                 }
             }
@@ -73,7 +73,7 @@ impl Split {
 
     /// `out = a·b`, where `out` may lack the last rows, and a factor its low parts. Returns the norm of the error.
     #[inline(never)]
-    pub fn product(self, [a, b]: [Wide<&[f64]>; 2], out: Wide<&mut [f64]>) -> f64 {
+    pub fn product(self, [a, b]: [DoubleWord<&[f64]>; 2], out: DoubleWord<&mut [f64]>) -> f64 {
         let (a, b) = (self.factor(a, true), self.factor(b, false));
         let [mut left, mut right] = [0; 2].map(|_| vec![0.0; a.matrix.hi.len()]);
         let (mut term, mut error) = (vec![0.0; out.hi.len()], 0.0);
@@ -90,8 +90,8 @@ impl Split {
                 }
                 gemm::accumulate(&left, &right, &mut term, self.stride, self.parallel);
                 for ((high, low), term) in out.hi.iter_mut().zip(&mut *out.lo).zip(&mut term) {
-                    let sum = Wide::sum(*high, std::mem::take(term));
-                    Wide { hi: *high, lo: *low } = Wide::sum(sum.hi, sum.lo + *low);
+                    let sum = DoubleWord::sum(*high, std::mem::take(term));
+                    DoubleWord { hi: *high, lo: *low } = DoubleWord::sum(sum.hi, sum.lo + *low);
                 }
                 error += left_norm * right_norm * if is_rounded { self.rounding } else { two_to(-104) };
             }

@@ -129,11 +129,11 @@ impl Lanes for Avx2 {
     type F64 = Pair<F64x4>;
 
     intrinsics! {
-        fn widen(value: F32x8) -> Self::F64 {
+        fn f32_to_f64(value: F32x8) -> Self::F64 {
             let (low, high) = (_mm256_castps256_ps128(value.0), _mm256_extractf128_ps::<1>(value.0));
             Pair(F64x4(_mm256_cvtps_pd(low)), F64x4(_mm256_cvtps_pd(high)))
         }
-        fn narrow(value: Self::F64) -> F32x8 {
+        fn f64_to_f32(value: Self::F64) -> F32x8 {
             F32x8(_mm256_set_m128(_mm256_cvtpd_ps(value.1.0), _mm256_cvtpd_ps(value.0.0)))
         }
         fn look_up(table: &Table, index: Pair<U64x4>) -> Self::F64 {

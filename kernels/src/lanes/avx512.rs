@@ -125,11 +125,11 @@ impl Lanes for Avx512 {
     type F64 = Pair<F64x8>;
 
     intrinsics! {
-        fn widen(value: F32x16) -> Self::F64 {
+        fn f32_to_f64(value: F32x16) -> Self::F64 {
             let (low, high) = (_mm512_castps512_ps256(value.0), _mm512_extractf32x8_ps::<1>(value.0));
             Pair(F64x8(_mm512_cvtps_pd(low)), F64x8(_mm512_cvtps_pd(high)))
         }
-        fn narrow(value: Self::F64) -> F32x16 {
+        fn f64_to_f32(value: Self::F64) -> F32x16 {
             let low = _mm512_castps256_ps512(_mm512_cvtpd_ps(value.0.0));
             F32x16(_mm512_insertf32x8::<1>(low, _mm512_cvtpd_ps(value.1.0)))
         }

@@ -210,9 +210,9 @@ pub trait Lanes {
     type F32: Float;
     type F64: Float;
 
-    fn widen(value: Self::F32) -> Self::F64;
+    fn f32_to_f64(value: Self::F32) -> Self::F64;
     /// Rounds to nearest, ties to even, as does `store_f16`.
-    fn narrow(value: Self::F64) -> Self::F32;
+    fn f64_to_f32(value: Self::F64) -> Self::F32;
     /// The entries that the low three bits of `index` name.
     fn look_up(table: &Table, index: <Self::F64 as Float>::Bits) -> Self::F64;
     fn look_up_f32(table: &[f32; 8], index: <Self::F32 as Float>::Bits) -> Self::F32;

@@ -151,10 +151,10 @@ impl Lanes for Neon {
     type F64 = Pair<F64x2>;
 
     intrinsics! {
-        fn widen(value: F32x4) -> Self::F64 {
+        fn f32_to_f64(value: F32x4) -> Self::F64 {
             Pair(F64x2(vcvt_f64_f32(vget_low_f32(value.0))), F64x2(vcvt_high_f64_f32(value.0)))
         }
-        fn narrow(value: Self::F64) -> F32x4 { F32x4(vcvt_high_f32_f64(vcvt_f32_f64(value.0.0), value.1.0)) }
+        fn f64_to_f32(value: Self::F64) -> F32x4 { F32x4(vcvt_high_f32_f64(vcvt_f32_f64(value.0.0), value.1.0)) }
         fn look_up(table: &Table, index: Pair<U64x2>) -> Self::F64 {
             // The look-up is by bytes, so each lane names the eight of its entry.
             let bytes = vld1q_u8_x4(table.values.as_ptr().cast());

@@ -120,13 +120,13 @@ impl<L: Lanes> Lanes for Pair<L> {
     type F64 = Pair<L::F64>;
 
     #[inline(always)]
-    fn widen(value: Self::F32) -> Self::F64 {
-        Pair(L::widen(value.0), L::widen(value.1))
+    fn f32_to_f64(value: Self::F32) -> Self::F64 {
+        Pair(L::f32_to_f64(value.0), L::f32_to_f64(value.1))
     }
 
     #[inline(always)]
-    fn narrow(value: Self::F64) -> Self::F32 {
-        Pair(L::narrow(value.0), L::narrow(value.1))
+    fn f64_to_f32(value: Self::F64) -> Self::F32 {
+        Pair(L::f64_to_f32(value.0), L::f64_to_f32(value.1))
     }
 
     #[inline(always)]

@@ -244,11 +244,11 @@ impl Lanes for Printer {
     type F64 = Printed<f64>;
 
     #[inline(never)]
-    fn widen(value: Printed<f32>) -> Printed<f64> {
+    fn f32_to_f64(value: Printed<f32>) -> Printed<f64> {
         Printed::computed(format_args!("double({value})"))
     }
     #[inline(never)]
-    fn narrow(value: Printed<f64>) -> Printed<f32> {
+    fn f64_to_f32(value: Printed<f64>) -> Printed<f32> {
         Printed::computed(format_args!("float({value})"))
     }
     #[inline(never)]

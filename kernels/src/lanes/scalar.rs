@@ -99,11 +99,11 @@ impl Lanes for OneLane {
     type F64 = f64;
 
     #[inline(always)]
-    fn widen(value: f32) -> f64 {
+    fn f32_to_f64(value: f32) -> f64 {
         value.into()
     }
     #[inline(always)]
-    fn narrow(value: f64) -> f32 {
+    fn f64_to_f32(value: f64) -> f32 {
         value as f32
     }
     #[inline(always)]

@@ -1,13 +1,18 @@
 //! Complex exp and reciprocal in f64 lanes, with the special values of C99's Annex G.
 //!
-//! A number is `[re, im]`. The `coarse` functions serve parts up to f32, whose products f64 holds with room to
-//! spare. The `wide` ones serve f64, and keep exponents apart wherever an intermediate could leave the range.
+//! A number is `[re, im]`. The functions `…_for_f32` serve parts up to f32, whose products f64 holds with room to
+//! spare. Those for f64 keep exponents apart wherever an intermediate could leave the range.
 
+use super::double_word::DoubleWord;
 use super::rounding::scale;
-use super::wide::Wide;
 use super::{decompose, exp, is_regular, power_of_two, times_power_of_two, trig};
 use crate::dtype::two_to;
 use crate::lanes::{Float, Lanes, patch};
+
+/// Up to this magnitude of x, e^x times the sine of a moderate angle is a normal f64.
+const MAX_MODERATE_REAL_PART: f64 = 500.0;
+/// Below this, an angle is its own sine.
+const TINY_ANGLE: f64 = two_to(-100);
 
 /// Whether a part is zero, or far enough from both ends of the range to be squared and divided by.
 #[inline(always)]
@@ -27,24 +32,24 @@ fn with_exp_specials<F: Float>([x, y]: [F; 2], [re, im]: [F; 2]) -> [F; 2] {
 
 /// e^z with each part within 2^-35.
 #[inline(always)]
-pub fn coarse_exp<F: Float>([x, y]: [F; 2]) -> [F; 2] {
-    let (magnitude, _) = exp::coarse(x.clamp(-200.0, 200.0));
-    let [cos, sin] = trig::coarse(y);
+pub fn exp_for_f32<F: Float>([x, y]: [F; 2]) -> [F; 2] {
+    let (magnitude, _) = exp::enclosure_to_39_bits(x.clamp(-exp::F32_PRODUCT_CLAMP, exp::F32_PRODUCT_CLAMP));
+    let [cos, sin] = trig::to_36_bits(y);
     with_exp_specials([x, y], [magnitude * cos, magnitude * sin])
 }
 
 /// e^z with each part within 0.6 ULP.
 #[inline(always)]
-pub fn wide_exp<L: Lanes>([x, y]: [L::F64; 2]) -> [L::F64; 2] {
-    let magnitude = exp::wide_of_any::<L>(x);
-    let [cos, sin] = trig::wide(y);
+pub fn exp_for_f64<L: Lanes>([x, y]: [L::F64; 2]) -> [L::F64; 2] {
+    let magnitude = exp::clamped_to_61_bits::<L>(x);
+    let [cos, sin] = trig::to_56_bits(y);
     let (re, im) = (magnitude.value * cos, magnitude.value * sin);
-    let is_extreme = L::F64::splat(500.0).lt(x.abs()) | !is_moderate(y);
+    let is_extreme = L::F64::splat(MAX_MODERATE_REAL_PART).lt(x.abs()) | !is_moderate(y);
     let parts = patch!([magnitude.steps.scale(re.rounded()), magnitude.steps.scale(im.rounded())], is_extreme, {
-        // A tiny angle is its own sine, and a huge magnitude can lift it back into range.
+        // A huge magnitude can lift the sine of a tiny angle back into range.
         let (mantissa, exponent) = decompose(y);
         let of_tiny = scale(magnitude.value.times(mantissa), magnitude.steps.k() + exponent);
-        let is_tiny = y.abs().lt(Float::splat(two_to(-100)));
+        let is_tiny = y.abs().lt(Float::splat(TINY_ANGLE));
         [scale(re, magnitude.steps.k()), Float::select(is_tiny, of_tiny, scale(im, magnitude.steps.k()))]
     });
     with_exp_specials([x, y], parts)
@@ -61,20 +66,20 @@ fn with_reciprocal_specials<F: Float>([a, b]: [F; 2], [re, im]: [F; 2]) -> [F; 2
 
 /// 1/z with each part within 2^-50.
 #[inline(always)]
-pub fn coarse_reciprocal<F: Float>([a, b]: [F; 2]) -> [F; 2] {
+pub fn reciprocal_for_f32<F: Float>([a, b]: [F; 2]) -> [F; 2] {
     let inverse = F::splat(1.0) / a.mul_add(a, b * b);
     let parts = [a * inverse, -b * inverse];
     patch!(parts, !is_regular(inverse), with_reciprocal_specials([a, b], parts))
 }
 
 #[inline(always)]
-fn inverse_norm<F: Float>(a: F, b: F) -> Wide<F> {
-    Wide::from(F::splat(1.0)).over(Wide::product(a, a) + Wide::product(b, b))
+fn inverse_norm<F: Float>(a: F, b: F) -> DoubleWord<F> {
+    DoubleWord::from(F::splat(1.0)).over(DoubleWord::product(a, a) + DoubleWord::product(b, b))
 }
 
 /// 1/z with each part within 0.501 ULP.
 #[inline(always)]
-pub fn wide_reciprocal<F: Float>([a, b]: [F; 2]) -> [F; 2] {
+pub fn reciprocal_for_f64<F: Float>([a, b]: [F; 2]) -> [F; 2] {
     let inverse = inverse_norm(a, b);
     let parts = [inverse.times_rounded(a).with_sign_of(a), inverse.times_rounded(b).with_sign_of(-b)];
     let is_extreme = !(is_moderate(a) & is_moderate(b) & inverse.hi.is_finite());

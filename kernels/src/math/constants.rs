@@ -30,13 +30,13 @@ pub const EXP_F64: [f64; 6] = [
 ];
 
 /// 2^t ≈ 1 + t·P(t) on [-0.06251, 0.06251], with relative error 2^-25.2.
-pub const EXP2_SHORT: [f64; 3] = [
+pub const EXP2_FOR_16_BITS: [f64; 3] = [
     0.6931472420692444,
     0.24025751650333405,
     0.05548902228474617,
 ];
 
-/// 2^(j/8), moved to suit `EXP2_SHORT` and this format.
+/// 2^(j/8), moved to suit `EXP2_FOR_16_BITS` and this format.
 pub const EXP2_TABLE_F16: [f64; 8] = [
     0.9999999403953552,
     1.0905077457427979,
@@ -48,7 +48,7 @@ pub const EXP2_TABLE_F16: [f64; 8] = [
     1.8340080976486206,
 ];
 
-/// 2^(j/8), moved to suit `EXP2_SHORT` and this format.
+/// 2^(j/8), moved to suit `EXP2_FOR_16_BITS` and this format.
 pub const EXP2_TABLE_BF16: [f64; 8] = [
     1.0,
     1.0905077457427979,
@@ -61,7 +61,7 @@ pub const EXP2_TABLE_BF16: [f64; 8] = [
 ];
 
 /// 2^t ≈ 1 + t·P(t) on [-0.50005, 0.50005], with relative error 2^-40.2.
-pub const EXP2_COARSE: [f64; 8] = [
+pub const EXP2_TO_39_BITS: [f64; 8] = [
     0.6931471805482032,
     0.2402265069811226,
     0.05550410935306704,
@@ -73,7 +73,7 @@ pub const EXP2_COARSE: [f64; 8] = [
 ];
 
 /// e^r ≈ 1 + r + r²·P(r) on [-0.04333, 0.04333], with relative error 2^-66.6.
-pub const EXP_WIDE: [f64; 7] = [
+pub const EXP_DOUBLE_WORD: [f64; 7] = [
     0.5,
     0.16666666666667115,
     0.04166666666666337,
@@ -84,7 +84,7 @@ pub const EXP_WIDE: [f64; 7] = [
 ];
 
 /// e^r ≈ 1 + r + r²·P(r) on [-0.04333, 0.04333], with relative error 2^-39.9.
-pub const EXP_WIDE_F32: [f64; 4] = [
+pub const EXP_DOUBLE_WORD_F32: [f64; 4] = [
     0.5,
     0.1666666716337204,
     0.04166898876428604,
@@ -158,7 +158,7 @@ pub const ATANH_F64: [f64; 7] = [
 ];
 
 /// 2·atanh(s) ≈ 2s + s·z·P(z) for z = s² on [0.00000, 0.02944], with relative error 2^-44.9.
-pub const ATANH_COARSE: [f64; 5] = [
+pub const ATANH_TO_44_BITS: [f64; 5] = [
     0.6666666667577335,
     0.3999999563103733,
     0.28572108207209057,
@@ -167,7 +167,7 @@ pub const ATANH_COARSE: [f64; 5] = [
 ];
 
 /// 2·atanh(s) ≈ 2s + s·z·P(z) for z = s² on [0.00000, 0.00092], with relative error 2^-62.7.
-pub const ATANH_WIDE: [f64; 4] = [
+pub const ATANH_DOUBLE_WORD: [f64; 4] = [
     0.6666666666666576,
     0.40000000009559294,
     0.2857139712986691,
@@ -175,7 +175,7 @@ pub const ATANH_WIDE: [f64; 4] = [
 ];
 
 /// 2·atanh(s) ≈ 2s + s·z·P(z) for z = s² on [0.00000, 0.00092], with relative error 2^-37.7.
-pub const ATANH_WIDE_F32: [f64; 2] = [
+pub const ATANH_DOUBLE_WORD_F32: [f64; 2] = [
     0.666666567325592,
     0.40035998821258545,
 ];
@@ -289,7 +289,7 @@ pub const TWO_OVER_PI: [f64; 23] = [
 ];
 
 /// sin r ≈ r + r·z·P(z) for z = r² on [0.00000, 0.61691], with relative error 2^-37.5.
-pub const SIN_COARSE: [f64; 4] = [
+pub const SIN_TO_36_BITS: [f64; 4] = [
     -0.16666666640786645,
     0.008333329303629391,
     -0.0001983931187724245,
@@ -297,7 +297,7 @@ pub const SIN_COARSE: [f64; 4] = [
 ];
 
 /// cos r ≈ 1 − z/2 + z²·P(z) for z = r² on [0.00000, 0.61691], with relative error 2^-42.9.
-pub const COS_COARSE: [f64; 4] = [
+pub const COS_TO_36_BITS: [f64; 4] = [
     0.04166666661947303,
     -0.001388888349850612,
     2.479945974171467e-5,
@@ -305,7 +305,7 @@ pub const COS_COARSE: [f64; 4] = [
 ];
 
 /// sin r ≈ r + r·z·P(z) for z = r² on [0.00000, 0.61691], with relative error 2^-63.2.
-pub const SIN_WIDE: [f64; 7] = [
+pub const SIN_TO_56_BITS: [f64; 7] = [
     -0.16666666666666666,
     0.008333333333333042,
     -0.00019841269840962473,
@@ -316,7 +316,7 @@ pub const SIN_WIDE: [f64; 7] = [
 ];
 
 /// cos r ≈ 1 − z/2 + z²·P(z) for z = r² on [0.00000, 0.61691], with relative error 2^-63.9.
-pub const COS_WIDE: [f64; 6] = [
+pub const COS_TO_56_BITS: [f64; 6] = [
     0.041666666666666595,
     -0.001388888888887334,
     2.4801587288999782e-5,

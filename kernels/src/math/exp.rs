@@ -3,16 +3,28 @@
 use std::f64::consts::LOG2_E;
 
 use super::constants::{
-    EXP_F32, EXP_F64, EXP_WIDE, EXP_WIDE_F32, EXP2_COARSE, EXP2_SHORT, EXP2_TABLE_BF16, EXP2_TABLE_F16,
-    EXP2_TABLE_F32_HI, EXP2_TABLE_F32_LO, EXP2_TABLE_HI, EXP2_TABLE_LO,
+    EXP_DOUBLE_WORD, EXP_DOUBLE_WORD_F32, EXP_F32, EXP_F64, EXP2_FOR_16_BITS, EXP2_TABLE_BF16, EXP2_TABLE_F16,
+    EXP2_TABLE_F32_HI, EXP2_TABLE_F32_LO, EXP2_TABLE_HI, EXP2_TABLE_LO, EXP2_TO_39_BITS,
 };
-use super::wide::Wide;
+use super::double_word::DoubleWord;
 use super::{halve, in_f32, ln2, polynomial, polynomial_in_pairs, power_of_two, shifted_power, shifter};
 use crate::dtype::two_to;
 use crate::lanes::{Bits, Float, Lanes, Mask32, Table, patch};
 
-/// The relative error of [`coarse`] is below this.
-pub const COARSE_ERROR: f64 = two_to(-39);
+/// The relative error of [`enclosure_to_39_bits`] is below this.
+const ERROR_AT_39_BITS: f64 = two_to(-39);
+
+// Arguments are clamped to these, which keeps 2^k within reach and changes no result.
+/// Outside this range, e^x overflows or vanishes in f16.
+const F16_CLAMP: [f64; 2] = [-20.0, 12.0];
+/// Past this magnitude, it does so in f32 and bf16.
+const F32_CLAMP: f64 = 160.0;
+/// Past this, so does e^x times any f32.
+pub const F32_PRODUCT_CLAMP: f64 = 200.0;
+/// Past this, e^x overflows or vanishes in f64.
+const F64_CLAMP: f64 = 1000.0;
+/// Past this, so does e^x times any f64.
+const F64_PRODUCT_CLAMP: f64 = 1500.0;
 
 /// The multiple of 1/8 nearest to x / ln 2.
 #[derive(Clone, Copy)]
@@ -66,43 +78,44 @@ impl<F: Float> Steps<F> {
 }
 
 #[inline(always)]
-fn table_f32<L: Lanes>(steps: Steps<L::F32>) -> Wide<L::F32> {
+fn table_f32<L: Lanes>(steps: Steps<L::F32>) -> DoubleWord<L::F32> {
     let hi = L::look_up_f32(&const { in_f32(EXP2_TABLE_F32_HI) }, steps.shifted.to_bits());
-    Wide { hi, lo: L::look_up_f32(&const { in_f32(EXP2_TABLE_F32_LO) }, steps.shifted.to_bits()) }
+    DoubleWord { hi, lo: L::look_up_f32(&const { in_f32(EXP2_TABLE_F32_LO) }, steps.shifted.to_bits()) }
 }
 
 #[inline(always)]
-fn table_f64<L: Lanes>(steps: Steps<L::F64>) -> Wide<L::F64> {
+fn table_f64<L: Lanes>(steps: Steps<L::F64>) -> DoubleWord<L::F64> {
     let hi = L::look_up(&const { Table::new(EXP2_TABLE_HI) }, steps.shifted.to_bits());
-    Wide { hi, lo: L::look_up(&const { Table::new(EXP2_TABLE_LO) }, steps.shifted.to_bits()) }
+    DoubleWord { hi, lo: L::look_up(&const { Table::new(EXP2_TABLE_LO) }, steps.shifted.to_bits()) }
 }
 
 /// e^x / 2^k for an x of 16 bits. It errs by several f32 ULP, but never across a tie of the format that the table is
 /// for: the table's generator repeats these operations, and moves the entries until that is so.
 #[inline(always)]
-fn short<L: Lanes>(x: L::F32, table: &[f32; 8]) -> (L::F32, Steps<L::F32>) {
+fn unscaled_for_16_bits<L: Lanes>(x: L::F32, table: &[f32; 8]) -> (L::F32, Steps<L::F32>) {
     let steps = Steps::new(x);
     let t = x.mul_add(Float::splat(LOG2_E), -steps.count);
     let entry = L::look_up_f32(table, steps.shifted.to_bits());
-    ((entry * t).mul_add(polynomial(t, &EXP2_SHORT), entry), steps)
+    ((entry * t).mul_add(polynomial(t, &EXP2_FOR_16_BITS), entry), steps)
 }
 
 /// An f32 that rounds to f16 as e^x does, for any x of f16.
 #[inline(always)]
 pub fn for_f16<L: Lanes>(x: L::F32) -> L::F32 {
-    let (value, steps) = short::<L>(x.clamp(-20.0, 12.0), &const { in_f32(EXP2_TABLE_F16) });
+    let (value, steps) =
+        unscaled_for_16_bits::<L>(x.clamp(F16_CLAMP[0], F16_CLAMP[1]), &const { in_f32(EXP2_TABLE_F16) });
     steps.scale(value)
 }
 
 /// The same for bf16.
 #[inline(always)]
 pub fn for_bf16<L: Lanes>(x: L::F32) -> L::F32 {
-    let (value, steps) = short::<L>(x.clamp(-160.0, 160.0), &const { in_f32(EXP2_TABLE_BF16) });
+    let (value, steps) = unscaled_for_16_bits::<L>(x.clamp(-F32_CLAMP, F32_CLAMP), &const { in_f32(EXP2_TABLE_BF16) });
     steps.scale_widely(value)
 }
 
 #[inline(always)]
-fn native<F: Float>(x: F, steps: Steps<F>, table: Wide<F>) -> F {
+fn to_1_ulp<F: Float>(x: F, steps: Steps<F>, table: DoubleWord<F>) -> F {
     let (ln2_hi, ln2_lo) = ln2::<F>();
     let r = steps.count.mul_add(-ln2_lo, steps.count.mul_add(-ln2_hi, x));
     let slope = polynomial(r, if F::IS_F32 { &EXP_F32 } else { &EXP_F64 }).mul_add(r, F::splat(1.0));
@@ -111,35 +124,35 @@ fn native<F: Float>(x: F, steps: Steps<F>, table: Wide<F>) -> F {
 
 /// e^x within 1 ULP, for any x.
 #[inline(always)]
-pub fn native_f32<L: Lanes>(x: L::F32) -> L::F32 {
-    let x = x.clamp(-160.0, 160.0);
+pub fn to_1_ulp_f32<L: Lanes>(x: L::F32) -> L::F32 {
+    let x = x.clamp(-F32_CLAMP, F32_CLAMP);
     let steps = Steps::new(x);
-    native(x, steps, table_f32::<L>(steps))
+    to_1_ulp(x, steps, table_f32::<L>(steps))
 }
 
 /// e^x within 1 ULP, for any x.
 #[inline(always)]
-pub fn native_f64<L: Lanes>(x: L::F64) -> L::F64 {
-    let x = x.clamp(-1000.0, 1000.0);
+pub fn to_1_ulp_f64<L: Lanes>(x: L::F64) -> L::F64 {
+    let x = x.clamp(-F64_CLAMP, F64_CLAMP);
     let steps = Steps::new(x);
-    native(x, steps, table_f64::<L>(steps))
+    to_1_ulp(x, steps, table_f64::<L>(steps))
 }
 
-/// Two values that enclose e^x, in f64 lanes, for |x| ≤ 200. They are about 2·[`COARSE_ERROR`] apart. It needs no table.
+/// Two values that enclose e^x, in f64 lanes, for |x| ≤ 200. They are about 2·[`ERROR_AT_39_BITS`] apart. It needs no table.
 #[inline(always)]
-pub fn coarse<F: Float>(x: F) -> (F, F) {
+pub fn enclosure_to_39_bits<F: Float>(x: F) -> (F, F) {
     let shifted = x.mul_add(F::splat(LOG2_E), shifter());
     let t = x.mul_add(F::splat(LOG2_E), shifter::<F>() - shifted);
-    let slope = polynomial_in_pairs(t, t * t, &EXP2_COARSE);
+    let slope = polynomial_in_pairs(t, t * t, &EXP2_TO_39_BITS);
     let power = shifted_power(shifted);
     // The value is at most √2, so an offset of 1.5 relative errors covers it.
-    let margin = 1.5 * COARSE_ERROR;
+    let margin = 1.5 * ERROR_AT_39_BITS;
     (slope.mul_add(t, F::splat(1.0 - margin)) * power, slope.mul_add(t, F::splat(1.0 + margin)) * power)
 }
 
 /// e^x = value · 2^k, with value in [0.95, 1.92].
 pub struct Scaled<F> {
-    pub value: Wide<F>,
+    pub value: DoubleWord<F>,
     pub steps: Steps<F>,
     /// r², with which the error grows.
     square: F,
@@ -150,7 +163,7 @@ impl<F: Float> Scaled<F> {
     /// 2. With T = 2^(j/8) from the table, T_hi·(1 + r_hi) is formed exactly, as two floats.
     /// 3. What is left is below 2^-10 of the result, so one float is enough for it.
     #[inline(always)]
-    fn new(x: F, steps: Steps<F>, table: Wide<F>) -> Self {
+    fn new(x: F, steps: Steps<F>, table: DoubleWord<F>) -> Self {
         let (ln2_hi, ln2_lo) = ln2::<F>();
         let (r_hi, r_lo) = (steps.count.mul_add(-ln2_hi, x), steps.count * -ln2_lo);
         let r = r_hi + r_lo;
@@ -158,8 +171,8 @@ impl<F: Float> Scaled<F> {
         let hi = table.hi.mul_add(r_hi, table.hi);
         let small_terms = table.hi.mul_add(r_hi, table.hi - hi) + table.lo.mul_add(r, table.lo);
         let square = r * r;
-        let tail = polynomial_in_pairs(r, square, if F::IS_F32 { &EXP_WIDE_F32 } else { &EXP_WIDE });
-        Self { value: Wide { hi, lo: table.hi.mul_add(tail.mul_add(square, r_lo), small_terms) }, steps, square }
+        let tail = polynomial_in_pairs(r, square, if F::IS_F32 { &EXP_DOUBLE_WORD_F32 } else { &EXP_DOUBLE_WORD });
+        Self { value: DoubleWord { hi, lo: table.hi.mul_add(tail.mul_add(square, r_lo), small_terms) }, steps, square }
     }
 }
 
@@ -169,7 +182,7 @@ impl<F: Float> Scaled<F> {
 #[inline(always)]
 pub fn rounded_enclosure<L: Lanes>(x: L::F32) -> (L::F32, Mask32<L>) {
     let steps = Steps::new(x);
-    let Scaled { value: Wide { hi, lo }, square, .. } = Scaled::new(x, steps, table_f32::<L>(steps));
+    let Scaled { value: DoubleWord { hi, lo }, square, .. } = Scaled::new(x, steps, table_f32::<L>(steps));
     let margin = square.mul_add(Float::splat(two_to(-22)), Float::splat(two_to(-34)));
     let (below, above) = (hi + (lo - margin), hi + (lo + margin));
     (steps.scale(below), below.lt(above))
@@ -177,13 +190,13 @@ pub fn rounded_enclosure<L: Lanes>(x: L::F32) -> (L::F32, Mask32<L>) {
 
 /// e^x with relative error below 2^-61, for |x| ≤ 1500.
 #[inline(always)]
-pub fn wide<L: Lanes>(x: L::F64) -> Scaled<L::F64> {
+pub fn to_61_bits<L: Lanes>(x: L::F64) -> Scaled<L::F64> {
     let steps = Steps::new(x);
     Scaled::new(x, steps, table_f64::<L>(steps))
 }
 
-/// [`wide`] for any x. Past its range, e^x times any f64 overflows or vanishes, and so does what this returns.
+/// [`to_61_bits`] for any x. Past its range, e^x times any f64 overflows or vanishes, and so does what this returns.
 #[inline(always)]
-pub fn wide_of_any<L: Lanes>(x: L::F64) -> Scaled<L::F64> {
-    wide::<L>(x.clamp(-1500.0, 1500.0))
+pub fn clamped_to_61_bits<L: Lanes>(x: L::F64) -> Scaled<L::F64> {
+    to_61_bits::<L>(x.clamp(-F64_PRODUCT_CLAMP, F64_PRODUCT_CLAMP))
 }

@@ -5,16 +5,16 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use super::constants::{
-    ATANH_COARSE, ATANH_F32, ATANH_F64, ATANH_SERIES_HI, ATANH_SERIES_LO, ATANH_WIDE, ATANH_WIDE_F32, LOG_TABLE_F32_HI,
-    LOG_TABLE_F32_LO, LOG_TABLE_HI, LOG_TABLE_LO,
+    ATANH_DOUBLE_WORD, ATANH_DOUBLE_WORD_F32, ATANH_F32, ATANH_F64, ATANH_SERIES_HI, ATANH_SERIES_LO, ATANH_TO_44_BITS,
+    LOG_TABLE_F32_HI, LOG_TABLE_F32_LO, LOG_TABLE_HI, LOG_TABLE_LO,
 };
-use super::wide::Wide;
+use super::double_word::DoubleWord;
 use super::{exponent_of, fraction_mask, in_f32, ln2, polynomial, polynomial_in_pairs};
 use crate::dtype::two_to;
 use crate::lanes::{Bits, Float, Lanes, Table, patch};
 
-/// The relative error of [`coarse`] is below this, with room for a few more roundings.
-pub const COARSE_ERROR: f64 = two_to(-44);
+/// The relative error of [`to_44_bits`] is below this, with room for a few more roundings.
+pub const ERROR_AT_44_BITS: f64 = two_to(-44);
 
 /// k and m for a positive normal y, with m from `lowest`, which lies in (½, 1), to below twice that.
 #[inline(always)]
@@ -57,22 +57,22 @@ fn reduce_one_plus<F: Float>(y: F) -> [F; 2] {
 }
 
 #[inline(always)]
-fn short_series<F: Float>([k, s]: [F; 2]) -> F {
+fn series_to_22_bits<F: Float>([k, s]: [F; 2]) -> F {
     let z = s * s;
     k.mul_add(F::splat(LN_2), s * z.mul_add(polynomial(z, &ATANH_F32), F::splat(2.0)))
 }
 
 /// log y in f32 for a y of 16 bits, with relative error below 4·2^-24.
 #[inline(always)]
-pub fn short<F: Float>(y: F) -> F {
+pub fn to_22_bits<F: Float>(y: F) -> F {
     let [k, m] = reduce(y, FRAC_1_SQRT_2);
-    short_series([k, quotient(m)])
+    series_to_22_bits([k, quotient(m)])
 }
 
-/// [`short`] of 1 + y.
+/// [`to_22_bits`] of 1 + y.
 #[inline(always)]
-pub fn short_of_one_plus<F: Float>(y: F) -> F {
-    short_series(reduce_one_plus(y)).with_sign_of(y)
+pub fn one_plus_to_22_bits<F: Float>(y: F) -> F {
+    series_to_22_bits(reduce_one_plus(y)).with_sign_of(y)
 }
 
 /// log y in the lanes' own precision p, with relative error below 2^-p.
@@ -80,7 +80,7 @@ pub fn short_of_one_plus<F: Float>(y: F) -> F {
 /// With f = m − 1, 2s = f − s·f. So the leading term is the exact f, and the rounding errors of s reach
 /// only a correction that is under a fifth of the result.
 #[inline(always)]
-pub fn native<F: Float>(y: F) -> Wide<F> {
+pub fn to_working_precision<F: Float>(y: F) -> DoubleWord<F> {
     let [k, m] = reduce(y, FRAC_1_SQRT_2);
     let f = m - F::splat(1.0);
     let s = f / (m + F::splat(1.0));
@@ -89,27 +89,27 @@ pub fn native<F: Float>(y: F) -> Wide<F> {
     let (ln2_hi, ln2_lo) = ln2::<F>();
     let hi = k.mul_add(ln2_hi, f);
     let dropped = k.mul_add(ln2_hi, -hi) + f;
-    Wide { hi, lo: s.mul_add(z.mul_add(series, -f), k.mul_add(ln2_lo, dropped)) }
+    DoubleWord { hi, lo: s.mul_add(z.mul_add(series, -f), k.mul_add(ln2_lo, dropped)) }
 }
 
 #[inline(always)]
-fn coarse_series<F: Float>([k, s]: [F; 2]) -> F {
+fn series_to_44_bits<F: Float>([k, s]: [F; 2]) -> F {
     let z = s * s;
-    let series = polynomial_in_pairs(z, z * z, &ATANH_COARSE);
+    let series = polynomial_in_pairs(z, z * z, &ATANH_TO_44_BITS);
     s.mul_add(z.mul_add(series, F::splat(2.0)), k * F::splat(LN_2))
 }
 
-/// log y for a positive normal y in f64 lanes, within [`COARSE_ERROR`].
+/// log y for a positive normal y in f64 lanes, within [`ERROR_AT_44_BITS`].
 #[inline(always)]
-pub fn coarse<F: Float>(y: F) -> F {
+pub fn to_44_bits<F: Float>(y: F) -> F {
     let [k, m] = reduce_normal(y, FRAC_1_SQRT_2);
-    coarse_series([k, quotient(m)])
+    series_to_44_bits([k, quotient(m)])
 }
 
-/// [`coarse`] of 1 + y, for any y but a subnormal.
+/// [`to_44_bits`] of 1 + y, for any y but a subnormal.
 #[inline(always)]
-pub fn coarse_of_one_plus<F: Float>(y: F) -> F {
-    coarse_series(reduce_one_plus(y)).with_sign_of(y)
+pub fn one_plus_to_44_bits<F: Float>(y: F) -> F {
+    series_to_44_bits(reduce_one_plus(y)).with_sign_of(y)
 }
 
 /// The reduction to the nearest c = 1 + j/8, which leaves |s| ≤ 1/33.
@@ -136,7 +136,7 @@ impl<F: Float> Tabled<F> {
     /// The reduction of 1 + y, and what the rounding of that sum has taken from the logarithm.
     #[inline(always)]
     fn of_one_plus(y: F) -> (Self, F) {
-        let (sum, is_near_zero) = (Wide::sum(F::splat(1.0), y), y.abs().lt(F::splat(1.0 / 32.0)));
+        let (sum, is_near_zero) = (DoubleWord::sum(F::splat(1.0), y), y.abs().lt(F::splat(1.0 / 32.0)));
         let mut tabled = Self::new(sum.hi);
         tabled.f = F::select(is_near_zero, y, tabled.f);
         tabled.sum = tabled.c.mul_add(F::splat(2.0), tabled.f);
@@ -145,14 +145,14 @@ impl<F: Float> Tabled<F> {
 
     /// k·ln 2 + log c. The high part is exact, and is zero around y = 1, so nothing cancels.
     #[inline(always)]
-    fn base(&self, log_c: Wide<F>) -> Wide<F> {
+    fn base(&self, log_c: DoubleWord<F>) -> DoubleWord<F> {
         let (ln2_hi, ln2_lo) = ln2::<F>();
-        Wide { hi: self.k.mul_add(ln2_hi, log_c.hi), lo: self.k.mul_add(ln2_lo, log_c.lo) }
+        DoubleWord { hi: self.k.mul_add(ln2_hi, log_c.hi), lo: self.k.mul_add(ln2_lo, log_c.lo) }
     }
 
     /// log y, with a low part below 2^-11 of the high.
     #[inline(always)]
-    fn log(&self, log_c: Wide<F>) -> Wide<F> {
+    fn log(&self, log_c: DoubleWord<F>) -> DoubleWord<F> {
         let (base, f) = (self.base(log_c), self.f);
         let (inverse, half_f) = (F::splat(2.0) / self.sum, f * F::splat(0.5));
         let hi = f.mul_add(inverse, base.hi);
@@ -161,65 +161,66 @@ impl<F: Float> Tabled<F> {
         let remainder = (-taken).mul_add(half_f, (-taken).mul_add(self.c, f));
         let s = half_f * inverse;
         let z = s * s;
-        let series = polynomial_in_pairs(z, z * z, if F::IS_F32 { &ATANH_WIDE_F32 } else { &ATANH_WIDE });
-        Wide { hi, lo: (s * z).mul_add(series, remainder.mul_add(inverse, base.lo)) }
+        let series = polynomial_in_pairs(z, z * z, if F::IS_F32 { &ATANH_DOUBLE_WORD_F32 } else { &ATANH_DOUBLE_WORD });
+        DoubleWord { hi, lo: (s * z).mul_add(series, remainder.mul_add(inverse, base.lo)) }
     }
 }
 
 #[inline(always)]
-fn log_c<L: Lanes>(tabled: &Tabled<L::F64>) -> Wide<L::F64> {
+fn log_c<L: Lanes>(tabled: &Tabled<L::F64>) -> DoubleWord<L::F64> {
     let hi = L::look_up(&const { Table::new(LOG_TABLE_HI) }, tabled.j);
-    Wide { hi, lo: L::look_up(&const { Table::new(LOG_TABLE_LO) }, tabled.j) }
+    DoubleWord { hi, lo: L::look_up(&const { Table::new(LOG_TABLE_LO) }, tabled.j) }
 }
 
 /// log y with relative error below 2^-60.
 #[inline(always)]
-pub fn wide<L: Lanes>(y: L::F64) -> Wide<L::F64> {
+pub fn to_60_bits<L: Lanes>(y: L::F64) -> DoubleWord<L::F64> {
     let tabled = Tabled::new(y);
     tabled.log(log_c::<L>(&tabled))
 }
 
-/// [`wide`] of 1 + y. A zero may have the wrong sign.
+/// [`to_60_bits`] of 1 + y. A zero may have the wrong sign.
 #[inline(always)]
-pub fn wide_of_one_plus<L: Lanes>(y: L::F64) -> Wide<L::F64> {
+pub fn one_plus_to_60_bits<L: Lanes>(y: L::F64) -> DoubleWord<L::F64> {
     let (tabled, lost) = Tabled::of_one_plus(y);
-    let Wide { hi, lo } = log_c::<L>(&tabled);
-    tabled.log(Wide { hi, lo: lo + lost })
+    let DoubleWord { hi, lo } = log_c::<L>(&tabled);
+    tabled.log(DoubleWord { hi, lo: lo + lost })
 }
 
 /// Two numbers below and above log y that still enclose it after one more rounding of their
 /// low parts. They are at most 2^-33 apart, and 2^-30 of log y. The test below tries every y.
 #[inline(always)]
-pub fn enclosure<L: Lanes>(y: L::F32) -> [Wide<L::F32>; 2] {
+pub fn enclosure<L: Lanes>(y: L::F32) -> [DoubleWord<L::F32>; 2] {
     let tabled = Tabled::new(y);
     let hi = L::look_up_f32(&const { in_f32(LOG_TABLE_F32_HI) }, tabled.j);
-    let Wide { hi, lo } = tabled.log(Wide { hi, lo: L::look_up_f32(&const { in_f32(LOG_TABLE_F32_LO) }, tabled.j) });
+    let DoubleWord { hi, lo } =
+        tabled.log(DoubleWord { hi, lo: L::look_up_f32(&const { in_f32(LOG_TABLE_F32_LO) }, tabled.j) });
     let (size, margin) = (hi.abs().at_most(Float::splat(0.125)), L::F32::splat(two_to(-31)));
-    [Wide { hi, lo: size.mul_add(-margin, lo) }, Wide { hi, lo: size.mul_add(margin, lo) }]
+    [DoubleWord { hi, lo: size.mul_add(-margin, lo) }, DoubleWord { hi, lo: size.mul_add(margin, lo) }]
 }
 
 /// log y for a positive, finite y, with relative error below 2^-88.
 #[inline(always)]
-pub fn precise<L: Lanes>(y: L::F64) -> Wide<L::F64> {
-    precise_series::<L>(Tabled::new(y))
+pub fn to_88_bits<L: Lanes>(y: L::F64) -> DoubleWord<L::F64> {
+    series_to_88_bits::<L>(Tabled::new(y))
 }
 
-/// [`precise`] of 1 + y.
+/// [`to_88_bits`] of 1 + y.
 #[inline(always)]
-pub fn precise_of_one_plus<L: Lanes>(y: L::F64) -> Wide<L::F64> {
+pub fn one_plus_to_88_bits<L: Lanes>(y: L::F64) -> DoubleWord<L::F64> {
     let (tabled, lost) = Tabled::of_one_plus(y);
-    precise_series::<L>(tabled) + Wide::from(lost)
+    series_to_88_bits::<L>(tabled) + DoubleWord::from(lost)
 }
 
 #[inline(always)]
-fn precise_series<L: Lanes>(tabled: Tabled<L::F64>) -> Wide<L::F64> {
-    let s = Wide::from(tabled.f).over(Wide::ordered_sum(tabled.c + tabled.c, tabled.f));
+fn series_to_88_bits<L: Lanes>(tabled: Tabled<L::F64>) -> DoubleWord<L::F64> {
+    let s = DoubleWord::from(tabled.f).over(DoubleWord::ordered_sum(tabled.c + tabled.c, tabled.f));
     let z = s * s;
-    let mut series = Wide::splat(0.0, 0.0);
+    let mut series = DoubleWord::splat(0.0, 0.0);
     for term in (0..ATANH_SERIES_HI.len()).rev() {
-        series = (series + Wide::splat(ATANH_SERIES_HI[term], ATANH_SERIES_LO[term])) * z;
+        series = (series + DoubleWord::splat(ATANH_SERIES_HI[term], ATANH_SERIES_LO[term])) * z;
     }
-    tabled.base(log_c::<L>(&tabled)) + s * (series + Wide::splat(2.0, 0.0))
+    tabled.base(log_c::<L>(&tabled)) + s * (series + DoubleWord::splat(2.0, 0.0))
 }
 
 #[cfg(test)]
@@ -237,7 +238,7 @@ mod tests {
         #[inline(always)]
         fn eval<L: Lanes>([y]: [L::F32; 1]) -> L::F64 {
             let end = enclosure::<L>(y)[END];
-            let (hi, lo) = (L::widen(end.hi), L::widen(end.lo));
+            let (hi, lo) = (L::f32_to_f64(end.hi), L::f32_to_f64(end.lo));
             let slack = lo.abs() * Float::splat(two_to(-24)) + hi.abs() * Float::splat(two_to(-48));
             hi + if END == 0 { lo + slack } else { lo - slack }
         }

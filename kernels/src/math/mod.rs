@@ -1,26 +1,26 @@
 //! The numerical building blocks of the kernels, written once over [`crate::lanes`].
 //!
-//! exp, log, cos and sin come in several grades, named by relative error:
+//! exp, log, cos and sin come in several precisions. A name such as `log::to_44_bits` gives the relative error: 2^-44.
 //!
-//! | Grade | Lanes | Error | Serves |
-//! |---|---|---|---|
-//! | `native` | f32 or f64 | about 1 ULP | fast mode and 16-bit results |
-//! | `enclosure` | two f32 | 2^-31 or less | ordinary f32 results that are not near a tie |
-//! | `coarse` | f64 | 2^-39 or less | the other results up to f32, but for the hardest |
-//! | `wide` | two f64 | 2^-60 | f64 results |
-//! | `precise` | two f64 | 2^-88 | the hardest roundings |
+//! | Precision | Lanes | Serves |
+//! |---|---|---|
+//! | About 1 ULP of the lanes | f32 or f64 | fast mode and 16-bit results |
+//! | An enclosure of 31 bits | two f32 | ordinary f32 results that are not near a tie |
+//! | 36 to 44 bits | f64 | the other results up to f32, but for the hardest |
+//! | 56 to 61 bits | two f64 | f64 results |
+//! | 88 bits | two f64 | the hardest roundings |
 
 #[rustfmt::skip]
 #[allow(clippy::approx_constant, reason = "generated, and π/2 and √2 are among them")]
 mod constants;
 
 pub mod complex;
+pub mod double_word;
 pub mod exp;
 pub mod log;
 pub mod rounding;
 pub mod times_log;
 pub mod trig;
-pub mod wide;
 
 use crate::dtype::two_to;
 use crate::lanes::{Bits, Float};

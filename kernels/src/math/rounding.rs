@@ -5,7 +5,7 @@
 
 use half::{bf16, f16};
 
-use super::wide::Wide;
+use super::double_word::DoubleWord;
 use super::{halve, is_regular, power_of_two};
 use crate::lanes::{Bits, Float, Lanes, Mask32, Stored};
 
@@ -17,46 +17,46 @@ pub trait Real: Stored {
 }
 
 macro_rules! real {
-    ($($element:ty: $vector:ident, |$value:ident| $widened:expr, $narrowed:expr;)*) => {$(
+    ($($element:ty: $vector:ident, |$value:ident| $to_f64:expr, $from_f64:expr;)*) => {$(
         impl Real for $element {
             #[inline(always)]
             fn to_f64<L: Lanes>($value: L::$vector) -> L::F64 {
-                $widened
+                $to_f64
             }
             #[inline(always)]
             fn from_f64<L: Lanes>($value: L::F64) -> L::$vector {
-                $narrowed
+                $from_f64
             }
         }
     )*};
 }
 real! {
-    f16: F32, |value| L::widen(value), narrow_for_16_bits::<L>(value);
-    bf16: F32, |value| L::widen(value), narrow_for_16_bits::<L>(value);
-    f32: F32, |value| L::widen(value), L::narrow(value);
+    f16: F32, |value| L::f32_to_f64(value), to_odd_for_16_bits::<L>(value);
+    bf16: F32, |value| L::f32_to_f64(value), to_odd_for_16_bits::<L>(value);
+    f32: F32, |value| L::f32_to_f64(value), L::f64_to_f32(value);
     f64: F64, |value| value, value;
 }
 
 /// A real element type whose products f64 holds exactly, and far from the ends of its range.
-pub trait Narrow: Real {}
+pub trait UpToF32: Real {}
 
-impl Narrow for f16 {}
-impl Narrow for bf16 {}
-impl Narrow for f32 {}
+impl UpToF32 for f16 {}
+impl UpToF32 for bf16 {}
+impl UpToF32 for f32 {}
 
 /// Rounds to odd at 14 bits: enough for f16, and few enough to be exact in f32 down to bf16's subnormals.
 #[inline(always)]
-pub fn narrow_for_16_bits<L: Lanes>(value: L::F64) -> L::F32 {
+pub fn to_odd_for_16_bits<L: Lanes>(value: L::F64) -> L::F32 {
     const DROPPED: u64 = (1 << (53 - 14)) - 1;
     let bits = value.to_bits();
     let sticky = (bits & Bits::splat(DROPPED)) + Bits::splat(DROPPED);
-    L::narrow(Float::from_bits((bits | sticky) & Bits::splat(!DROPPED)))
+    L::f64_to_f32(Float::from_bits((bits | sticky) & Bits::splat(!DROPPED)))
 }
 
-/// Rounds a finite wide number to odd in f64 lanes, so that any narrower format can take it from there.
+/// Rounds a finite double word to odd in f64 lanes, so that any narrower format can take it from there.
 #[inline(always)]
-pub fn to_odd<F: Float>(value: Wide<F>) -> F {
-    let Wide { hi, lo } = value.normalised();
+pub fn to_odd<F: Float>(value: DoubleWord<F>) -> F {
+    let DoubleWord { hi, lo } = value.normalised();
     let truncated = hi.to_bits() - (hi.to_bits() ^ lo.to_bits()).shift_right(63);
     F::select(lo.is_zero(), hi, F::from_bits(truncated | Bits::splat(1)))
 }
@@ -64,8 +64,8 @@ pub fn to_odd<F: Float>(value: Wide<F>) -> F {
 /// Rounds both ends of an interval to f32: the result, and the lanes where the ends disagree.
 /// `inner` is the end nearer to zero.
 #[inline(always)]
-pub fn narrow_interval<L: Lanes>(inner: L::F64, outer: L::F64) -> (L::F32, Mask32<L>) {
-    let (inner, outer) = (L::narrow(inner), L::narrow(outer));
+pub fn interval_to_f32<L: Lanes>(inner: L::F64, outer: L::F64) -> (L::F32, Mask32<L>) {
+    let (inner, outer) = (L::f64_to_f32(inner), L::f64_to_f32(outer));
     (inner, !inner.to_bits().eq(outer.to_bits()))
 }
 
@@ -92,17 +92,17 @@ fn near_tie<F: Float>(value: F, dropped_bits: u32, margin: u64) -> F::Mask {
 /// `value · 2^k` for any integer k, rounded once even where the result is subnormal.
 /// `value` must lie between 2^-200 and 2^200 in magnitude.
 #[inline(always)]
-pub fn scale<F: Float>(value: Wide<F>, k: F) -> F {
+pub fn scale<F: Float>(value: DoubleWord<F>, k: F) -> F {
     let (first, second) = halve(k.clamp(-1400.0, 1400.0));
     let first = power_of_two(first);
-    let (value, power) = (Wide { hi: value.hi * first, lo: value.lo * first }, power_of_two(second));
+    let (value, power) = (DoubleWord { hi: value.hi * first, lo: value.lo * first }, power_of_two(second));
     let rounded_twice = value.rounded() * power;
     F::select(rounded_twice.is_finite(), times_power(value, power, power_of_two(-second)), rounded_twice)
 }
 
 /// `value` times a power of two, rounded once even where the result is subnormal. It must not overflow.
 #[inline(always)]
-pub fn times_power<F: Float>(value: Wide<F>, power: F, inverse: F) -> F {
+pub fn times_power<F: Float>(value: DoubleWord<F>, power: F, inverse: F) -> F {
     let rounded_twice = value.rounded() * power;
     let remainder = (-rounded_twice).mul_add(inverse, value.hi) + value.lo;
     remainder.mul_add(power, rounded_twice)
@@ -110,6 +110,6 @@ pub fn times_power<F: Float>(value: Wide<F>, power: F, inverse: F) -> F {
 
 /// [`scale`], unless `estimate`, the same value in plain arithmetic, is a zero, an infinity or NaN.
 #[inline(always)]
-pub fn scale_unless_special<F: Float>(value: Wide<F>, k: F, estimate: F) -> F {
+pub fn scale_unless_special<F: Float>(value: DoubleWord<F>, k: F, estimate: F) -> F {
     F::select(is_regular(estimate), scale(value, k), estimate)
 }

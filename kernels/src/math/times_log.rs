@@ -1,6 +1,6 @@
 //! x times a logarithm of y, with +0 wherever x is zero and y is not NaN.
 
-use super::wide::Wide;
+use super::double_word::DoubleWord;
 use super::{decompose, rounding};
 use crate::dtype::two_to;
 use crate::lanes::{Bits, Float, patch};
@@ -23,7 +23,7 @@ pub fn zero_unless<F: Float>(mask: F::Mask, value: F) -> F {
 /// The result, with one rounding. `log` is zero or, in f64, at least 2^-64. Whether a result overflows must not be
 /// left to the error of `log`, so `at_threshold` computes those that are close.
 #[inline(always)]
-pub fn product<F: Float>(x: F, y: F, log: Wide<F>, at_threshold: impl FnOnce() -> F) -> F {
+pub fn product<F: Float>(x: F, y: F, log: DoubleWord<F>, at_threshold: impl FnOnce() -> F) -> F {
     let (product, is_product) = (log.times_rounded(x), is_product(x, y));
     let is_rare = is_extreme(product) & is_product;
     patch!(zero_unless(is_product, product), is_rare, {
@@ -50,16 +50,16 @@ fn is_extreme<F: Float>(value: F) -> F::Mask {
 
 /// x·log with one rounding, whatever the size of x.
 #[inline(always)]
-pub fn scaled_product<F: Float>(x: F, log: Wide<F>) -> F {
+pub fn scaled_product<F: Float>(x: F, log: DoubleWord<F>) -> F {
     let (mantissa, exponent) = decompose(x);
     rounding::scale_unless_special(log.times(mantissa), exponent, mantissa * log.hi)
 }
 
 /// [`product`] for an x in two parts. `estimate` is `log` in plain arithmetic, which knows the special values.
 #[inline(always)]
-pub fn split_product<F: Float>([x, x_lo]: [F; 2], y: F, log: Wide<F>, estimate: F) -> F {
+pub fn split_product<F: Float>([x, x_lo]: [F; 2], y: F, log: DoubleWord<F>, estimate: F) -> F {
     // x = x_hi·(1 + x_lo/x_hi), and the second factor joins the logarithm.
-    let log = log * Wide { hi: F::splat(1.0), lo: F::select(x_lo.is_zero(), x_lo, x_lo / x) };
+    let log = log * DoubleWord { hi: F::splat(1.0), lo: F::select(x_lo.is_zero(), x_lo, x_lo / x) };
     zero_unless(is_product(x, y), F::select(estimate.is_finite(), scaled_product(x, log), x * estimate))
 }
 

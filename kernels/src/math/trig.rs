@@ -2,8 +2,8 @@
 
 use std::f64::consts::FRAC_2_PI;
 
-use super::constants::{COS_COARSE, COS_WIDE, HALF_PI, SIN_COARSE, SIN_WIDE, TWO_OVER_PI};
-use super::wide::Wide;
+use super::constants::{COS_TO_36_BITS, COS_TO_56_BITS, HALF_PI, SIN_TO_36_BITS, SIN_TO_56_BITS, TWO_OVER_PI};
+use super::double_word::DoubleWord;
 use super::{polynomial_in_pairs, shifter};
 use crate::dtype::two_to;
 use crate::lanes::{Bits, Float, patch};
@@ -32,7 +32,7 @@ fn reduce_huge<F: Float>(y: F, terms: &[f64]) -> Reduced<F> {
     let y = y * F::splat(two_to(-TERM_SCALE));
     let [mut high, mut middle, mut low] = [F::splat(0.0); 3];
     for &term in terms {
-        let Wide { hi, lo } = Wide::product(y, F::splat(term));
+        let DoubleWord { hi, lo } = DoubleWord::product(y, F::splat(term));
         for part in [hi, lo] {
             // Past 2^55 a part is a whole number of turns.
             let part = F::select(F::splat(two_to(55)).le(part.abs()), F::splat(0.0), part);
@@ -43,8 +43,8 @@ fn reduce_huge<F: Float>(y: F, terms: &[f64]) -> Reduced<F> {
         }
     }
     let k = round_to(high, 0);
-    let fraction = Wide::sum(high - k, middle) + Wide::from(low);
-    let r = (fraction * Wide::splat(HALF_PI[0], HALF_PI[1])).normalised();
+    let fraction = DoubleWord::sum(high - k, middle) + DoubleWord::from(low);
+    let r = (fraction * DoubleWord::splat(HALF_PI[0], HALF_PI[1])).normalised();
     [k, r.hi, r.lo]
 }
 
@@ -69,36 +69,36 @@ fn turn<F: Float>([cos, sin]: [F; 2], k: F) -> [F; 2] {
 
 /// cos y and sin y within 2^-36, for an f32 in f64 lanes. The sign of sin 0 is left open.
 #[inline(always)]
-pub fn coarse<F: Float>(y: F) -> [F; 2] {
+pub fn to_36_bits<F: Float>(y: F) -> [F; 2] {
     let k = y.mul_add(F::splat(FRAC_2_PI), shifter()) - shifter();
     let r = k.mul_add(F::splat(-HALF_PI[1]), k.mul_add(F::splat(-HALF_PI[0]), y));
     let [k, r, _] = patch!([k, r, r], is_huge(y), reduce_huge(y, &TWO_OVER_PI[..F32_TERMS]));
     let z = r * r;
-    let cos = polynomial_in_pairs(z, z * z, &COS_COARSE).mul_add(z, F::splat(-0.5)).mul_add(z, F::splat(1.0));
-    turn([cos, polynomial_in_pairs(z, z * z, &SIN_COARSE).mul_add(r * z, r)], k)
+    let cos = polynomial_in_pairs(z, z * z, &COS_TO_36_BITS).mul_add(z, F::splat(-0.5)).mul_add(z, F::splat(1.0));
+    turn([cos, polynomial_in_pairs(z, z * z, &SIN_TO_36_BITS).mul_add(r * z, r)], k)
 }
 
 /// cos y and sin y within 2^-56, normalised. The sign of sin 0 is left open.
 #[inline(always)]
-pub fn wide<F: Float>(y: F) -> [Wide<F>; 2] {
+pub fn to_56_bits<F: Float>(y: F) -> [DoubleWord<F>; 2] {
     let k = y.mul_add(F::splat(FRAC_2_PI), shifter()) - shifter();
-    let second = Wide::product(k, F::splat(-HALF_PI[1]));
-    let r = Wide::sum(k.mul_add(F::splat(-HALF_PI[0]), y), second.hi);
-    let r = Wide::ordered_sum(r.hi, r.lo + k.mul_add(F::splat(-HALF_PI[2]), second.lo));
+    let second = DoubleWord::product(k, F::splat(-HALF_PI[1]));
+    let r = DoubleWord::sum(k.mul_add(F::splat(-HALF_PI[0]), y), second.hi);
+    let r = DoubleWord::ordered_sum(r.hi, r.lo + k.mul_add(F::splat(-HALF_PI[2]), second.lo));
     let [k, r, r_lo] = patch!([k, r.hi, r.lo], is_huge(y), reduce_huge(y, &TWO_OVER_PI));
 
     // The first two terms of each series are formed exactly. The rest is under 3 % of the result.
-    let square = Wide::product(r, r);
+    let square = DoubleWord::product(r, r);
     let (z, z_squared) = (square.hi, square.hi * square.hi);
-    let cos = Wide::ordered_sum(F::splat(1.0), z * F::splat(-0.5));
+    let cos = DoubleWord::ordered_sum(F::splat(1.0), z * F::splat(-0.5));
     let cube = square.times(r);
-    let second = cube.times(F::splat(SIN_WIDE[0]));
-    let sin = Wide::ordered_sum(r, second.hi);
+    let second = cube.times(F::splat(SIN_TO_56_BITS[0]));
+    let sin = DoubleWord::ordered_sum(r, second.hi);
     let cos_rest = square.lo.mul_add(F::splat(-0.5), (-r_lo).mul_add(sin.hi, cos.lo));
-    let cos_rest = polynomial_in_pairs(z, z_squared, &COS_WIDE).mul_add(z_squared, cos_rest);
+    let cos_rest = polynomial_in_pairs(z, z_squared, &COS_TO_56_BITS).mul_add(z_squared, cos_rest);
     let sin_rest = r_lo.mul_add(cos.hi, sin.lo + second.lo);
-    let sin_rest = polynomial_in_pairs(z, z_squared, &SIN_WIDE[1..]).mul_add(cube.hi * z, sin_rest);
-    let (cos, sin) = (Wide::ordered_sum(cos.hi, cos_rest), Wide::ordered_sum(sin.hi, sin_rest));
+    let sin_rest = polynomial_in_pairs(z, z_squared, &SIN_TO_56_BITS[1..]).mul_add(cube.hi * z, sin_rest);
+    let (cos, sin) = (DoubleWord::ordered_sum(cos.hi, cos_rest), DoubleWord::ordered_sum(sin.hi, sin_rest));
     let (hi, lo) = (turn([cos.hi, sin.hi], k), turn([cos.lo, sin.lo], k));
-    [Wide { hi: hi[0], lo: lo[0] }, Wide { hi: hi[1], lo: lo[1] }]
+    [DoubleWord { hi: hi[0], lo: lo[0] }, DoubleWord { hi: hi[1], lo: lo[1] }]
 }

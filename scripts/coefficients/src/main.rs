@@ -1,7 +1,7 @@
 //! Prints `kernels/src/math/constants.rs`. Run it through `scripts/regenerate-coefficients`.
 
+mod exp_for_16_bits;
 mod remez;
-mod short_exp;
 
 use rug::Float;
 use rug::float::Constant;
@@ -118,13 +118,17 @@ fn generate() -> String {
     let half_step = (-ln2.to_f64() / 16.0, ln2.to_f64() / 16.0);
     source.polynomial("EXP_F32", &EXP, half_step, 3, 24);
     source.polynomial("EXP_F64", &EXP, half_step, 6, 53);
-    let short = source.polynomial("EXP2_SHORT", &EXP2, (-1.0 / 16.0, 1.0 / 16.0), 3, 24);
-    for (name, format) in [("EXP2_TABLE_F16", short_exp::F16), ("EXP2_TABLE_BF16", short_exp::BF16)] {
-        source.array(name, "2^(j/8), moved to suit `EXP2_SHORT` and this format.", &short_exp::table(format, &short));
+    let polynomial = source.polynomial("EXP2_FOR_16_BITS", &EXP2, (-1.0 / 16.0, 1.0 / 16.0), 3, 24);
+    for (name, format) in [("EXP2_TABLE_F16", exp_for_16_bits::F16), ("EXP2_TABLE_BF16", exp_for_16_bits::BF16)] {
+        source.array(
+            name,
+            "2^(j/8), moved to suit `EXP2_FOR_16_BITS` and this format.",
+            &exp_for_16_bits::table(format, &polynomial),
+        );
     }
-    source.polynomial("EXP2_COARSE", &EXP2, (-0.5, 0.5), 8, 53);
-    source.polynomial("EXP_WIDE", &EXP, half_step, 7, 53);
-    source.polynomial("EXP_WIDE_F32", &EXP, half_step, 4, 24);
+    source.polynomial("EXP2_TO_39_BITS", &EXP2, (-0.5, 0.5), 8, 53);
+    source.polynomial("EXP_DOUBLE_WORD", &EXP, half_step, 7, 53);
+    source.polynomial("EXP_DOUBLE_WORD_F32", &EXP, half_step, 4, 24);
     let eighths = || (0..8).map(|j| real(f64::from(j) / 8.0));
     source.pairs("EXP2_TABLE", "2^(j/8).", eighths().map(|t| expansion(t.exp2())));
     source.pairs("EXP2_TABLE_F32", "2^(j/8), in f32.", eighths().map(|t| split(&t.exp2(), 23, 24)));
@@ -132,9 +136,9 @@ fn generate() -> String {
     let widest = (3.0 - 2.0 * std::f64::consts::SQRT_2).powi(2);
     source.polynomial("ATANH_F32", &ATANH, (0.0, widest), 3, 24);
     source.polynomial("ATANH_F64", &ATANH, (0.0, widest), 7, 53);
-    source.polynomial("ATANH_COARSE", &ATANH, (0.0, widest), 5, 53);
-    source.polynomial("ATANH_WIDE", &ATANH, (0.0, 1.0 / (33.0 * 33.0)), 4, 53);
-    source.polynomial("ATANH_WIDE_F32", &ATANH, (0.0, 1.0 / (33.0 * 33.0)), 2, 24);
+    source.polynomial("ATANH_TO_44_BITS", &ATANH, (0.0, widest), 5, 53);
+    source.polynomial("ATANH_DOUBLE_WORD", &ATANH, (0.0, 1.0 / (33.0 * 33.0)), 4, 53);
+    source.polynomial("ATANH_DOUBLE_WORD_F32", &ATANH, (0.0, 1.0 / (33.0 * 33.0)), 2, 24);
     let series = (1..=9).map(|n| expansion(real(2.0) / (2 * n + 1)));
     source.pairs("ATANH_SERIES", "2/3, 2/5, 2/7, …: the Taylor series of the same P.", series);
     source.pairs("LOG_TABLE", "log(1 + j/8).", eighths().map(|t| split(&t.ln_1p(), LOG_GRID, 53)));
@@ -144,10 +148,10 @@ fn generate() -> String {
     let squared_angles = (0.0, std::f64::consts::FRAC_PI_4.powi(2));
     source.array("HALF_PI", "π/2 as a sum.", &expansion::<3>(half_pi.clone()));
     source.array("TWO_OVER_PI", "2^400·2/π as a sum, to over 1200 bits.", &expansion::<23>(half_pi.recip() << 400));
-    source.polynomial("SIN_COARSE", &SIN, squared_angles, 4, 53);
-    source.polynomial("COS_COARSE", &COS, squared_angles, 4, 53);
-    source.polynomial("SIN_WIDE", &SIN, squared_angles, 7, 53);
-    source.polynomial("COS_WIDE", &COS, squared_angles, 6, 53);
+    source.polynomial("SIN_TO_36_BITS", &SIN, squared_angles, 4, 53);
+    source.polynomial("COS_TO_36_BITS", &COS, squared_angles, 4, 53);
+    source.polynomial("SIN_TO_56_BITS", &SIN, squared_angles, 7, 53);
+    source.polynomial("COS_TO_56_BITS", &COS, squared_angles, 6, 53);
     source.0
 }
 

@@ -157,9 +157,9 @@ impl<'a> Evaluator<'a> {
             return (routine.run)(self.context.isa, &inputs, results);
         }
         let mut scratch = Scratch::default();
-        let wide = scratch.bytes(inputs[0].len());
-        (routine.run)(self.context.isa, &inputs, wide);
-        cast(self.context, routine.dtype, wide, self.result, results);
+        let widest = scratch.bytes(inputs[0].len());
+        (routine.run)(self.context.isa, &inputs, widest);
+        cast(self.context, routine.dtype, widest, self.result, results);
     }
 
     fn converted<'s>(&self, input: &'s [u8], from: DType, to: DType, scratch: &'s mut Scratch) -> &'s [u8] {
@@ -184,11 +184,11 @@ impl<'a> Evaluator<'a> {
 
     fn clear_where_rounded(&self, input: &[u8], dtype: DType, fits: &mut [bool]) {
         let [exact, narrowed, restored] = &mut <[Scratch; 3]>::default();
-        let wide = self.widest.dtype;
-        let exact: &[f64] = cast_slice(self.converted(input, dtype, wide, exact));
-        let narrowed = self.converted(cast_slice(exact), wide, self.result, narrowed);
-        let restored: &[f64] = cast_slice(self.converted(narrowed, self.result, wide, restored));
-        if wide == DType::F64 {
+        let widest = self.widest.dtype;
+        let exact: &[f64] = cast_slice(self.converted(input, dtype, widest, exact));
+        let narrowed = self.converted(cast_slice(exact), widest, self.result, narrowed);
+        let restored: &[f64] = cast_slice(self.converted(narrowed, self.result, widest, restored));
+        if widest == DType::F64 {
             fits.iter_mut().zip(exact.iter().zip(restored)).for_each(|(fits, (a, b))| *fits &= a == b);
         } else {
             fits.iter_mut().zip(exact.chunks(2).zip(restored.chunks(2))).for_each(|(fits, (a, b))| *fits &= a == b);

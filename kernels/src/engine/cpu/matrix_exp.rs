@@ -113,9 +113,9 @@ impl Batch<'_> {
     }
 
     fn fill_group(&self, worker: &mut Worker, elements: Range<usize>, target: &mut [u8]) -> Result<()> {
-        let (wide, count) = (self.result.widest(), elements.len());
+        let (widest, count) = (self.result.widest(), elements.len());
         let (scratch, groups) = worker.memory.bytes_mut().split_at_mut(worker.matrix_bytes);
-        let (results, rest) = groups.split_at_mut(count * wide.size());
+        let (results, rest) = groups.split_at_mut(count * widest.size());
         let (operands, gathered) = rest.split_at_mut(self.sources.len() * results.len());
         for (source, operand) in self.sources.iter().zip(operands.chunks_exact_mut(results.len())) {
             let stored = match source.path.contiguous_bytes(&elements) {
@@ -126,11 +126,11 @@ impl Batch<'_> {
                     gathered
                 }
             };
-            cast(self.context, source.dtype, stored, wide, operand);
+            cast(self.context, source.dtype, stored, widest, operand);
         }
         let first = elements.start / self.order.pow(2);
         self.solve(first, cast_slice(operands), cast_slice_mut(results), scratch)?;
-        cast(self.context, wide, results, self.result, target);
+        cast(self.context, widest, results, self.result, target);
         Ok(())
     }
 

@@ -16,7 +16,8 @@ use crate::context::Context;
 use crate::cuda::{Allocation, Grid};
 use crate::dtype::{DType, Overflow};
 use crate::error::{Error, Result};
-use crate::expm::{Goal, INVERSE_FACTORIALS, MAX_ALWAYS_IN_F64, MAX_DEGREE, MAX_UNMIRRORED, Problem, RUN};
+use crate::expm::tuning::{self, RUN, Value};
+use crate::expm::{Goal, INVERSE_FACTORIALS, MAX_ALWAYS_IN_F64, Problem, scratch_matrices};
 use crate::storage::View;
 
 /// A matrix and 15 directions. One more would need a terabyte for a 2×2 matrix.
@@ -83,9 +84,9 @@ impl Variant {
         if self.is_in_f32 { 4 } else { 8 }
     }
 
-    /// The f64 that one team needs: two rows, six matrices, and for wide arithmetic five low parts.
-    fn scratch_words(self, rows: usize, can_be_wide: bool) -> usize {
-        let matrices = if can_be_wide && !self.is_in_f32 { 11 } else { 6 };
+    /// The f64 that one team needs: two rows, and the solver's matrices.
+    fn scratch_words(self, rows: usize, has_low_parts: bool) -> usize {
+        let matrices = scratch_matrices(has_low_parts && !self.is_in_f32);
         (rows.saturating_mul(rows).saturating_mul(matrices * self.real_size()) / 8).saturating_add(2 * rows)
     }
 }
@@ -102,21 +103,27 @@ impl Program for Variant {
     fn body(self) -> String {
         let settings = format!(
             "using Real = {};\nusing Index = {};\n\
-             constexpr u32 ROWS = {}, SCRATCH_WORDS = {}, RUN = {RUN}, TILE = {TILE}, MAX_SOURCES = {MAX_SOURCES};\n\
-             constexpr u32 MAX_UNMIRRORED = {MAX_UNMIRRORED}, MAX_DEGREE = {MAX_DEGREE};\n\
+             constexpr u32 ROWS = {}, SCRATCH_WORDS = {}, TILE = {TILE}, MAX_SOURCES = {MAX_SOURCES};\n\
+             constexpr DType REAL = {:?};\n\
              constexpr int STRIP = {};\n\
              static __constant__ double INVERSE_FACTORIALS[] = {{{}}};\n",
             if self.is_in_f32 { "float" } else { "double" },
             if self.rows == 0 { "u64" } else { "u32" },
             self.rows,
             self.scratch_words(self.rows, true),
+            if self.is_in_f32 { DType::F32 } else { DType::F64 },
             self.threads_and_strip().1,
             INVERSE_FACTORIALS.map(|inverse| format!("{inverse:e}")).join(", "),
         );
+        let constant = |(name, value): &(&str, Value)| match value {
+            Value::Count(count) => format!("constexpr u32 {name} = {count};\n"),
+            Value::Real(real) => format!("constexpr double {name} = {real:e};\n"),
+        };
+        let constants: String = tuning::ALL.iter().map(constant).collect();
         macro_rules! headers {
             ($($name:literal),*) => { concat!($(include_str!(concat!("source/matrix/", $name, ".cuh"))),*) };
         }
-        settings + headers!("team", "product", "embedding", "estimate", "taylor", "squaring", "solve")
+        settings + &constants + headers!("team", "product", "embedding", "estimate", "taylor", "squaring", "solve")
     }
 }
 

@@ -17,10 +17,18 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::embedding::Embedding;
 use super::estimate::Arithmetic;
 use super::product::{ANY_ROWS, Route, Shape};
+use super::tuning::{
+    LEAST_NORMWISE_ALLOWANCE, MARGIN_BITS, MAX_HALVINGS_AT_ONCE, MAX_PLAIN_SQUARINGS, RETRY_MARGIN,
+    SCALED_NORM_EXPONENT, SPARE_MARGIN_BITS, SPARE_ROUNDINGS,
+};
 use crate::dtype::two_to;
 use crate::lanes::Register;
+use crate::math::double_word::DoubleWord;
 use crate::math::times_power_of_two;
-use crate::math::wide::Wide;
+
+/// The least allowances for which a split product cuts its factors into one slice, and into two.
+const LEAST_FOR_ONE_SLICE: f64 = two_to(-60);
+const LEAST_FOR_TWO_SLICES: f64 = two_to(-80);
 
 #[derive(Clone, Copy)]
 pub enum Goal {
@@ -39,9 +47,14 @@ pub enum Solved<'a, T> {
     Unsettled,
 }
 
-/// Two rows and six matrices, and five more for low parts.
+/// The matrices that a solver holds: B, three powers, X and the next X. All but B may have low parts.
+pub const fn scratch_matrices(has_low_parts: bool) -> usize {
+    if has_low_parts { 11 } else { 6 }
+}
+
+/// Those matrices, and two rows.
 pub fn scratch_registers(shape: Shape) -> usize {
-    shape.rows.saturating_mul(if shape.can_be_wide() { 11 } else { 6 }).saturating_add(2).saturating_mul(shape.columns)
+    shape.rows.saturating_mul(scratch_matrices(shape.has_low_parts())).saturating_add(2).saturating_mul(shape.columns)
 }
 
 pub struct Solver<'a, V, const ROWS: usize> {
@@ -50,10 +63,10 @@ pub struct Solver<'a, V, const ROWS: usize> {
     embedding: &'a Embedding,
     b: &'a mut [V],
     /// B², B³ and B⁴.
-    higher: [Wide<&'a mut [V]>; 3],
-    x: Wide<&'a mut [V]>,
+    higher: [DoubleWord<&'a mut [V]>; 3],
+    x: DoubleWord<&'a mut [V]>,
     /// Where the next X is formed.
-    next: Wide<&'a mut [V]>,
+    next: DoubleWord<&'a mut [V]>,
     /// The diagonal of D.
     carried: &'a mut [V],
     column_sums: &'a mut [V],
@@ -61,15 +74,15 @@ pub struct Solver<'a, V, const ROWS: usize> {
     exponent: f64,
 }
 
-impl<V> Wide<&mut [V]> {
+impl<V> DoubleWord<&mut [V]> {
     #[inline(always)]
-    fn shared(&self) -> Wide<&[V]> {
-        Wide { hi: self.hi, lo: self.lo }
+    fn shared(&self) -> DoubleWord<&[V]> {
+        DoubleWord { hi: self.hi, lo: self.lo }
     }
 
     #[inline(always)]
-    fn borrowed(&mut self) -> Wide<&mut [V]> {
-        Wide { hi: self.hi, lo: self.lo }
+    fn borrowed(&mut self) -> DoubleWord<&mut [V]> {
+        DoubleWord { hi: self.hi, lo: self.lo }
     }
 }
 
@@ -81,8 +94,11 @@ fn take<'a, V>(scratch: &mut &'a mut [V], length: usize) -> &'a mut [V] {
 }
 
 #[inline(always)]
-fn pair<'a, V, const ROWS: usize>(scratch: &mut &'a mut [V], shape: Shape<ROWS>) -> Wide<&'a mut [V]> {
-    Wide { hi: take(scratch, shape.length()), lo: take(scratch, if shape.can_be_wide() { shape.length() } else { 0 }) }
+fn pair<'a, V, const ROWS: usize>(scratch: &mut &'a mut [V], shape: Shape<ROWS>) -> DoubleWord<&'a mut [V]> {
+    DoubleWord {
+        hi: take(scratch, shape.length()),
+        lo: take(scratch, if shape.has_low_parts() { shape.length() } else { 0 }),
+    }
 }
 
 /// 2^-exponent, or zero if that is not normal.
@@ -144,17 +160,20 @@ impl<'a, V: Register, const ROWS: usize> Solver<'a, V, ROWS> {
         let Some((squarings, norm)) = self.scale_input() else { return Solved::NotFinite };
         let (unit, stride) = (two_to(-1 - V::FRACTION_BITS as i32), self.shape.columns * V::WIDTH);
         let limit = if let Goal::Within(limit) = self.goal { limit } else { 0.0 };
-        let (is_checked, has_spare_bits) = (!V::IS_F32 && limit > 0.0, limit > two_to(16) * unit);
+        let (is_checked, has_spare_bits) = (!V::IS_F32 && limit > 0.0, limit > SPARE_ROUNDINGS * unit);
         let is_tiled = matches!(self.shape.route, Route::Tiles);
-        let is_wide = is_checked && self.shape.can_be_wide() && (!has_spare_bits || squarings > 5 || !is_tiled);
-        let needs_sketch = is_checked && !is_wide && !has_spare_bits;
-        if is_checked && !is_wide && squarings > if has_spare_bits { 5 } else { 0 } {
+        let is_double_word = is_checked
+            && self.shape.has_low_parts()
+            && (!has_spare_bits || squarings > MAX_PLAIN_SQUARINGS || !is_tiled);
+        let needs_sketch = is_checked && !is_double_word && !has_spare_bits;
+        if is_checked && !is_double_word && squarings > if has_spare_bits { MAX_PLAIN_SQUARINGS } else { 0 } {
             return Solved::Unsettled;
         }
         let product = unit * self.shape.roundings();
-        let mut arithmetic = Arithmetic { unit, product, is_wide, is_normwise: false, slices: 0 };
+        let mut arithmetic = Arithmetic { unit, product, is_double_word, is_normwise: false, slices: 0 };
         // The squarings double an error, and are guessed to add two bits more each. Without them ‖e^B‖ ≈ 1 + ‖B‖.
-        let mut allowance = limit * half_to(2 * squarings + if has_spare_bits { 6 } else { 1 });
+        let mut allowance =
+            limit * half_to(2 * squarings + if has_spare_bits { SPARE_MARGIN_BITS } else { MARGIN_BITS });
         let mut if_unscaled = if has_spare_bits { allowance } else { limit * (1.0 + norm) };
 
         for attempt in 0.. {
@@ -162,8 +181,9 @@ impl<'a, V: Register, const ROWS: usize> Solver<'a, V, ROWS> {
                 0 => if_unscaled,
                 all => allowance * half_to(all),
             };
-            arithmetic.is_normwise = allowed(0) > two_to(-80);
-            arithmetic.slices = 1 + usize::from(allowed(0) < two_to(-60)) + usize::from(allowed(0) < two_to(-80));
+            arithmetic.is_normwise = allowed(0) > LEAST_NORMWISE_ALLOWANCE;
+            arithmetic.slices =
+                1 + usize::from(allowed(0) < LEAST_FOR_ONE_SLICE) + usize::from(allowed(0) < LEAST_FOR_TWO_SLICES);
             let mut powers = self.powers(norm, arithmetic, allowed(0));
             if const { ROWS == ANY_ROWS && !V::IS_F32 } && !is_tiled && needs_sketch {
                 self.measure_errors(&mut powers, arithmetic);
@@ -172,10 +192,10 @@ impl<'a, V: Register, const ROWS: usize> Solver<'a, V, ROWS> {
             if needs_sketch && plan.halvings > 0 {
                 return Solved::Unsettled;
             }
-            self.polynomial(&plan, powers.wide, arithmetic.is_wide);
+            self.polynomial(&plan, powers.double_words, arithmetic.is_double_word);
             self.exponent = exponent;
             let squared = self.square(squarings + plan.halvings, plan.error, arithmetic);
-            self.add_carried(arithmetic.is_wide);
+            self.add_carried(arithmetic.is_double_word);
             if const { V::IS_F32 } || !is_checked {
                 break;
             }
@@ -190,7 +210,7 @@ impl<'a, V: Register, const ROWS: usize> Solver<'a, V, ROWS> {
             if is_within(squared.error) {
                 break;
             }
-            let is_last = arithmetic.is_wide && plan.is_best || !self.shape.can_be_wide();
+            let is_last = arithmetic.is_double_word && plan.is_best || !self.shape.has_low_parts();
             // A device has only the first bound. Up to its last attempt, the host must decide as it does.
             if (is_last || !is_tiled) && is_within(squared.drift) {
                 let b: &[V::Lane] = cast_slice(self.b);
@@ -201,28 +221,29 @@ impl<'a, V: Register, const ROWS: usize> Solver<'a, V, ROWS> {
             if is_last {
                 return Solved::Unsettled;
             }
-            let gain = limit * size / squared.error / 8.0;
+            let gain = limit * size / squared.error / RETRY_MARGIN;
             let before = plan.error / half_to(squarings + plan.halvings);
             allowance = if attempt == 0 && gain < 1.0 && gain > 0.0 { before * gain } else { 0.0 };
-            (if_unscaled, arithmetic.is_wide) = (allowance, true);
+            (if_unscaled, arithmetic.is_double_word) = (allowance, true);
         }
         Solved::Scaled(cast_slice(self.x.hi), self.exponent)
     }
 
-    /// Scales A to a norm below 8. Returns the halvings and that norm.
+    /// Scales A to a norm below 2^[`SCALED_NORM_EXPONENT`]. Returns the halvings and that norm.
     #[inline(always)]
     fn scale_input(&mut self) -> Option<(u32, f64)> {
         let mut halvings = 0;
         loop {
             let norm = norm(self.shape, self.b, self.column_sums);
-            if norm < 8.0 {
+            if norm < two_to(SCALED_NORM_EXPONENT as i32) {
                 return Some((halvings, norm));
             }
             // A norm that only overflowed is finite after the first step.
             if halvings > 0 && !norm.is_finite() {
                 return None;
             }
-            let step = ((norm.to_bits() >> 52) as u32 - 1025).min(100);
+            let exponent = (norm.to_bits() >> 52) as u32 - 1023;
+            let step = (exponent + 1 - SCALED_NORM_EXPONENT).min(MAX_HALVINGS_AT_ONCE);
             scale(self.b, half_to(step));
             halvings += step;
         }

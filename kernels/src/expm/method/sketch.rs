@@ -9,20 +9,20 @@ use bytemuck::cast_slice;
 use super::Solver;
 use crate::expm::estimate::{Arithmetic, Powers};
 use crate::lanes::Register;
-use crate::math::wide::Wide;
+use crate::math::double_word::DoubleWord;
 
 const WEIGHT_ROWS: usize = 4;
 /// For the chance that a column's few samples are all small.
 const MARGIN: f64 = 2.0;
 
 /// [`WEIGHT_ROWS`] rows, one after the other.
-type Rows<V> = Wide<Vec<V>>;
+type Rows<V> = DoubleWord<Vec<V>>;
 
 impl<V: Register, const ROWS: usize> Solver<'_, V, ROWS> {
     #[inline(never)]
     pub(super) fn measure_errors(&self, powers: &mut Powers, arithmetic: Arithmetic) {
         let (length, stride) = (WEIGHT_ROWS * self.shape.columns, self.shape.columns * V::WIDTH);
-        let mut weights = Wide { hi: vec![V::zeroed(); length], lo: vec![V::zeroed(); length] };
+        let mut weights = DoubleWord { hi: vec![V::zeroed(); length], lo: vec![V::zeroed(); length] };
         for (place, weight) in bytemuck::cast_slice_mut::<V, V::Lane>(&mut weights.hi).iter_mut().enumerate() {
             // They differ from matrix to matrix, and in size, so that no pattern of errors cancels in all rows.
             let mixed = (place as u64 ^ powers.norms[0].to_bits()).wrapping_mul(0x9e37_79b9_7f4a_7c15);
@@ -50,7 +50,7 @@ impl<V: Register, const ROWS: usize> Solver<'_, V, ROWS> {
         powers.errors[3] = (arithmetic.product * powers.norms[1] + 2.0 * powers.errors[1]) * powers.norms[1];
     }
 
-    /// With the sums of [`Shape::wide`](crate::matrix_exp::product::Shape::wide). `norm` is the matrix's.
+    /// With the sums of [`Shape::double_word_product`](crate::expm::product::Shape::double_word_product). `norm` is the matrix's.
     #[inline(always)]
     fn rows_times(&self, rows: &Rows<V>, matrix: &[V], norm: f64) -> Rows<V> {
         V::out_of_line(
@@ -64,30 +64,30 @@ impl<V: Register, const ROWS: usize> Solver<'_, V, ROWS> {
         let (columns, zero) = (self.shape.columns, V::splat(0.0));
         let (high, low): (&[V::Lane], &[V::Lane]) = (cast_slice(&rows.hi), cast_slice(&rows.lo));
         let start = V::splat(3.0 * norm * high.iter().fold(0.0, |most, &entry| entry.into().abs().max(most)));
-        let mut sums = Wide { hi: vec![start; rows.hi.len()], lo: vec![zero; rows.hi.len()] };
+        let mut sums = DoubleWord { hi: vec![start; rows.hi.len()], lo: vec![zero; rows.hi.len()] };
         for (band, entries) in matrix[..self.shape.length()].chunks_exact(4 * columns).enumerate() {
             for row in 0..WEIGHT_ROWS {
-                let mut factors = [Wide::<V>::splat(0.0, 0.0); 4];
+                let mut factors = [DoubleWord::<V>::splat(0.0, 0.0); 4];
                 for (k, factor) in factors.iter_mut().enumerate() {
                     let place = row * columns * V::WIDTH + 4 * band + k;
-                    *factor = Wide::splat(high[place].into(), low[place].into());
+                    *factor = DoubleWord::splat(high[place].into(), low[place].into());
                 }
                 let (highs, lows) =
                     (&mut sums.hi[row * columns..][..columns], &mut sums.lo[row * columns..][..columns]);
                 for column in 0..columns {
-                    let mut sum = Wide { hi: highs[column], lo: lows[column] };
+                    let mut sum = DoubleWord { hi: highs[column], lo: lows[column] };
                     for (k, factor) in factors.iter().enumerate() {
                         let entry = entries[k * columns + column];
                         let next = factor.hi.mul_add(entry, sum.hi);
                         let rest = factor.lo.mul_add(entry, factor.hi.mul_add(entry, sum.hi - next));
-                        sum = Wide { hi: next, lo: sum.lo + rest };
+                        sum = DoubleWord { hi: next, lo: sum.lo + rest };
                     }
                     (highs[column], lows[column]) = (sum.hi, sum.lo);
                 }
             }
         }
         for (high, low) in sums.hi.iter_mut().zip(&mut sums.lo) {
-            Wide { hi: *high, lo: *low } = Wide::sum(*high - start, *low);
+            DoubleWord { hi: *high, lo: *low } = DoubleWord::sum(*high - start, *low);
         }
         sums
     }

@@ -14,8 +14,8 @@ struct Arguments {
     Walk walk;
 };
 
-INLINE void add(Wide<double>& total, Wide<double> term) {
-    const Wide<double> sum = exact_sum(total.hi, term.hi);
+INLINE void add(DoubleWord<double>& total, DoubleWord<double> term) {
+    const DoubleWord<double> sum = exact_sum(total.hi, term.hi);
     total = {sum.hi, total.lo + sum.lo + term.lo};
 }
 
@@ -27,15 +27,15 @@ KERNEL(__launch_bounds__(THREADS)) {
     u64 addresses[2] = {arguments.source, arguments.target + share * arguments.share_bytes};
     locate(arguments.walk, 0, arguments.kept_rank, place, addresses);
 
-    Wide<double>* const totals = (Wide<double>*)addresses[1];
+    DoubleWord<double>* const totals = (DoubleWord<double>*)addresses[1];
     const bool is_complex = arguments.parts == 2;
-    Wide<double> re = totals[0], im = totals[is_complex];
+    DoubleWord<double> re = totals[0], im = totals[is_complex];
     for (u64 term = share; term < arguments.summed; term += shares) {
         u64 address[1] = {addresses[0]};
         locate(arguments.walk, arguments.kept_rank, arguments.walk.rank, term, address);
         if (arguments.dtype == Any) {
-            add(re, ((const Wide<double>*)address[0])[0]);
-            add(im, ((const Wide<double>*)address[0])[is_complex]);
+            add(re, ((const DoubleWord<double>*)address[0])[0]);
+            add(im, ((const DoubleWord<double>*)address[0])[is_complex]);
         } else {
             const Number number = decode<Any>(load<Any>(address[0], arguments.dtype), arguments.dtype);
             add(re, {number.re, 0});

@@ -30,10 +30,10 @@ template <class T> INLINE T clamped(T value, T low, T high) { return value < low
 
 INLINE u64 thread_index() { return u64(blockIdx.x) * blockDim.x + threadIdx.x; }
 
-// The number hi + lo, as in math/wide.rs.
-template <class F> struct Wide { F hi, lo; };
+// The number hi + lo, as in math/double_word.rs.
+template <class F> struct DoubleWord { F hi, lo; };
 
-template <class F> INLINE Wide<F> exact_sum(F a, F b) {
+template <class F> INLINE DoubleWord<F> exact_sum(F a, F b) {
     const F hi = a + b, from_b = hi - a;
     return {hi, (a - (hi - from_b)) + (b - from_b)};
 }

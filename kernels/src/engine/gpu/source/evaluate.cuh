@@ -1,4 +1,4 @@
-// One element of an elementwise call, by the routes of engine/evaluate.rs.
+// One element of an elementwise call, by the routes of engine/cpu/evaluate.rs.
 //
 // `native`, `widest` and `split` are printed from the kernels that the processor runs. Unless COMPLETE, such a function
 // leaves out its rare paths, and sets `is_rare` if it needed one. That keeps the unrolled loops small.
@@ -71,20 +71,20 @@ template <bool COMPLETE> INLINE Element result_of(const Number (&x)[ARITY], DTyp
     }
     if (all_fit || !COMPLETE) return is_rare |= !all_fit, pack<RESULT>(native<COMPLETE>(narrow, is_rare));
 #endif
-    Parts<double> wide[ARITY];
+    Parts<double> in_f64[ARITY];
 #ifdef HAS_SPLIT
     bool is_rounded = false;
 #pragma unroll
     for (int index = 0; index < ARITY; index++) {
-        wide[index] = {x[index].re, remainder_of(x[index])};
-        is_rounded |= wide[index].im != 0;
+        in_f64[index] = {x[index].re, remainder_of(x[index])};
+        is_rounded |= in_f64[index].im != 0;
     }
-    if (is_rounded && COMPLETE) return pack<F64>(split<true>(wide, is_rare));
+    if (is_rounded && COMPLETE) return pack<F64>(split<true>(in_f64, is_rare));
     is_rare |= is_rounded;
 #endif
 #pragma unroll
-    for (int index = 0; index < ARITY; index++) wide[index] = {x[index].re, x[index].im};
-    return convert<WIDEST, RESULT>(pack<WIDEST>(widest<COMPLETE>(wide, is_rare)), WIDEST, RESULT, dtypes.saturates);
+    for (int index = 0; index < ARITY; index++) in_f64[index] = {x[index].re, x[index].im};
+    return convert<WIDEST, RESULT>(pack<WIDEST>(widest<COMPLETE>(in_f64, is_rare)), WIDEST, RESULT, dtypes.saturates);
 }
 
 template <bool COMPLETE> INLINE Element evaluate(Operands x, DTypes dtypes, bool& is_rare) {

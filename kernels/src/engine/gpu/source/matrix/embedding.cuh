@@ -1,4 +1,4 @@
-// Complex numbers and derivatives as one real matrix, as in matrix_exp/embedding.rs.
+// Complex numbers and derivatives as one real matrix, as in expm/embedding.rs.
 
 // Contiguous matrices.
 struct Matrices {

@@ -1,12 +1,12 @@
-// The products of matrix_exp/product.rs, with each entry summed in the same order.
+// The products of expm/product.rs, with each entry summed in the same order.
 
-template <class F> INLINE Wide<F> ordered_sum(F large, F small) {
+template <class F> INLINE DoubleWord<F> ordered_sum(F large, F small) {
     const F hi = large + small;
     return {hi, (large - hi) + small};
 }
 
-template <class F> INLINE Wide<F> operator+(Wide<F> a, Wide<F> b) {
-    const Wide<F> sum = exact_sum(a.hi, b.hi);
+template <class F> INLINE DoubleWord<F> operator+(DoubleWord<F> a, DoubleWord<F> b) {
+    const DoubleWord<F> sum = exact_sum(a.hi, b.hi);
     return ordered_sum(sum.hi, sum.lo + (a.lo + b.lo));
 }
 
@@ -128,11 +128,11 @@ struct Products : Shape {
     }
 
     // out = a·b in twice the precision. A low part may be null. `reach` bounds every entry's terms, unless it is negative.
-    INLINE void wide(Pair a, Pair b, double reach, Pair out) {
+    INLINE void double_word_product(Pair a, Pair b, double reach, Pair out) {
         each_strip([&](Index first, Index column) {
             Real starts[STRIP] = {};
             if (reach < 0) add_strip<Magnitudes>(a.hi + first * rows(), b.hi + column, starts);
-            Wide<Real> sums[STRIP];
+            DoubleWord<Real> sums[STRIP];
 #pragma unroll
             for (int row = 0; row < STRIP; row++) {
                 starts[row] = (reach < 0 ? starts[row] : Real(reach)) * 3;
@@ -153,7 +153,7 @@ struct Products : Shape {
             }
 #pragma unroll
             for (int row = 0; row < STRIP; row++) {
-                const Wide<Real> sum = ordered_sum(sums[row].hi - starts[row], sums[row].lo);
+                const DoubleWord<Real> sum = ordered_sum(sums[row].hi - starts[row], sums[row].lo);
                 put(out.hi, first + row, column, sum.hi);
                 put(out.lo, first + row, column, sum.lo);
             }

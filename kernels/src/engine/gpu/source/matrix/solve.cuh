@@ -1,4 +1,4 @@
-// e^A of each matrix of a batch, by the attempts of matrix_exp/method/mod.rs.
+// e^A of each matrix of a batch, by the attempts of expm/method/mod.rs.
 
 enum Solved { SCALED, NOT_FINITE, UNSETTLED };
 
@@ -8,7 +8,7 @@ struct Solver : Squaring {
         sums = memory, carried = (Real*)(memory + rows());
         b = (Real*)(memory + 2 * rows());
         Real* free = b + length();
-        const Index low = CAN_BE_WIDE && arguments.limit > 0 ? length() : 0;
+        const Index low = HAS_LOW_PARTS && arguments.limit > 0 ? length() : 0;
         const auto take = [&] {
             const Pair pair = {free, free + length()};
             return free += length() + low, pair;
@@ -16,13 +16,14 @@ struct Solver : Squaring {
         higher[0] = take(), higher[1] = take(), higher[2] = take(), next = take(), x = take();
     }
 
-    // Scales A to a norm below 8, and returns that norm. It is not finite if an entry is not.
+    // Scales A to a norm below 2^SCALED_NORM_EXPONENT, and returns that norm. It is not finite if an entry is not.
     INLINE double scale_input(u32& halvings) {
 #pragma unroll 1
         for (halvings = 0;;) {
             const double size = norm(b);
-            if (size < 8 || (halvings > 0 && !is_finite(size))) return size;
-            const u32 step = least(u32(to_bits(size) >> 52) - 1025, 100u);
+            if (size < two_to(SCALED_NORM_EXPONENT) || (halvings > 0 && !is_finite(size))) return size;
+            const u32 size_exponent = u32(to_bits(size) >> 52) - 1023;
+            const u32 step = least(size_exponent + 1 - SCALED_NORM_EXPONENT, MAX_HALVINGS_AT_ONCE);
             scale(b, half_to(step));
             halvings += step;
         }
@@ -33,11 +34,12 @@ struct Solver : Squaring {
         u32 squarings;
         const double first_norm = scale_input(squarings);
         if (!is_finite(first_norm)) return NOT_FINITE;
-        const double unit = two_to(CAN_BE_WIDE ? -53 : -24), limit = arguments.limit;
-        const bool has_spare_bits = limit > two_to(16) * unit;
-        const double roundings = 1 + (least<Index>(rows(), RUN) + rows() / RUN) / 4.0;
-        Arithmetic arithmetic = {unit, unit * roundings, CAN_BE_WIDE && limit > 0 && (!has_spare_bits || squarings > 5)};
-        double allowance = limit * half_to(2 * squarings + (has_spare_bits ? 6 : 1));
+        const double unit = two_to(-Of<REAL>::PRECISION), limit = arguments.limit;
+        const bool has_spare_bits = limit > SPARE_ROUNDINGS * unit;
+        const double roundings = 1 + (least<Index>(rows(), RUN) + rows() / RUN) / WORST_TO_EQUAL_TERMS;
+        const bool starts_plain = has_spare_bits && squarings <= MAX_PLAIN_SQUARINGS;
+        Arithmetic arithmetic = {unit, unit * roundings, HAS_LOW_PARTS && limit > 0 && !starts_plain};
+        double allowance = limit * half_to(2 * squarings + (has_spare_bits ? SPARE_MARGIN_BITS : MARGIN_BITS));
         double if_unscaled = has_spare_bits ? allowance : limit * (1 + first_norm);
         const auto allowed = [&](u32 halvings) {
             return squarings + halvings == 0 ? if_unscaled : allowance * half_to(squarings + halvings);
@@ -45,25 +47,26 @@ struct Solver : Squaring {
 
 #pragma unroll 1
         for (u32 attempt = 0;; attempt++) {
-            arithmetic.is_normwise = allowed(0) > two_to(-80);
+            arithmetic.is_normwise = allowed(0) > LEAST_NORMWISE_ALLOWANCE;
             Powers powers = {{first_norm}, {}, 1};
             power<1>(powers, arithmetic, allowed(0));
             power<2>(powers, arithmetic, allowed(0));
             power<3>(powers, arithmetic, allowed(0));
             const Plan plan = powers.plan(arithmetic, allowed);
-            polynomial(plan, powers.wide, arithmetic.is_wide);
+            polynomial(plan, powers.double_words, arithmetic.is_double_word);
             exponent = scaled;
             const Squared squared = square(squarings + plan.halvings, plan.error, arithmetic);
-            add_carried(arithmetic.is_wide);
-            if (!CAN_BE_WIDE || limit == 0) return SCALED;
+            add_carried(arithmetic.is_double_word);
+            if (!HAS_LOW_PARTS || limit == 0) return SCALED;
 
             const double wanted = arguments.operands > 1 ? wanted_norm(x.hi) : squared.norm;
             if (arguments.max < times_power_of_two(wanted, exponent)) return UNSETTLED;
             if (squared.error <= limit * wanted && wanted < infinity()) return SCALED;
-            if (arithmetic.is_wide && plan.is_best) return UNSETTLED;
-            const double gain = limit * wanted / squared.error / 8, before = plan.error / half_to(squarings + plan.halvings);
+            if (arithmetic.is_double_word && plan.is_best) return UNSETTLED;
+            const double gain = limit * wanted / squared.error / RETRY_MARGIN;
+            const double before = plan.error / half_to(squarings + plan.halvings);
             if_unscaled = allowance = attempt == 0 && gain < 1 && gain > 0 ? before * gain : 0;
-            arithmetic.is_wide = true;
+            arithmetic.is_double_word = true;
         }
     }
 };

@@ -1,6 +1,6 @@
-// The squarings of X + D, as in matrix_exp/method/squaring.rs.
+// The squarings of X + D, as in expm/method/squaring.rs.
 
-constexpr int BIAS = CAN_BE_WIDE ? 1023 : 127;
+constexpr int BIAS = 1 - Of<REAL>::MIN_EXPONENT;
 
 struct Norms {
     double x, whole;
@@ -13,10 +13,10 @@ struct Squaring : Taylor {
     // The power of two that the result is still to be multiplied by.
     double exponent;
 
-    INLINE void add_one(Index index, bool is_wide) {
+    INLINE void add_one(Index index, bool is_double_word) {
         const Index place = index * (rows() + 1);
-        if (CAN_BE_WIDE && is_wide && is_finite(x.hi[place])) {
-            const Wide<Real> sum = Wide<Real>{x.hi[place], x.lo[place]} + Wide<Real>{1, 0};
+        if (HAS_LOW_PARTS && is_double_word && is_finite(x.hi[place])) {
+            const DoubleWord<Real> sum = DoubleWord<Real>{x.hi[place], x.lo[place]} + DoubleWord<Real>{1, 0};
             x.hi[place] = sum.hi, x.lo[place] = sum.lo;
         } else {
             x.hi[place] += 1;
@@ -25,21 +25,21 @@ struct Squaring : Taylor {
     }
 
     // Moves all of D into X.
-    INLINE void add_carried(bool is_wide) {
-        SHARE(index, rows()) if (carried[index] == 1) add_one(index, is_wide);
+    INLINE void add_carried(bool is_double_word) {
+        SHARE(index, rows()) if (carried[index] == 1) add_one(index, is_double_word);
         team.sync();
     }
 
-    INLINE double absorb_exponent(u32 left, bool is_wide) {
-        add_carried(is_wide);
+    INLINE double absorb_exponent(u32 left, bool is_double_word) {
+        add_carried(is_double_word);
         const int root = clamped(int(exponent) >> left, 1 - BIAS, BIAS);
         exponent -= root * (1 << left);
         scale(x.hi, two_to(root));
-        if (is_wide) scale(x.lo, two_to(root));
+        if (is_double_word) scale(x.lo, two_to(root));
         return two_to(root);
     }
 
-    INLINE Norms measure(bool is_wide) {
+    INLINE Norms measure(bool is_double_word) {
         Norms norms = {norm(x.hi), 0, false};
 #pragma unroll 1
         for (Index index = 0; index < rows(); index++) {
@@ -48,7 +48,7 @@ struct Squaring : Taylor {
             norms.is_carrying |= one == 1;
         }
         team.sync();
-        SHARE(index, rows()) if (carried[index] == 1 && x.hi[index * (rows() + 1)] < -0.5) add_one(index, is_wide);
+        SHARE(index, rows()) if (carried[index] == 1 && x.hi[index * (rows() + 1)] < -0.5) add_one(index, is_double_word);
         team.sync();
         if (!is_finite(norms.x)) norms.whole = not_a_number();
         return norms;
@@ -58,9 +58,9 @@ struct Squaring : Taylor {
 
     // The next X is X² + D·X + X·D.
     INLINE void square_once(double norm, bool is_extreme, Arithmetic arithmetic) {
-        const bool is_wide = CAN_BE_WIDE && arithmetic.is_wide;
-        Real* const plain = is_wide ? higher[0].hi : next.hi;
-        if (!is_wide || is_extreme) {
+        const bool is_double_word = HAS_LOW_PARTS && arithmetic.is_double_word;
+        Real* const plain = is_double_word ? higher[0].hi : next.hi;
+        if (!is_double_word || is_extreme) {
             SHARE(place, length()) {
                 const Real weight = weight_at(place);
                 plain[place] = weight == 0 ? weight : weight * x.hi[place];
@@ -69,9 +69,9 @@ struct Squaring : Taylor {
             if (norm < two_to(BIAS / 2)) accumulate(x.hi, x.hi, plain);
             else by_strips<Guarded>(x.hi, x.hi, plain);
         }
-        if (!is_wide) return;
+        if (!is_double_word) return;
 
-        const double lift = !is_extreme ? 1 : norm < 1 ? two_to(300) : two_to(-40);
+        const double lift = !is_extreme ? 1 : norm < 1 ? TINY_SCALE : HUGE_SCALE;
         const Pair lifted = is_extreme ? higher[1] : x;
         if (is_extreme) {
             SHARE(place, length()) {
@@ -80,15 +80,15 @@ struct Squaring : Taylor {
             }
             team.sync();
         }
-        wide(lifted, lifted, arithmetic.is_normwise && !is_extreme ? norm * norm : -1, next);
+        double_word_product(lifted, lifted, arithmetic.is_normwise && !is_extreme ? norm * norm : -1, next);
         SHARE(place, length()) {
             const Real weight = weight_at(place) * lift;
-            Wide<Real> sum = Wide<Real>{next.hi[place], next.lo[place]} +
-                             Wide<Real>{lifted.hi[place] * weight, lifted.lo[place] * weight};
+            DoubleWord<Real> sum = DoubleWord<Real>{next.hi[place], next.lo[place]} +
+                             DoubleWord<Real>{lifted.hi[place] * weight, lifted.lo[place] * weight};
             if (is_extreme) {
-                const Real back = norm < 1 ? two_to(-600) : two_to(80);
+                const Real back = norm < 1 ? 1 / (TINY_SCALE * TINY_SCALE) : 1 / (HUGE_SCALE * HUGE_SCALE);
                 const bool is_whole = is_finite(norm) || is_finite(plain[place]);
-                const bool has_vanished = magnitude(plain[place]) < back * two_to(-1000);
+                const bool has_vanished = magnitude(plain[place]) < back * LEAST_INTACT_ENTRY;
                 const bool is_usable = is_whole && is_finite(sum.hi) && !has_vanished;
                 sum = {is_usable ? sum.hi * back : plain[place], is_usable && is_finite(sum.hi * back) ? sum.lo * back : 0};
             }
@@ -110,21 +110,24 @@ struct Squaring : Taylor {
 
     // Squares X + D so many times, starting from D = I and an X that is off by `error`.
     INLINE Squared square(u32 times, double error, Arithmetic arithmetic) {
-        const bool is_wide = CAN_BE_WIDE && arithmetic.is_wide;
-        const double unit = arithmetic.unit, rounding = (arithmetic.product + 2 * unit) * (is_wide ? 8 * unit * rows() : 1);
+        const bool is_double_word = HAS_LOW_PARTS && arithmetic.is_double_word;
+        const double unit = arithmetic.unit;
+        const double rounding = (arithmetic.product + 2 * unit) * (is_double_word ? DOUBLE_WORD_ROUNDINGS * unit * rows() : 1);
         SHARE(index, rows()) carried[index] = index < size();
         team.sync();
 #pragma unroll 1
         for (u32 left = times;; left--) {
-            if (times > 3 && (left == 1 || left == 2) && exponent != 0) error *= absorb_exponent(left, is_wide);
-            const Norms norms = measure(is_wide);
+            if (times > MAX_SQUARINGS_IN_RANGE && (left == 1 || left == 2) && exponent != 0) {
+                error *= absorb_exponent(left, is_double_word);
+            }
+            const Norms norms = measure(is_double_word);
             if (left == 0) return {error, norms.whole};
             if (arguments.limit > 0 && !is_finite(error)) return {infinity(), not_a_number()};
             error = (2 * norms.whole + error) * error + rounding * norms.x * (norms.x + (norms.is_carrying ? 2 : 0));
-            const bool is_extreme = !(two_to(-400) <= norms.x && norms.x < two_to(500));
+            const bool is_extreme = !(TINY_NORM <= norms.x && norms.x < HUGE_NORM);
             square_once(norms.x, is_extreme, arithmetic);
             exchange();
-            if (is_extreme && is_same(x.hi, next.hi) && (!is_wide || is_same(x.lo, next.lo))) {
+            if (is_extreme && is_same(x.hi, next.hi) && (!is_double_word || is_same(x.lo, next.lo))) {
                 return norms.whole == 0 && error == 0 ? Squared{0, 0} : Squared{infinity(), not_a_number()};
             }
         }

@@ -1,10 +1,10 @@
-// The powers of B, and X = e^B - I from them, as in matrix_exp/method/taylor.rs.
+// The powers of B, and X = e^B - I from them, as in expm/method/taylor.rs.
 
-constexpr bool CAN_BE_WIDE = sizeof(Real) == 8;
+constexpr bool HAS_LOW_PARTS = sizeof(Real) == 8;
 
 struct Taylor : Embedding {
     Real *b, *carried;
-    // B², B³ and B⁴. A low part may be used only where the arithmetic is wide.
+    // B², B³ and B⁴. A low part may be used only where the arithmetic is double-word.
     Pair higher[3], x, next;
 
     INLINE void exchange() {
@@ -18,10 +18,11 @@ struct Taylor : Embedding {
         const Pair left = LEFT ? higher[0] : Pair{b, nullptr}, right = RIGHT ? higher[0] : Pair{b, nullptr};
         const Pair out = higher[INDEX - 1];
         const double *const norms = powers.norms, *const errors = powers.errors, reach = norms[LEFT] * norms[RIGHT];
-        const bool fits = arithmetic.product * reach * INVERSE_FACTORIALS[INDEX + 1] < (rows() <= 16 ? 0.25 : 0.7) * allowance;
-        if (CAN_BE_WIDE && arithmetic.is_wide && powers.wide == INDEX && !fits) {
-            powers.wide++;
-            wide(left, right, arithmetic.is_normwise ? reach : -1, out);
+        const double share = rows() <= MAX_SMALL_ROWS ? SMALL_PLAIN_POWER_SHARE : PLAIN_POWER_SHARE;
+        const bool fits = arithmetic.product * reach * INVERSE_FACTORIALS[INDEX + 1] < share * allowance;
+        if (HAS_LOW_PARTS && arithmetic.is_double_word && powers.double_words == INDEX && !fits) {
+            powers.double_words++;
+            double_word_product(left, right, arithmetic.is_normwise ? reach : -1, out);
         } else {
             powers.errors[INDEX] = arithmetic.product * reach + errors[LEFT] * norms[RIGHT] + norms[LEFT] * errors[RIGHT];
             clear(out.hi);
@@ -30,14 +31,14 @@ struct Taylor : Embedding {
         powers.norms[INDEX] = norm(out.hi);
     }
 
-    INLINE void polynomial(Plan plan, u32 wide_powers, bool is_wide) {
+    INLINE void polynomial(Plan plan, u32 double_word_powers, bool is_double_word) {
         double shrinks[4];
 #pragma unroll
         for (u32 index = 0; index < 4; index++) shrinks[index] = half_to((index + 1) * plan.halvings);
 #pragma unroll 1
         for (u32 block = plan.degree / 4; block-- > 0;) {
             exchange();
-            const u32 added_later = block == 0 ? wide_powers : 0;
+            const u32 added_later = block == 0 ? double_word_powers : 0;
             const double shrink = half_to(4 * block * plan.halvings);
             Real weights[4];
 #pragma unroll
@@ -54,19 +55,19 @@ struct Taylor : Embedding {
 
         const Real first = shrinks[0];
         SHARE(place, length()) {
-            if (!CAN_BE_WIDE || !is_wide) {
+            if (!HAS_LOW_PARTS || !is_double_word) {
                 x.hi[place] = mul_add(b[place], first, x.hi[place]);
                 continue;
             }
-            Wide<Real> sum = exact_sum(b[place] * first, x.hi[place]);
+            DoubleWord<Real> sum = exact_sum(b[place] * first, x.hi[place]);
 #pragma unroll
             for (u32 index = 1; index < 4; index++) {
-                if (index >= wide_powers) break;
-                // 1/6 and 1/24 have the digits of 1/3, whose low part is 2^-54 of its high part.
-                const Real weight = INVERSE_FACTORIALS[index + 1] * shrinks[index], rest = index > 1 ? two_to(-54) : 0;
+                if (index >= double_word_powers) break;
+                const Real weight = INVERSE_FACTORIALS[index + 1] * shrinks[index];
+                const Real rest = index > 1 ? LOW_PART_OF_A_THIRD : 0;
                 const Real hi = higher[index - 1].hi[place], lo = higher[index - 1].lo[place], term = hi * weight;
                 const Real term_lo = mul_add(hi, weight * rest, mul_add(lo, weight, mul_add(hi, weight, -term)));
-                const Wide<Real> total = exact_sum(sum.hi, term);
+                const DoubleWord<Real> total = exact_sum(sum.hi, term);
                 sum = {total.hi, total.lo + (sum.lo + term_lo)};
             }
             sum = exact_sum(sum.hi, sum.lo);

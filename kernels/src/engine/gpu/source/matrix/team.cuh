@@ -32,7 +32,7 @@ struct Team {
 #define SHARE(INDEX, COUNT) \
     _Pragma("unroll 1") for (Index INDEX = team.first(); INDEX < (COUNT); INDEX += team.step())
 
-using Pair = Wide<Real*>;
+using Pair = DoubleWord<Real*>;
 
 // A row-major matrix, padded with zeros to a multiple of four.
 struct Shape {

@@ -6,12 +6,12 @@ use crate::lanes::Float;
 
 /// The number `hi + lo`. `lo` is much smaller than `hi`, but need not be below its last place.
 #[derive(Clone, Copy)]
-pub struct Wide<F> {
+pub struct DoubleWord<F> {
     pub hi: F,
     pub lo: F,
 }
 
-impl<F: Float> Wide<F> {
+impl<F: Float> DoubleWord<F> {
     #[inline(always)]
     pub fn splat(hi: f64, lo: f64) -> Self {
         Self { hi: F::splat(hi), lo: F::splat(lo) }
@@ -72,14 +72,14 @@ impl<F: Float> Wide<F> {
     }
 }
 
-impl<F: Float> From<F> for Wide<F> {
+impl<F: Float> From<F> for DoubleWord<F> {
     #[inline(always)]
     fn from(hi: F) -> Self {
         Self { hi, lo: F::splat(0.0) }
     }
 }
 
-impl<F: Float> Add for Wide<F> {
+impl<F: Float> Add for DoubleWord<F> {
     type Output = Self;
 
     #[inline(always)]
@@ -89,7 +89,7 @@ impl<F: Float> Add for Wide<F> {
     }
 }
 
-impl<F: Float> Mul for Wide<F> {
+impl<F: Float> Mul for DoubleWord<F> {
     type Output = Self;
 
     /// Drops `lo · lo`, so at least one factor should be normalised.

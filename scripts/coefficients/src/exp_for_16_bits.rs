@@ -1,4 +1,4 @@
-//! Fits a table of `exp::short` to the inputs that it will see: every f16, or every bf16.
+//! Fits a table of `exp::unscaled_for_16_bits` to the inputs that it will see: every f16, or every bf16.
 
 use rug::Float;
 
