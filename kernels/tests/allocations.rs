@@ -48,3 +48,15 @@ fn the_out_form_allocates_nothing_once_its_thread_is_warm() {
     }
     assert!(bytes_allocated(|| drop(Tensor::zeros(&[500, 500], DType::F16))) >= 500_000, "the counter counts");
 }
+
+/// The last resort would show by its big numbers.
+#[test]
+fn a_zero_incoming_gradient_costs_a_hard_matrix_no_more_than_an_easy_one() {
+    let cost = |angle: f64, incoming: f64| {
+        let a = Tensor::from_slice(&[0.0, angle, -angle, 0.0], &[2, 2]).unwrap();
+        let incoming = Tensor::full(&[2, 2], incoming, DType::F64).unwrap();
+        bytes_allocated(|| drop(Context::default().matrix_exp_backward(&incoming, &a).unwrap()))
+    };
+    assert_eq!(cost(1e22, 0.0), cost(0.1, 1.0));
+    assert!(cost(1e22, 1.0) > cost(0.1, 1.0));
+}

@@ -1,11 +1,11 @@
 //! The matrix exponential and its gradient.
 
 use crate::context::{Context, Mode};
+use crate::device::Device;
 use crate::dtype::DType;
 use crate::elementwise::EXP;
 use crate::error::{Error, Result, Warning};
-use crate::expm::{ALWAYS_SOLVED_ENTRY, ALWAYS_SOLVED_ORDER, MAX_TILED_ORDER};
-use crate::storage::Memory;
+use crate::expm::MAX_TILED_ORDER;
 use crate::tensor::Tensor;
 
 /// e^A of each square matrix in the last two dimensions, as a contiguous tensor of the same shape and dtype.
@@ -58,10 +58,15 @@ impl Context {
         if out.shape() != a.shape() {
             return Ok(out.replace_resized(self.cast(&self.matrix_exp(a)?, out.dtype)?));
         }
-        if order > 1 && out.dtype == a.dtype && out.can_be_filled_from(a) && !self.may_refuse(a, order) {
+        let is_alike = order > 1 && out.dtype == a.dtype && out.can_be_filled_from(a);
+        // Only the last resort knows whether it refuses a matrix, and by then others would have been written.
+        let may_refuse_midway = self.mode == Mode::Accurate && (a.numel() > order * order || a.device() != Device::Cpu);
+        if is_alike && !may_refuse_midway {
             let (context, a) = (self.with_parallel(self.may_spread_over(out)), a.frozen());
-            out.storage
-                .write(|memory| context.fill_matrices(&[(&a, false)], a.dtype, memory, out.byte_range().start))?;
+            let start = out.byte_range().start;
+            out.storage.write(|memory| context.fill_matrices(&[(&a, false)], a.dtype, memory, start))?;
+        } else if is_alike && out.numel() == out.storage_length() {
+            out.storage.replace(self.matrix_exp(a)?.storage.snapshot());
         } else {
             self.assign(&self.matrix_exp(a)?, out)?;
         }
@@ -87,28 +92,6 @@ impl Context {
         } else {
             1.05
         })
-    }
-
-    /// Whether an error could come after some results have been written.
-    fn may_refuse(&self, a: &Tensor, order: usize) -> bool {
-        if self.mode == Mode::Fast {
-            return false;
-        }
-        let memory = a.storage.snapshot();
-        let Memory::Host(buffer) = &*memory else { return true };
-        let bytes = if a.is_contiguous() { &buffer.bytes()[a.byte_range()] } else { buffer.bytes() };
-        fn has_large<T: bytemuck::Pod>(bytes: &[u8], is_large: impl Fn(T) -> bool) -> bool {
-            bytemuck::cast_slice(bytes).iter().fold(false, |found, &entry| found | is_large(entry))
-        }
-        let largest = ALWAYS_SOLVED_ENTRY as f32;
-        match a.dtype.part() {
-            _ if a.numel() == order * order => false,
-            _ if order > ALWAYS_SOLVED_ORDER => true,
-            DType::F64 => has_large(bytes, |entry: f64| entry.abs() > ALWAYS_SOLVED_ENTRY),
-            DType::F32 => has_large(bytes, |entry: f32| entry.abs() > largest),
-            DType::BF16 => has_large(bytes, |entry: half::bf16| entry.to_f32().abs() > largest),
-            _ => false,
-        }
     }
 }
 

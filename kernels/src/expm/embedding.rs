@@ -34,6 +34,14 @@ impl Embedding {
         self.order * self.blocks() * self.parts()
     }
 
+    /// Whether the result is exactly zero: a direction is zero, and no operand has a NaN or an infinity.
+    #[inline(never)]
+    pub fn vanishes<'a>(&self, operand: impl Fn(usize) -> &'a [f64] + Copy) -> bool {
+        let operands = || (0..self.adjoint.len()).map(operand);
+        operands().skip(1).any(|direction| direction.iter().all(|&entry| entry == 0.0))
+            && operands().flatten().all(|entry| entry.is_finite())
+    }
+
     /// Writes the non-zero blocks into `matrix`. The directions are scaled to a norm near 1, so that their size
     /// affects neither the scaling nor the precision. Returns the power of two that undoes it.
     #[inline(always)]

@@ -111,8 +111,15 @@ impl Group<'_> {
         let length = embedding.order.pow(2) << u32::from(embedding.is_complex);
         let mut solver =
             method::Solver::<V, ROWS>::new(shape, self.solver.problem.goal, embedding, cast_slice_mut(self.scratch));
+        let is_bounded_derivative = embedding.is_derivative() && matches!(self.solver.problem.goal, Goal::Within(_));
         for (index, result) in self.results.chunks_exact_mut(length).enumerate() {
-            let operand = |operand: usize| &self.operands[operand * spacing + index * length..][..length];
+            let (operands, start) = (self.operands, index * length);
+            let operand = move |operand: usize| &operands[operand * spacing + start..][..length];
+            // No bound on the error is small beside a result of zero, so every attempt would fail.
+            if is_bounded_derivative && embedding.vanishes(operand) {
+                result.fill(0.0);
+                continue;
+            }
             let exponent = embedding.write::<V::Lane>(operand, solver.input(), shape.columns * V::WIDTH);
             match solver.solve(exponent, self.solver.problem.max) {
                 Solved::Scaled(matrix, exponent) => embedding.read(matrix, shape.columns * V::WIDTH, exponent, result),

@@ -16,7 +16,6 @@ mod product;
 mod split;
 pub mod tuning;
 
-pub use enclosure::{ALWAYS_SOLVED_ENTRY, ALWAYS_SOLVED_ORDER};
 pub use estimate::INVERSE_FACTORIALS;
 pub use gemm::PANEL;
 pub use group::GroupSolver;

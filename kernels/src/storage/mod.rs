@@ -38,12 +38,25 @@ impl Storage {
         self.writes.load(Ordering::Relaxed)
     }
 
+    /// Writes every byte at once, by taking other memory of the same size and device.
+    pub fn replace(&self, new: Arc<Memory>) {
+        let mut memory = lock(&self.memory);
+        assert!(new.len() == memory.len() && new.device() == self.device);
+        *memory = new;
+        self.count_write();
+    }
+
+    /// The caller holds the lock, so this needs no atomic addition, which a small call would notice.
+    fn count_write(&self) {
+        self.writes.store(self.writes() + 1, Ordering::Relaxed);
+    }
+
     /// `write` must change nothing if it fails.
     pub fn write(&self, write: impl FnOnce(&mut Memory) -> Result<()>) -> Result<()> {
         let mut memory = lock(&self.memory);
         loop {
             if let Some(own) = Arc::get_mut(&mut memory) {
-                return write(own).map(|()| _ = self.writes.fetch_add(1, Ordering::Relaxed));
+                return write(own).map(|()| self.count_write());
             }
             *memory = Arc::new(memory.copy_to(0..memory.len(), self.device)?);
         }

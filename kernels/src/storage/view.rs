@@ -17,7 +17,6 @@ pub struct View<'a> {
 
 impl View<'_> {
     /// The elements of a view on the host that has no gaps.
-    #[inline]
     pub fn dense_bytes(&self) -> Result<&[u8]> {
         Ok(&self.memory.on_host()?[self.layout.byte_range(self.dtype)])
     }

@@ -23,6 +23,15 @@ fn tested() -> Device {
 /// Runs a function on the CPU and on the device. Returns how many bytes the device copied back on the way.
 #[track_caller]
 fn assert_same(inputs: &[Tensor], case: impl std::fmt::Debug, function: impl Fn(&[Tensor]) -> Result<Tensor>) -> u64 {
+    compare_devices(inputs, &case, &function)
+}
+
+#[track_caller]
+fn compare_devices(
+    inputs: &[Tensor],
+    case: &dyn std::fmt::Debug,
+    function: &dyn Fn(&[Tensor]) -> Result<Tensor>,
+) -> u64 {
     let on = |device| inputs.iter().map(|input| input.to(device).unwrap()).collect::<Vec<_>>();
     let (expected, moved) = (function(&on(Device::Cpu)).unwrap(), on(tested()));
     let before = bytes_downloaded();
@@ -194,6 +203,22 @@ fn every_route_of_matrix_exp_has_the_cpu_s_bits_in_each_kernel() {
         // Of a batch that the device settles, one byte comes back to say so.
         assert_eq!(assert_same(&[varied(5, order, F64)], order, |x| x[0].matrix_exp()), 1);
     }
+}
+
+#[test]
+fn the_device_itself_settles_a_zero_incoming_gradient() {
+    for order in [2, 3, 9] {
+        let inputs = [zeros(&[7, order, order], F64).unwrap(), varied(7, order, F64)];
+        assert_eq!(assert_same(&inputs, order, |x| Context::default().matrix_exp_backward(&x[0], &x[1])), 1);
+    }
+}
+
+#[test]
+#[cfg(not(feature = "cuda"))]
+fn without_the_feature_a_gpu_is_a_clear_error() {
+    let error = Tensor::zeros_on(&[1], F32, Device::Cuda(0)).unwrap_err();
+    assert_eq!(error, ulplab_kernels::CudaError::NotBuilt.into());
+    assert_eq!(ulplab_kernels::cuda::nvrtc_version(), Err(error));
 }
 
 /// There the CPU's products are gemm's, so the bits differ.

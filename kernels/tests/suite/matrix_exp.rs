@@ -177,13 +177,26 @@ fn a_matrix_that_is_too_much_work_is_named_and_nothing_is_written() {
     let order = 400;
     let entry = |place: usize| {
         let (matrix, i, j) = (place / (order * order), place / order % order, place % order);
-        1e300 * matrix as f64 * (i as f64 - j as f64)
+        // A rotation, and growth that ends the attempts in floating point after a few squarings.
+        matrix as f64 * if i == j { 1e306 } else { 1e300 * (i as f64 - j as f64) }
     };
     let a = tensor(&(0..2 * order * order).map(entry).collect::<Vec<_>>(), &[2, order, order], F64);
     let mut out = full(a.shape(), 7.0, F64).unwrap();
     let error = matrix_exp_out(&a, &mut out).unwrap_err();
     assert!(matches!(error, Error::MatrixTooHard { index: 1, order: 400, .. }), "{error}");
     assert!(reals(&out).iter().all(|&entry| entry == 7.0));
+}
+
+#[test]
+fn a_batch_that_is_solved_apart_reaches_every_view_of_out_and_counts_as_a_write() {
+    let a = varied(4, 3, F64);
+    for spare in [0, 1] {
+        let whole = full(&[spare + 4, 3, 3], 7.0, F64).unwrap();
+        let product = leaf(&[1.0], F64).xlogy(&whole).unwrap();
+        assert_eq!(matrix_exp_out(&a, &mut whole.slice(0, spare.., 1).unwrap()), Ok(None));
+        assert_eq!(reals(&whole), [vec![7.0; 9 * spare], reals(&matrix_exp(&a).unwrap())].concat());
+        assert_eq!(product.backward_with(&whole), Err(Error::Overwritten { op: "xlogy" }));
+    }
 }
 
 #[test]
@@ -199,6 +212,8 @@ fn a_gradient_whose_huge_terms_cancel_is_right_or_refused() {
 fn a_zero_incoming_gradient_gives_zeros() {
     let gradient = Context::default().matrix_exp_backward(&zeros(&[7, 3, 3], F64).unwrap(), &varied(7, 3, F64));
     assert_eq!(reals(&gradient.unwrap()), [0.0; 63]);
+    let of_nan = Context::default().matrix_exp_backward(&square(&[0.0; 4], F64), &square(&[NAN, 0.0, 0.0, 0.0], F64));
+    assert!(reals(&of_nan.unwrap()).iter().all(|entry| entry.is_nan()));
 }
 
 #[test]

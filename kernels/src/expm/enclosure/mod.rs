@@ -19,12 +19,12 @@ use square::Square;
 use super::embedding::Embedding;
 use crate::dtype::two_to;
 
-/// No matrix of up to this order is refused, unless an entry is past [`ALWAYS_SOLVED_ENTRY`].
-pub const ALWAYS_SOLVED_ORDER: usize = 128;
+/// No matrix of up to this order is refused for its work, unless an entry is past [`ALWAYS_SOLVED_ENTRY`].
+const ALWAYS_SOLVED_ORDER: usize = 128;
 /// A little above 10^20, which may have been rounded up.
-pub const ALWAYS_SOLVED_ENTRY: f64 = two_to(67);
+const ALWAYS_SOLVED_ENTRY: f64 = two_to(67);
 /// Any other gets attempts of up to 2^this multiply-adds, which is a few minutes of one core.
-pub const WORK_EXPONENT: i32 = 42;
+const WORK_EXPONENT: i32 = 42;
 /// No matrix gets more bits. A gradient that is finite only because far larger terms cancel could ask for any number.
 const MAX_PRECISION: u64 = 1 << 15;
 
@@ -45,6 +45,8 @@ struct State {
     /// Balanced, and without the rows and columns of huge entries.
     a: Square<Ball>,
     shifts: Vec<i128>,
+    /// The paths along the entries of `a`.
+    remaining_paths: Square<Magnitude>,
     /// Those of the whole matrix.
     paths: Square<Magnitude>,
     /// Whether each place on the diagonal is on a cycle that grows past [`FAR`].
@@ -57,10 +59,6 @@ struct State {
 impl Request<'_> {
     /// `operands` are finite, and as [`Embedding::write`] takes them.
     pub fn solve(&self, operands: &[&[f64]], result: &mut [f64]) -> Result<(), TooMuchWork> {
-        if operands[1..].iter().any(|direction| direction.iter().all(|&entry| entry == 0.0)) {
-            result.fill(0.0);
-            return Ok(());
-        }
         let size = self.embedding.size() as f64;
         let is_promised = self.embedding.order <= ALWAYS_SOLVED_ORDER
             && operands[0].iter().all(|entry| entry.abs() <= ALWAYS_SOLVED_ENTRY);
@@ -76,15 +74,20 @@ impl Request<'_> {
         let mut precision = first;
         loop {
             afford(precision, 20.0)?;
-            let (plan, paths) = (Plan::new(&state.a, precision), state.a.map(Ball::size).paths());
+            let (plan, paths) = (Plan::new(&state.a, precision), &state.remaining_paths);
             // Few matrices gain by a shift, and those fail the first attempt.
             let shifted = (precision > first).then(|| Shifted::new(&state.a, &plan, precision)).flatten();
             afford(precision, shifted.as_ref().map_or(&plan, |shifted| &shifted.plan).products())?;
-            match shifted.map_or_else(|| plan.run(&state.a, &paths), |shifted| shifted.run(&paths)) {
-                Outcome::Whole(x) if self.read(&state, x.clone(), result) => return Ok(()),
-                Outcome::Huge(x) if state.set_aside(&x) => {}
-                _ => precision *= 2,
+            match shifted.map_or_else(|| plan.run(&state.a, paths), |shifted| shifted.run(paths)) {
+                Outcome::Whole(x) => {
+                    if self.read(&state, x, result) {
+                        return Ok(());
+                    }
+                }
+                Outcome::Huge(x) if state.set_aside(&x) => continue,
+                Outcome::Huge(_) | Outcome::Lost => {}
             }
+            precision *= 2;
         }
     }
 
@@ -102,7 +105,7 @@ impl Request<'_> {
             exponent += own;
         }
         let (paths, signs, shifts) = (a.map(Ball::size).paths(), structure::signs(&a), structure::balance(&mut a));
-        State { a, shifts, paths, is_huge: vec![false; size], signs, exponent }
+        State { a, shifts, remaining_paths: paths.clone(), paths, is_huge: vec![false; size], signs, exponent }
     }
 
     /// Writes the wanted block of `x`, and says whether it is precise enough.
@@ -111,11 +114,11 @@ impl Request<'_> {
     fn read(&self, state: &State, mut x: Square<Ball>, result: &mut [f64]) -> bool {
         structure::apply(&mut x, |i, j| state.shifts[j] - state.shifts[i] + state.exponent);
         let (places, max): (Vec<usize>, _) = (self.embedding.wanted(x.size).collect(), Magnitude::new(self.max, 0));
-        let above = |entry: &Ball, floor: Magnitude| {
-            if entry.is_certain() && entry.size() > floor { entry.size() } else { Magnitude::ZERO }
+        let overflow = |entry: &Ball| {
+            if entry.is_certain() && entry.size() > max { entry.size() } else { Magnitude::ZERO }
         };
         let mut overflows = x.map(|_| Magnitude::ZERO);
-        places.iter().for_each(|&place| overflows.entries[place] = above(&x.entries[place], max));
+        places.iter().for_each(|&place| overflows.entries[place] = overflow(&x.entries[place]));
         let huge = x.by_entries(|i, j| Magnitude::new((i == j && state.is_huge[i]).into(), 0));
         let [reach, of_huge] = [overflows, huge].map(|sources| state.paths.times(&sources).times(&state.paths).entries);
         let spared = places.iter().filter(|&&place| reach[place].is_zero() && of_huge[place].is_zero());
@@ -143,11 +146,15 @@ impl State {
         let (size, leads) = (x.size, |i, j| !self.paths.at(i, j).is_zero());
         let is_far = |entry: &Ball| entry.is_certain() && entry.size().ceiling() > FAR / 4;
         let found: Vec<usize> = (0..size).filter(|&k| (0..size).any(|l| is_far(x.at(k, l)) && leads(l, k))).collect();
+        if found.is_empty() {
+            return false;
+        }
         for (i, is_huge) in self.is_huge.iter_mut().enumerate() {
             *is_huge |= found.iter().any(|&k| leads(i, k) && leads(k, i));
         }
         let is_out = |i: usize, j: usize| self.is_huge[i] || self.is_huge[j];
         self.a = x.by_entries(|i, j| if is_out(i, j) { Ball::ZERO } else { self.a.at(i, j).clone() });
-        !found.is_empty()
+        self.remaining_paths = self.a.map(Ball::size).paths();
+        true
     }
 }

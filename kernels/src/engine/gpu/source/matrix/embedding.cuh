@@ -35,6 +35,8 @@ struct Embedding : Products {
     const Arguments& arguments;
     // The place of the present matrix in the batch.
     u64 matrix;
+    // Whether `write` found a direction of all zeros.
+    bool has_zero_direction;
 
     INLINE Index order() const { return arguments.order; }
     INLINE Index blocks() const { return Index(1) << (arguments.operands - 1); }
@@ -62,6 +64,7 @@ struct Embedding : Products {
             }
             return most;
         });
+        has_zero_direction |= most == 0;
         if (most == 0 || !is_finite(most)) return 0;
         SHARE(i, order()) {
             double sum = 0;
@@ -83,6 +86,7 @@ struct Embedding : Products {
     // Fills `b`, with the directions scaled to a norm near 1. Returns the power of two that undoes it.
     INLINE double write(Real* b) {
         if (order() != rows()) clear(b);
+        has_zero_direction = false;
         double total = 0;
 #pragma unroll 1
         for (u32 index = 0; index < arguments.operands; index++) {

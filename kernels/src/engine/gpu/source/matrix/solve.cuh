@@ -34,6 +34,8 @@ struct Solver : Squaring {
         u32 squarings;
         const double first_norm = scale_input(squarings);
         if (!is_finite(first_norm)) return NOT_FINITE;
+        // No bound on the error is small beside a result of zero, so every attempt would fail.
+        if (has_zero_direction && arguments.limit > 0) return clear(x.hi), exponent = 0, SCALED;
         const double unit = two_to(-Of<REAL>::PRECISION), limit = arguments.limit;
         const bool has_spare_bits = limit > SPARE_ROUNDINGS * unit;
         const double roundings = 1 + (least<Index>(rows(), RUN) + rows() / RUN) / WORST_TO_EQUAL_TERMS;
