@@ -19,6 +19,9 @@ use crate::lanes::Isa;
 const OPTIONS: &str = "-std=c++17 -O1 -w -shared -fPIC -pipe -fno-exceptions -fno-rtti -fno-strict-aliasing \
     -fno-math-errno -ffp-contract=off -fsanitize=alignment,shift,float-cast-overflow -fsanitize-undefined-trap-on-error";
 
+/// Our kernels use nothing of the C++ library, and linking it would add a fifth to a compilation.
+const OWN_LIBRARIES: [&str; 3] = ["-nodefaultlibs", "-lm", "-lc"];
+
 type Launch = unsafe extern "C" fn(u32, u32, u32, c_int, *mut *mut c_void) -> c_int;
 type Sizes = unsafe extern "C" fn(*mut usize, usize);
 
@@ -48,8 +51,8 @@ impl Host {
         let mut command = Command::new(&self.compiler);
         let done = command
             .args(self.options.split_whitespace())
-            .args(options)
             .arg(input)
+            .args(options)
             .arg("-o")
             .arg(&output)
             .output()
@@ -140,7 +143,9 @@ impl Platform for Host {
 
     fn load(&self, source: &str) -> Result<Function> {
         let source = whole_source(source, "kernel");
-        let binary = cached(&[&self.version, &self.options, &source], || self.compile(&source, &[]))?;
+        let binary = cached(&[&self.version, &self.options, &source], || {
+            self.compile(&source, &OWN_LIBRARIES.map(String::from))
+        })?;
         Ok(open(&binary)?.0)
     }
 

@@ -248,13 +248,25 @@ mod tests {
     #[test]
     fn the_enclosure_holds_for_every_positive_f32() {
         const RUN: usize = 1 << 12;
-        (0..f32::INFINITY.to_bits()).into_par_iter().step_by(RUN).for_each(|first| {
-            let ys: [f32; RUN] = std::array::from_fn(|step| f32::from_bits((first + step as u32).max(1)));
+        const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
+        const BIAS: u32 = 127;
+        (0..1 << FRACTION_BITS).into_par_iter().step_by(RUN).for_each(|first: u32| {
+            let with_exponent = |biased: u32| -> [f32; RUN] {
+                std::array::from_fn(|step| f32::from_bits(((biased << FRACTION_BITS) + first + step as u32).max(1)))
+            };
+            // log y = k·ln 2 + log m spares a call of `ln` for every y. With m in [¾, 1½) the terms cancel little, and the
+            // sum is within 2^-49.
+            let exponent_of_m = BIAS - (first >> (FRACTION_BITS - 1));
+            let log_m = with_exponent(exponent_of_m).map(|m| f64::from(m).ln());
             let [mut below, mut above] = [[0.0; RUN]; 2];
-            run::<End<0>, f32, 1, f64>(Isa::best(), [&ys], &mut below);
-            run::<End<1>, f32, 1, f64>(Isa::best(), [&ys], &mut above);
-            for (y, (below, above)) in ys.into_iter().zip(below.into_iter().zip(above)) {
-                assert!((below..=above).contains(&f64::from(y).ln()), "{y}");
+            for biased in 0..=2 * BIAS {
+                let (ys, k) = (with_exponent(biased), f64::from(biased) - f64::from(exponent_of_m));
+                let logs = if biased == 0 { ys.map(|y| f64::from(y).ln()) } else { log_m.map(|log| k * LN_2 + log) };
+                run::<End<0>, f32, 1, f64>(Isa::best(), [&ys], &mut below);
+                run::<End<1>, f32, 1, f64>(Isa::best(), [&ys], &mut above);
+                for index in 0..RUN {
+                    assert!((below[index]..=above[index]).contains(&logs[index]), "{}", ys[index]);
+                }
             }
         });
     }

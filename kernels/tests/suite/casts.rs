@@ -1,7 +1,7 @@
 //! Dtype names, limits and conversions.
 
 use ulplab_kernels::DType::{BF16, Bool, C64, F8E4M3Fn, F8E4M3Fnuz, F8E5M2, F8E5M2Fnuz, F16, F32, F64, I8, I64, U8};
-use ulplab_kernels::{Context, DType, Isa, Overflow};
+use ulplab_kernels::{Context, DType, Isa, Overflow, Tensor};
 
 use crate::support::*;
 
@@ -67,10 +67,10 @@ fn every_cast_gives_the_same_bits_on_every_instruction_set() {
     for &from in DType::ALL {
         let x = any_bits(&[3001], from, 1);
         for &to in DType::ALL {
-            let one_by_one = |value| full(&[], value, to).unwrap().to_bytes().unwrap();
+            let one_by_one = |value| Tensor::full(&[], value, to).unwrap().to_bytes().unwrap();
             let bytes: Vec<u8> = x.to_scalars().unwrap().into_iter().flat_map(one_by_one).collect();
+            let expected = from_bytes(&bytes, &[3001], to).unwrap();
             for context in Isa::ALL.iter().flat_map(|&isa| Context::default().with_isa(isa)) {
-                let expected = from_bytes(&bytes, &[3001], to).unwrap();
                 assert_identical(&context.cast(&x, to).unwrap(), &expected, (from, to, context.isa()));
             }
         }

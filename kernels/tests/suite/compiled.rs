@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use ulplab_kernels::cuda::{self, Compiled};
+use ulplab_kernels::cuda;
 use ulplab_kernels::testing::cuda_sources;
 
 /// The PTX instructions that may round otherwise than IEEE 754 says, or that the assembler may fuse.
@@ -15,13 +15,33 @@ fn loose_instructions(ptx: &str) -> Vec<&str> {
     ptx.split_whitespace().filter(is_loose).collect()
 }
 
-fn disassembled(cubin: &[u8]) -> String {
+/// The contents of the executable sections of a 64-bit ELF file.
+fn machine_code(elf: &[u8]) -> Vec<u8> {
+    const EXECUTABLE: usize = 4;
+    let field =
+        |at: usize, bytes: usize| elf[at..at + bytes].iter().rfold(0, |value, &byte| value << 8 | byte as usize);
+    let (table, entry_size, sections) = (field(0x28, 8), field(0x3a, 2), field(0x3c, 2));
+    let headers = (0..sections).map(|index| table + index * entry_size);
+    let executable = headers.filter(|header| field(header + 0x08, 8) & EXECUTABLE != 0);
+    executable.flat_map(|header| &elf[field(header + 0x18, 8)..][..field(header + 0x20, 8)]).copied().collect()
+}
+
+/// The assembly of each CUBIN. One run does them all, since nvdisasm takes ten times longer to start than to read one.
+fn disassembled(cubins: &[&[u8]], architecture: u32) -> Vec<String> {
+    const INSTRUCTION_BYTES: usize = 16;
+    let codes: Vec<Vec<u8>> = cubins.iter().map(|cubin| machine_code(cubin)).collect();
     let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, cubin).unwrap();
-    let output =
-        Command::new("nvdisasm").arg("--print-code").arg(file.path()).output().expect("nvdisasm is on the PATH");
-    assert!(output.status.success());
-    String::from_utf8(output.stdout).unwrap()
+    std::fs::write(&file, codes.concat()).unwrap();
+    let mut nvdisasm = Command::new("nvdisasm");
+    nvdisasm.args(["--no-dataflow", "--binary", &format!("SM{architecture}")]).arg(file.path());
+    let output = nvdisasm.output().expect("nvdisasm is on the PATH");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let listing = String::from_utf8(output.stdout).unwrap();
+    // Each instruction's line begins with its address in a comment.
+    let mut instructions = listing.lines().filter(|line| line.trim_start().starts_with("/*"));
+    assert_eq!(instructions.clone().count() * INSTRUCTION_BYTES, codes.iter().map(Vec::len).sum());
+    let own_lines = |code: &Vec<u8>| instructions.by_ref().take(code.len() / INSTRUCTION_BYTES).collect();
+    codes.iter().map(own_lines).collect()
 }
 
 /// What keeps a contiguous kernel from the bandwidth of a copy.
@@ -38,18 +58,20 @@ fn memory_faults(assembly: &str) -> Vec<&'static str> {
 }
 
 fn assert_every_kernel_compiles_well(architecture: u32) {
-    let check = |(name, source): &(String, String)| {
-        let Compiled { cubin, ptx, .. } =
-            cuda::compile(source, architecture).unwrap_or_else(|error| panic!("{name}: {error}"));
-        assert!(cubin.starts_with(b"\x7fELF"), "{name}");
-        let mut faults = loose_instructions(&ptx);
-        if name.starts_with("contiguous") {
-            faults.extend(memory_faults(&disassembled(&cubin)));
-        }
+    let compile = |(name, source): (String, String)| {
+        let compiled = cuda::compile(&source, architecture).unwrap_or_else(|error| panic!("{name}: {error}"));
+        assert!(compiled.cubin.starts_with(b"\x7fELF"), "{name}");
+        assert_eq!(loose_instructions(&compiled.ptx), [""; 0], "{name}");
+        (name, compiled.cubin)
+    };
+    let kernels: Vec<_> = cuda_sources().map(compile).collect();
+    let contiguous = kernels.iter().filter(|(name, _)| name.starts_with("contiguous"));
+    let (names, cubins): (Vec<_>, Vec<_>) = contiguous.map(|(name, cubin)| (name, &cubin[..])).unzip();
+    let check = |(name, assembly): (&String, String)| {
+        let faults = memory_faults(&assembly);
         (!faults.is_empty()).then(|| format!("{name}: {faults:?}"))
     };
-    let kernels: Vec<_> = cuda_sources().collect();
-    let faults: Vec<String> = kernels.iter().filter_map(check).collect();
+    let faults: Vec<String> = names.into_iter().zip(disassembled(&cubins, architecture)).filter_map(check).collect();
     // These read only a part of each element, and the assembler leaves out the rest. They touch the same memory.
     let partial = ["i64 u8", "c64 f8e4m3fnuz", "c128 f8e5m2fnuz"];
     assert_eq!(faults, partial.map(|dtypes| format!(r#"contiguous cast accurate {dtypes}: ["no 16-byte load"]"#)));
@@ -78,7 +100,8 @@ fn the_checks_catch_a_careless_kernel() {
     }"#;
     let compiled = cuda::compile(careless, 90).unwrap();
     assert!(loose_instructions(&compiled.ptx).iter().any(|name| name.starts_with("ex2.approx")));
-    assert_eq!(memory_faults(&disassembled(&compiled.cubin)), ["no 16-byte load", "no 16-byte store", "local memory"]);
+    let assembly = disassembled(&[&compiled.cubin], 90).remove(0);
+    assert_eq!(memory_faults(&assembly), ["no 16-byte load", "no 16-byte store", "local memory"]);
     assert_eq!(loose_instructions("mul.rn.f32 mul.lo.s64 add.f64"), ["add.f64"]);
     assert!(cuda::compile("no C++", 90).is_err_and(|error| error.to_string().contains("kernel.cu")));
 }

@@ -83,7 +83,15 @@ pub fn any_bits(shape: &[usize], dtype: DType, seed: u64) -> Tensor {
 /// Equal in dtype, shape and every bit, except those of a NaN.
 #[track_caller]
 pub fn assert_identical(actual: &Tensor, expected: &Tensor, case: impl std::fmt::Debug) {
+    compare_bits(actual, expected, &case);
+}
+
+#[track_caller]
+fn compare_bits(actual: &Tensor, expected: &Tensor, case: &dyn std::fmt::Debug) {
     assert_eq!((actual.dtype(), actual.shape()), (expected.dtype(), expected.shape()), "{case:?}");
+    if actual.to_bytes().unwrap() == expected.to_bytes().unwrap() {
+        return;
+    }
     let same = |a: f64, b: f64| a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan();
     for (index, (a, b)) in actual.to_scalars().unwrap().into_iter().zip(expected.to_scalars().unwrap()).enumerate() {
         let is_identical = match (a, b) {
