@@ -106,7 +106,7 @@ impl<const ROWS: usize> Shape<ROWS> {
         )
     }
 
-    /// The same, unless the shape is fixed. A call would add a tenth to so small a product.
+    /// The same, unless the shape is fixed. So small a product would lose several per cent to the call.
     #[inline(always)]
     fn out_of_line_unless_fixed<V: Register, R>(self, work: impl FnOnce(Self) -> R) -> R {
         if const { ROWS == ANY_ROWS } { self.out_of_line::<V, R>(work) } else { work(self) }

@@ -104,38 +104,39 @@ pub fn run<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
         Isa::Neon => (width::<Neon>(K::WANTED_LANES), single_or_paired::<Neon, K, In, N, Out>),
         _ => (OneLane::WIDTH, whole_vectors::<OneLane, K, In, N, Out>),
     };
+    let (whole, tail) = output.split_at_mut(output.len() & !(width - 1));
     // SAFETY: the match chose a body whose instructions this processor has.
-    unsafe { with_tail(width, body, inputs, output) }
+    unsafe {
+        body(inputs, whole);
+        if !tail.is_empty() {
+            run_padded(body, width, inputs, whole.len(), tail);
+        }
+    }
 }
 
-/// Runs `body` on the whole vectors, and then on a padded copy of the rest. All kernels of these types share it.
+/// Fills less than a vector, from the inputs' elements at `start`. All kernels of these types share this code.
 ///
 /// # Safety
 ///
 /// The processor must have the instructions of `body`.
 #[inline(never)]
-unsafe fn with_tail<In: Stored, const N: usize, Out: Stored>(
-    width: usize,
+unsafe fn run_padded<In: Stored, const N: usize, Out: Stored>(
     body: Body<In, N, Out>,
+    width: usize,
     inputs: [&[In]; N],
-    output: &mut [Out],
+    start: usize,
+    tail: &mut [Out],
 ) {
+    // Padding with a real element keeps the spare lanes off the rare paths.
+    let padded = inputs.map(|input| {
+        let mut padded = [input[start]; MAX_WIDTH];
+        padded[..tail.len()].copy_from_slice(&input[start..]);
+        padded
+    });
+    let mut results = [Out::zeroed(); MAX_WIDTH];
     // SAFETY: the caller vouches for the instructions.
-    let body = |inputs: [&[In]; N], output: &mut [Out]| unsafe { body(inputs, output) };
-
-    let (whole, tail) = output.split_at_mut(output.len() & !(width - 1));
-    body(inputs, whole);
-    if !tail.is_empty() {
-        // Padding with a real element keeps the spare lanes off the rare paths.
-        let padded = inputs.map(|input| {
-            let mut padded = [input[whole.len()]; MAX_WIDTH];
-            padded[..tail.len()].copy_from_slice(&input[whole.len()..]);
-            padded
-        });
-        let mut results = [Out::zeroed(); MAX_WIDTH];
-        body(padded.each_ref().map(|input| &input[..]), &mut results[..width]);
-        tail.copy_from_slice(&results[..tail.len()]);
-    }
+    unsafe { body(padded.each_ref().map(|input| &input[..]), &mut results[..width]) };
+    tail.copy_from_slice(&results[..tail.len()]);
 }
 
 /// Each gets a module, since that is the unit that the compiler works on in parallel.

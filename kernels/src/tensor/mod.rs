@@ -115,7 +115,11 @@ impl Tensor {
 
     /// [`full`](Self::full) on any device.
     pub fn full_on(shape: &[usize], value: impl Into<Scalar>, dtype: DType, device: Device) -> Result<Self> {
-        let value = value.into();
+        Self::filled(shape, value.into(), dtype, device)
+    }
+
+    /// Not generic, so that callers do not compile the code for every dtype again.
+    fn filled(shape: &[usize], value: Scalar, dtype: DType, device: Device) -> Result<Self> {
         let element = with_element!(dtype, T => Self::from_slice(&[T::from_scalar(value)], &[]))?;
         Context::default().convert_on(device, &element, dtype, Layout::contiguous(shape)?)
     }

@@ -28,6 +28,13 @@ const RELATIVE_TOLERANCE: f64 = 1e-3;
 /// # Ok::<(), ulplab_kernels::Error>(())
 /// ```
 pub fn gradcheck(function: impl Fn(&[Tensor]) -> Result<Tensor>, inputs: &[Tensor]) -> Result<()> {
+    check_first(&function, inputs)
+}
+
+/// Behind `dyn`, so that each caller does not compile the checks again.
+type Function<'a> = &'a dyn Fn(&[Tensor]) -> Result<Tensor>;
+
+fn check_first(function: Function, inputs: &[Tensor]) -> Result<()> {
     let inputs = leaves(inputs)?;
     let output = function(&inputs)?;
     check_precision(&output)?;
@@ -70,6 +77,10 @@ pub fn gradcheck(function: impl Fn(&[Tensor]) -> Result<Tensor>, inputs: &[Tenso
 /// Checks the second derivatives: [`gradcheck`] of each gradient, as a function of the inputs and of a seeded
 /// random incoming gradient. In an error, that counts as one more input.
 pub fn gradgradcheck(function: impl Fn(&[Tensor]) -> Result<Tensor>, inputs: &[Tensor]) -> Result<()> {
+    check_second(&function, inputs)
+}
+
+fn check_second(function: Function, inputs: &[Tensor]) -> Result<()> {
     let mut arguments = leaves(inputs)?;
     let output = function(&arguments)?;
     check_precision(&output)?;

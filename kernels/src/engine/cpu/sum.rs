@@ -27,7 +27,8 @@ pub fn sum(terms: &[(View, &Layout)], count: usize, dtype: DType, target: &mut [
         let target = Path::new(places, widest.size(), &term.layout.shape, &order);
         for start in (0..term.layout.count()).step_by(BLOCK_BYTES / widest.size()) {
             let block = start..term.layout.count().min(start + BLOCK_BYTES / widest.size());
-            let (gathered, converted) = (gathered.bytes(block.len() * size), converted.bytes(block.len() * widest.size()));
+            let (gathered, converted) =
+                (gathered.bytes(block.len() * size), converted.bytes(block.len() * widest.size()));
             source.gather(context.isa, memory, 0, &block, gathered);
             cast(&context, term.dtype, gathered, widest, converted);
             let values: &[f64] = cast_slice(converted);
