@@ -22,7 +22,10 @@ register!(U64x4(__m256i): Add::add = _mm256_add_epi64, Sub::sub = _mm256_sub_epi
     BitAnd::bitand = _mm256_and_si256, BitOr::bitor = _mm256_or_si256, BitXor::bitxor = _mm256_xor_si256);
 register!(Mask64x4(__m256d): BitAnd::bitand = _mm256_and_pd, BitOr::bitor = _mm256_or_pd);
 negation!(F32x8, F64x4);
-in_memory!(F32x8: f32, F64x4: f64);
+in_memory! {
+    F32x8: f32, call_with_avx2;
+    F64x4: f64, call_with_avx2;
+}
 
 impl Not for Mask32x8 {
     type Output = Self;
@@ -126,11 +129,11 @@ impl Lanes for Avx2 {
     type F64 = Pair<F64x4>;
 
     intrinsics! {
-        fn widen(value: F32x8) -> Self::F64 {
+        fn f32_to_f64(value: F32x8) -> Self::F64 {
             let (low, high) = (_mm256_castps256_ps128(value.0), _mm256_extractf128_ps::<1>(value.0));
             Pair(F64x4(_mm256_cvtps_pd(low)), F64x4(_mm256_cvtps_pd(high)))
         }
-        fn narrow(value: Self::F64) -> F32x8 {
+        fn f64_to_f32(value: Self::F64) -> F32x8 {
             F32x8(_mm256_set_m128(_mm256_cvtpd_ps(value.1.0), _mm256_cvtpd_ps(value.0.0)))
         }
         fn look_up(table: &Table, index: Pair<U64x4>) -> Self::F64 {
