@@ -27,7 +27,7 @@ pub use model::{
     Limit, MatrixBatch, MatrixCase, Percentile, Profile, Record, Results, Settings, ShardState, Timing, history,
     verdict,
 };
-pub use notation::{beside, change, fine_ulp_text, grouped, parse_count, printable, ulp_text, ulp_texts};
+pub use notation::{beside, change, fine_ulp_text, grouped, parse_count, printable, two_digits, ulp_text, ulp_texts};
 pub use render::{ReportFolder, to_html, to_markdown};
 pub use sequence::median;
 pub use store::PendingFile;

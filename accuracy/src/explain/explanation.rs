@@ -3,7 +3,7 @@
 use std::fmt;
 
 use serde::Serialize;
-use ulplab_reports::{Fault, Grade, beside, printable, ulp_text};
+use ulplab_reports::{Fault, Grade, beside, printable, two_digits, ulp_text};
 
 use crate::number::Number;
 
@@ -103,7 +103,7 @@ impl fmt::Display for Explanation {
             row(if self.source == "ulplab" { &self.source } else { "got" }, &self.got, self.error_ulp)?;
         }
         write!(f, "{}", self.verdict)?;
-        let allowed = self.allowed.map_or(String::new(), |allowed| format!(", which allow ±{allowed:.1e}"));
+        let allowed = self.allowed.map_or(String::new(), |allowed| format!(", which allow ±{}", two_digits(allowed)));
         match self.grade {
             Grade::CorrectlyRounded => Ok(()),
             Grade::Rounding => write!(f, "\nRounding: it is explained by the reference's own steps{allowed}."),

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use ulplab_reports::Record;
 
 use super::function::Function;
+use super::textbook::TEXTBOOK;
 use super::written::Written;
 use super::{Definition, MatrixFunction, Reference, functions};
 use crate::error::{Error, Result};
@@ -27,8 +28,8 @@ pub fn all() -> &'static [Reference] {
 /// Every name of a reference, without the gradients that are derived from them.
 pub fn names() -> Vec<&'static str> {
     let mut names: Vec<&str> = all().iter().map(Reference::name).collect();
-    for name in Formula::tensor_names().chain(Formula::names()) {
-        if !names.contains(&name) && Formula::named(name, &Parameters::default()).is_ok() {
+    for name in TEXTBOOK.iter().map(|definition| definition.name).chain(Formula::tensor_names()) {
+        if !names.contains(&name) {
             names.push(name);
         }
     }

@@ -69,8 +69,11 @@ fn only_correct_rounding_sees_a_tie_that_goes_the_wrong_way() {
 #[test]
 fn a_check_that_zeros_would_pass_is_inconclusive() {
     let zeros = in_bf16(|_| 0.0);
-    for (op, range) in [("gelu", "-9..-7"), ("sqrt(x + 1) - sqrt(x)", "1e20..1e30"), ("x - x", "1..2"), ("exp", "-500..-200")] {
-        let record = Audit::new(op).unwrap().ranges(&[range]).require(Grade::Rounding).run(&zeros, DType::BF16).unwrap();
+    for (op, range) in
+        [("gelu", "-9..-7"), ("sqrt(x + 1) - sqrt(x)", "1e20..1e30"), ("x - x", "1..2"), ("exp", "-500..-200")]
+    {
+        let record =
+            Audit::new(op).unwrap().ranges(&[range]).require(Grade::Rounding).run(&zeros, DType::BF16).unwrap();
         assert_eq!((record.grade, record.passed), (Some(Grade::Inconclusive), Some(false)), "{op}");
     }
     let record = Audit::new("gelu").unwrap().ranges(&["-9..-3"]).run(&zeros, DType::BF16).unwrap();
@@ -85,7 +88,11 @@ fn a_flush_is_a_footnote_in_f32_and_a_fault_in_f16() {
     assert!(record.flushed > 0 && text::record(&record, 0).contains("Footnotes"));
     let flush = |y: f16| if y.to_bits() < 0x400 { f16::ZERO } else { y };
     let half = Closure::of_scalars("ftz", move |x: f16| flush(f16::from_f32(x.to_f32().exp())));
-    assert_grade(&Audit::new("exp").unwrap().run(&half, DType::F16).unwrap(), Grade::BeyondRounding, &["flush_to_zero"]);
+    assert_grade(
+        &Audit::new("exp").unwrap().run(&half, DType::F16).unwrap(),
+        Grade::BeyondRounding,
+        &["flush_to_zero"],
+    );
 }
 
 #[test]
@@ -95,7 +102,10 @@ fn functions_without_a_formula_may_err_as_one_call_of_a_library() {
     };
     for (factor, expected) in [(1.0, Grade::Rounding), (1.000_01, Grade::BeyondRounding)] {
         let cube = Closure::of_scalars("mine", move |x: f32| x * x * x * factor);
-        assert_eq!(grade(Audit::against(Reference::custom("cube", |[x]| x.clone().square() * x)), &cube, DType::F32), expected);
+        assert_eq!(
+            grade(Audit::against(Reference::custom("cube", |[x]| x.clone().square() * x)), &cube, DType::F32),
+            expected
+        );
         let complex = Closure::of_scalars("mine", move |z: Complex32| z.exp() * factor);
         assert_eq!(grade(Audit::new("exp").unwrap(), &complex, DType::C64), expected);
     }
@@ -107,7 +117,8 @@ fn a_matrix_is_allowed_its_condition_number_and_no_more() {
     let audit = Audit::new("matrix_exp").unwrap().families(&["markov"]).sizes(&[3]).without_conditions();
     for (factor, expected) in [(1.0 + 1e-15, Grade::Rounding), (1.0 + 1e-9, Grade::BeyondRounding)] {
         let scaled = Closure::of_arrays("scaled", |a| {
-            let values: Vec<f64> = ours.evaluate(a, a[0].shape())?.values().iter().map(|value| value * factor).collect();
+            let values: Vec<f64> =
+                ours.evaluate(a, a[0].shape())?.values().iter().map(|value| value * factor).collect();
             Array::rounded(&values, DType::F64, a[0].shape())
         });
         assert_eq!(audit.run(&scaled, DType::F64).unwrap().grade, Some(expected));
@@ -118,7 +129,8 @@ fn a_matrix_is_allowed_its_condition_number_and_no_more() {
 fn a_formula_is_swept_screened_and_sharded_like_a_name() {
     let quick = Closure::of_scalars("mine", |x: f16| f16::from_f32(x.to_f32() / (1.0 + (-1.702 * x.to_f32()).exp())));
     let parameters = Parameters::default().with("slope", "1.702");
-    let audit = Audit::against(reference::with_parameters("gate = sigmoid(slope * x)\n x * gate", &parameters).unwrap());
+    let audit =
+        Audit::against(reference::with_parameters("gate = sigmoid(slope * x)\n x * gate", &parameters).unwrap());
     let whole = audit.run(&quick, DType::F16).unwrap();
     assert!(whole.exhaustive && whole.grade == Some(Grade::Rounding), "{}", text::record(&whole, 0));
     assert_eq!(whole.op, "gate = sigmoid(slope * x); x * gate");
@@ -133,7 +145,9 @@ fn a_case_from_a_tensor_has_its_index_and_a_pattern_of_them_is_named() {
     let values: Vec<f64> = (0..12 * 100).map(|place| f64::from(place % 97) / 24.0 + 0.5).collect();
     let x = Array::rounded(&values, DType::BF16, &[12, 100]).unwrap();
     let result = |(place, x): (usize, f64)| if place % 100 >= 96 { 0.0 } else { gelu(x as f32).into() };
-    let got = Array::rounded(&x.values().into_iter().enumerate().map(result).collect::<Vec<_>>(), DType::BF16, &[12, 100]).unwrap();
+    let got =
+        Array::rounded(&x.values().into_iter().enumerate().map(result).collect::<Vec<_>>(), DType::BF16, &[12, 100])
+            .unwrap();
     let record = Audit::new("gelu").unwrap().score(&[x], &got).unwrap();
     assert_eq!((record.beyond_rounding, causes(&record)[0]), (Some(48), "region"));
     assert!(record.findings[0].detail.contains("[:, 96:]"), "{}", record.findings[0].detail);

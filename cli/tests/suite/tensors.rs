@@ -42,10 +42,15 @@ fn the_grade_is_the_first_line_and_fails_the_command_only_if_it_is_required() {
     shell.stdout(&format!("audit {MATMUL} --require correct-rounding"), 1);
     build(&shell, TF32);
     let text = shell.stdout(&format!("audit {MATMUL} --require rounding"), 1);
-    assert!(text.starts_with("Beyond rounding: ") && text.contains("narrow_intermediate") && text.contains("tf32"), "{text}");
+    assert!(
+        text.starts_with("Beyond rounding: ") && text.contains("narrow_intermediate") && text.contains("tf32"),
+        "{text}"
+    );
     let record = &shell.json(&format!("audit {MATMUL}"))["results"][0];
     assert_eq!((&record["grade"], &record["passed"]), (&json!("beyond_rounding"), &Value::Null));
-    assert!((9..=13).contains(&record["step_bits"].as_u64().unwrap()) && record["beyond_rounding"].as_u64() > Some(100));
+    assert!(
+        (9..=13).contains(&record["step_bits"].as_u64().unwrap()) && record["beyond_rounding"].as_u64() > Some(100)
+    );
     assert_eq!(record["worst"][0]["index"].as_array().unwrap().len(), 2);
     shell.stdout(&format!("audit {MATMUL} --steps tf32 --require rounding"), 0);
 }
@@ -62,11 +67,15 @@ fn the_gate_lets_a_sum_change_its_order_and_stops_a_narrow_one() {
         assert!(shell.stdout(&format!("check --baseline {baseline}.json"), 0).ends_with("1 changed.\n"));
     }
     build(&shell, TF32);
-    assert!(shell.stdout("check --baseline grade.json", 1).contains("its grade is beyond rounding, and must be rounding"));
+    assert!(
+        shell.stdout("check --baseline grade.json", 1).contains("its grade is beyond rounding, and must be rounding")
+    );
     let text = shell.stdout("check --baseline figures.json", 1);
     assert!(text.contains("on normal operands, the grade: rounding → beyond rounding"), "{text}");
     let command = text.lines().find_map(|line| line.trim().strip_prefix("ulplab ")).unwrap();
-    assert!(shell.stdout(command, 0).starts_with("Beyond rounding: matmul in f32 by c-tensor:./mine.so:matmul, [9, 130]"));
+    assert!(
+        shell.stdout(command, 0).starts_with("Beyond rounding: matmul in f32 by c-tensor:./mine.so:matmul, [9, 130]")
+    );
 }
 
 #[test]
@@ -74,7 +83,10 @@ fn a_tolerance_comes_from_the_allowance_whatever_the_kernel() {
     let shell = Shell::new();
     let of = |arguments: &str| shell.json(&format!("tolerances --op {arguments}"))["tolerances"][0].clone();
     let alone = of("matmul --dtype f32 --shape 9,130 --shape 130,7");
-    assert!(alone["basis"] == "allowance" && alone["exact"]["catches"].as_array().unwrap().contains(&json!("narrow_intermediate")));
+    assert!(
+        alone["basis"] == "allowance"
+            && alone["exact"]["catches"].as_array().unwrap().contains(&json!("narrow_intermediate"))
+    );
     for flags in [FORWARD, TF32] {
         build(&shell, flags);
         assert_eq!(of(MATMUL)["exact"], alone["exact"]);
@@ -202,6 +214,9 @@ fn the_default_audit_finds_faults_in_pytorch_code_and_clears_its_sound_twins() {
         ("logsumexp", "f32", "logsumexp_online", 1),
         ("cross_entropy", "f16", "cross_entropy", 0),
     ] {
-        shell.stdout(&format!("audit {op} --dtype {dtype} --subject torch:fused.py:{function} --require rounding"), status);
+        shell.stdout(
+            &format!("audit {op} --dtype {dtype} --subject torch:fused.py:{function} --require rounding"),
+            status,
+        );
     }
 }

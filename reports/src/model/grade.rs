@@ -45,7 +45,7 @@ pub enum Footnote {
     FlushedSubnormal,
     /// The formula as written gives it too, because a step overflows, underflows or is NaN.
     AsWritten,
-    /// An infinity makes the formula undefined, as in ∞ − ∞, although it has a value for large numbers.
+    /// An infinite operand leaves the formula undefined, as in ∞ − ∞, or gives NaN where it should stay infinite.
     Indeterminate,
 }
 
@@ -56,7 +56,7 @@ impl Footnote {
             Self::SignOfZero => "are a zero of the other sign",
             Self::FlushedSubnormal => "flush an f32 subnormal",
             Self::AsWritten => "are what the formula gives when a step overflows, underflows or is NaN",
-            Self::Indeterminate => "have a value where an infinity leaves the formula undefined",
+            Self::Indeterminate => "come of an infinite operand, where the order of the steps decides",
         }
     }
 }

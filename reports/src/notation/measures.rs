@@ -8,6 +8,11 @@ pub fn three_digits(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
+/// Two significant digits, with an exponent only for a very small or large number.
+pub fn two_digits(value: f64) -> String {
+    format!("{:?}", format!("{value:.1e}").parse().unwrap_or(value))
+}
+
 /// A ratio as a signed percentage.
 pub fn change(ratio: f64) -> String {
     format!("{:+.1} %", 100.0 * (ratio - 1.0))

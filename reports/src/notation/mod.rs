@@ -6,7 +6,7 @@ mod strings;
 mod ulp;
 
 pub use counts::{grouped, parse_count, power};
-pub use measures::{change, measured, plain, three_digits, time_unit};
+pub use measures::{change, measured, plain, three_digits, time_unit, two_digits};
 pub use strings::{pieces, printable};
 pub use ulp::{beside, fine_ulp_text, six_decimals, ulp_text, ulp_texts};
 

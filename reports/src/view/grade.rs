@@ -3,7 +3,10 @@
 use serde::Serialize;
 
 use crate::model::{Case, Draw, Footnote, Grade, Record};
-use crate::notation::{grouped, printable};
+use crate::notation::{grouped, printable, two_digits};
+
+/// No format has fewer, so errors that would need fewer come of no rounding.
+const FEWEST_BITS: u32 = 3;
 
 #[derive(Serialize)]
 pub struct GradeSummary {
@@ -35,7 +38,10 @@ impl GradeSummary {
         Some(Self {
             word: grade.describe(),
             passes: grade.passes(),
-            bits: record.step_bits.filter(|_| has_errors).map(|bits| format!("its steps seem to have {bits} bits")),
+            bits: record
+                .step_bits
+                .filter(|&bits| has_errors && bits >= FEWEST_BITS)
+                .map(|bits| format!("its steps seem to have {bits} bits")),
             reason: printable(&reason(record, grade)),
             worst: record.worst_beyond.as_ref().map(|case| printable(&worst(case))),
             draws: (record.draws.len() > 1 && !failing.is_empty())
@@ -82,6 +88,6 @@ pub fn place(case: &Case) -> String {
 fn worst(case: &Case) -> String {
     let exact =
         case.exact.as_ref().map_or_else(|| format!("should be {}", case.rounded), |exact| format!("exact {exact}"));
-    let allowed = case.allowed.map_or(String::new(), |allowed| format!(", allowed ±{allowed:.1e}"));
+    let allowed = case.allowed.map_or(String::new(), |allowed| format!(", allowed ±{}", two_digits(allowed)));
     format!("{}: got {}, {exact}{allowed}", place(case), case.result)
 }

@@ -1,6 +1,6 @@
 //! The allowance of an elementwise formula, one point at a time.
 
-use super::{Expected, Gauge, Verdict};
+use super::{Expected, Footnote, Gauge, Standing, Verdict};
 use crate::error::Result;
 use crate::exact::{Formula, Mode, PointEstimator, Precision, Roundings};
 use crate::number::{DType, Format, Overflow};
@@ -40,6 +40,11 @@ impl PointAllowance {
             && format.round(got) != format.round(expected.value)
         {
             return Verdict::SIGN_OF_ZERO;
+        }
+        // Steps in another order easily make a NaN of an infinity, and either shows that something has overflowed.
+        let has_infinities = expected.value.is_infinite() && operands.iter().any(|operand| operand.is_infinite());
+        if verdict.standing == Standing::Beyond && got.is_nan() && has_infinities && !self.gauge.is_one_operation {
+            return Verdict { standing: Standing::Footnote(Footnote::Indeterminate), share: 0.0, strain: 0.0 };
         }
         verdict
     }
