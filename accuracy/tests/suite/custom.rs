@@ -16,7 +16,7 @@ fn value(formula: fn(Float) -> Float, x: f64) -> Result<f64, Error> {
     let audit = Audit::against(Reference::custom("mine", move |[x]| formula(x)));
     let array = |value: f64| Array::rounded(&[value], DType::F64, &[1]).unwrap();
     let fault = |got| audit.score(&[array(x)], &array(got)).map(|record| record.faults.into_iter().next());
-    Ok(fault(f64::NAN)?.or(fault(1.0)?).unwrap().example.rounded.parse().unwrap())
+    Ok(fault(f64::NAN).transpose().or_else(|| fault(1.0).transpose()).unwrap()?.example.rounded.parse().unwrap())
 }
 
 fn normal_distribution(x: &Float) -> Float {
@@ -84,7 +84,7 @@ fn a_cancelling_gelu_gives_the_record_of_the_one_built_in() {
     let subject = Closure::of_scalars("erfc", |x: f32| (f64::from(x) * tail(&Float::with_val(60, x)).to_f64()) as f32);
     for audit in [Audit::against(custom), Audit::new("gelu").unwrap()] {
         let record =
-            audit.plan(Plan::Random(300)).ranges(&["-3e38..3e38"]).max_ulp(0.501).run(&subject, DType::F32).unwrap();
+            audit.plan(Plan::Random(300)).probe(false).ranges(&["-3e38..3e38"]).max_ulp(0.501).run(&subject, DType::F32).unwrap();
         assert_eq!(record.passed, Some(true), "{}", ulplab_reports::text::record(&record, 0));
     }
 }

@@ -57,6 +57,8 @@ fn fuzz(good: &[&[u8]], cost: u64, parse: impl Fn(&[u8], DType, &Path) -> bool +
 }
 
 fn saved(folder: &Path, name: &str, bytes: &[u8]) -> String {
+    // ext4 would wait for the disk each time that a file is overwritten.
+    fs::remove_file(folder.join(name)).ok();
     fs::write(folder.join(name), bytes).unwrap();
     folder.join(name).display().to_string()
 }

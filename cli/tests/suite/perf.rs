@@ -4,6 +4,7 @@ use std::fs;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
+use tempfile::TempDir;
 
 use crate::shell::{Shell, repository};
 
@@ -52,10 +53,17 @@ fn commit(shell: &Shell) {
     run(shell, "git -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qm change");
 }
 
+/// Both projects use one folder in turn, so that criterion is built once.
 #[test]
-fn two_revisions_are_compared_and_the_working_tree_is_left_alone() {
+fn revisions_are_built_and_compared() {
     let (mut shell, cache) = (Shell::new(), tempfile::tempdir().unwrap());
     shell.export("CARGO_NET_OFFLINE", "true");
+    two_revisions_are_compared_and_the_working_tree_is_left_alone(&shell, &cache);
+    fs::remove_dir_all(shell.path("")).and_then(|()| fs::create_dir(shell.path(""))).unwrap();
+    each_revision_runs_its_own_binaries_files_and_submodules(&shell, &cache);
+}
+
+fn two_revisions_are_compared_and_the_working_tree_is_left_alone(shell: &Shell, cache: &TempDir) {
     fs::create_dir(shell.path("benches")).unwrap();
     let write = |name, text: &str| fs::write(shell.path(name), text).unwrap();
     fs::copy(repository().join("Cargo.lock"), shell.path("Cargo.lock")).unwrap();
@@ -63,15 +71,15 @@ fn two_revisions_are_compared_and_the_working_tree_is_left_alone() {
     write("benches/theirs.rs", BENCH);
     write("times.txt", "same=100\n-a (b)/c.d=100\nfaster=100\nold=100\n");
     write("read.txt", "read=100");
-    run(&shell, "git init -q");
-    commit(&shell);
+    run(shell, "git init -q");
+    commit(shell);
     write("times.txt", "same=103\n-a (b)/c.d=110\nfaster=80\nnew=100\n");
     write("read.txt", "read=120");
     let state =
-        || (run(&shell, "git status --porcelain --ignored"), run(&shell, "git diff"), run(&shell, "git reflog"));
+        || (run(shell, "git status --porcelain --ignored"), run(shell, "git diff"), run(shell, "git reflog"));
     let (before, compare) = (state(), format!("perf compare --cache {}", cache.path().display()));
 
-    let verdict: Value = serde_json::from_str(&shell.stdout(&format!("{compare} HEAD --json"), 1)).unwrap();
+    let verdict: Value = serde_json::from_str(shell.stdout(&format!("{compare} HEAD --json"), 1)).unwrap();
     let rows = verdict["rows"].as_array().unwrap();
     let statuses: Vec<String> =
         rows.iter().map(|row| format!("{} {}", row["status"], row["name"]).replace('"', "")).collect();
@@ -96,7 +104,7 @@ fn two_revisions_are_compared_and_the_working_tree_is_left_alone() {
     let scratch = fs::read_dir(cache.path()).unwrap().next().unwrap().unwrap().path();
     let recorded = shell.json(&format!("perf record --criterion {}", scratch.join("criterion").display()));
     assert_eq!((&recorded["benchmarks"][0]["id"], &recorded["benchmarks"][0]["ns"]), (&json!("faster"), &json!(1e8)));
-    assert_eq!(recorded["commit"], run(&shell, "git rev-parse HEAD").replace('\n', "-dirty"));
+    assert_eq!(recorded["commit"], run(shell, "git rev-parse HEAD").replace('\n', "-dirty"));
     write("benches/theirs.rs", "no Rust");
     shell.refuses(&format!("{compare} HEAD"), "cannot build the benchmarks of the working tree");
 }
@@ -134,10 +142,8 @@ fn main() {
 }
 "#;
 
-#[test]
-fn each_revision_runs_its_own_binaries_files_and_submodules() {
-    let (mut shell, inner, cache) = (Shell::new(), Shell::new(), tempfile::tempdir().unwrap());
-    shell.export("CARGO_NET_OFFLINE", "true");
+fn each_revision_runs_its_own_binaries_files_and_submodules(shell: &Shell, cache: &TempDir) {
+    let inner = Shell::new();
     fs::write(inner.path("time.txt"), "100").unwrap();
     run(&inner, "git init -q");
     commit(&inner);
@@ -156,10 +162,10 @@ fn each_revision_runs_its_own_binaries_files_and_submodules() {
         write("read.txt", ms);
         write("inner/time.txt", ms);
     };
-    run(&shell, "git init -q");
-    run(&shell, &format!("git -c protocol.file.allow=always submodule -q add {} inner", inner.path("").display()));
+    run(shell, "git init -q");
+    run(shell, &format!("git -c protocol.file.allow=always submodule -q add {} inner", inner.path("").display()));
     set_times("100");
-    commit(&shell);
+    commit(shell);
     set_times("150");
 
     let compare = format!("perf compare --cache {}", cache.path().display());
@@ -167,10 +173,10 @@ fn each_revision_runs_its_own_binaries_files_and_submodules() {
     assert!(text.ends_with("FAILS: 5 worse, 1 unchanged.\n") && text.contains("were not built: optional."), "{text}");
     // Once committed, the submodule's files come from its own history.
     run(
-        &shell,
+        shell,
         "git -C inner -c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false commit -qam change",
     );
-    commit(&shell);
+    commit(shell);
     write("inner/time.txt", "100");
     assert!(shell.stdout(&format!("{compare} HEAD^ HEAD --filter submodule"), 1).ends_with("FAILS: 1 worse.\n"));
     assert_eq!(shell.text_of("inner/time.txt"), "100");
