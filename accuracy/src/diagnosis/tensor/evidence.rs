@@ -149,15 +149,20 @@ impl Excerpt {
         let mut operands: Vec<Array<'_>> = trial.operands.iter().map(Array::view).collect();
         let mut result = trial.result.view().reshaped(shape)?;
         let mut program = whole.clone();
-        for batch in BatchAxis::all(&whole) {
+        for batch in BatchAxis::all(&whole, trial.operands) {
             let (axis, size) = (batch.axis, shape[batch.axis]);
             let kept = (size.saturating_mul(budget) / work(&program)).clamp(1, size);
             let start = place[axis].saturating_sub(kept / 2).min(size - kept);
-            ranges[axis] = start..start + kept;
-            (operands, result) = (batch.sliced(&operands, &ranges[axis]), slice(&result, axis, &ranges[axis]));
-            program = bound(contract, &operands, dtype)?;
+            let range = start..start + kept;
+            let (fewer, part) = (batch.sliced(&operands, &range), slice(&result, axis, &range));
+            if let Ok(smaller) = bound(contract, &fewer, dtype)
+                && smaller.padded_shape() == part.shape()
+                && smaller.instructions.len() == whole.instructions.len()
+            {
+                (operands, result, program, ranges[axis]) = (fewer, part, smaller, range);
+            }
         }
-        if work(&program) > MAX_WORK || program.padded_shape() != result.shape() {
+        if work(&program) > MAX_WORK  {
             return Ok(None);
         }
         let (expected, gauge) = expectations(contract.formula, &operands, dtype, contract.options)?;

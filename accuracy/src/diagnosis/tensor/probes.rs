@@ -43,7 +43,7 @@ pub fn dependence(contract: Contract<'_>, trial: &Trial<'_>, kernel: Kernel<'_>)
 
     let program = bound(contract, trial.operands, dtype)?;
     // In an elementwise result every axis is a batch, and rows are enough.
-    for batch in BatchAxis::all(&program).take(1) {
+    if let Some(batch) = BatchAxis::all(&program, trial.operands).first() {
         let mut tried = Vec::new();
         for case in &wrong {
             let slice = coordinates(flat_index(&case.index, shape), program.padded_shape())[batch.axis];
