@@ -8,15 +8,16 @@ mod rules;
 
 use std::collections::BTreeMap;
 
+use half::{bf16, f16};
 use kernels::{Cause, Design, Float, Tensor};
 use rayon::prelude::*;
 use rules::{RULES, Sample};
 use ulplab_reports::Finding;
 
-use crate::diagnosis::tensor::{Contract, Trial, findings};
+use crate::diagnosis::tensor::{Contract, MAX_TRIALS, Trial, findings};
 use crate::plan::{Draw, TensorPlan};
 use crate::score::tensor::{Expectation, Grade, Judgement, Options, judge};
-use crate::{Array, DType, Formula, Parameters};
+use crate::{Array, DType, Formula, Parameters, Result};
 
 /// These state only where the wrong results are and what they are, so they cannot be a wrong cause.
 const OBSERVATIONS: [&str; 3] = ["region", "wrong_special", "bias"];
@@ -28,17 +29,25 @@ struct Bench {
     float: Float,
     dtype: DType,
     draws: Vec<Draw>,
+    /// Each draw's operands, as the kernels take them.
+    tensors: Vec<Vec<Tensor>>,
 }
 
 /// What came of one kernel on one seed.
 struct Outcome {
     name: String,
+    dtype: DType,
     fault: Option<Cause>,
     /// For each of the rules, and then for the lab's.
     passes: Vec<bool>,
     /// The largest error, as a share of the allowance, and the draw that has it.
     largest_share: (f64, String),
     findings: Vec<Finding>,
+}
+
+fn tensors(arrays: &[Array<'_>]) -> Vec<Tensor> {
+    let values = |array: &Array<'_>| array.values().into_iter().map(|value| value as f32).collect();
+    arrays.iter().map(|array| Tensor { shape: array.shape().to_vec(), values: values(array) }).collect()
 }
 
 impl Bench {
@@ -48,54 +57,90 @@ impl Bench {
         let formula = if Formula::is_name(text) { Formula::named } else { Formula::parse }(text, &parameters).unwrap();
         let dtype = format!("{float:?}").to_lowercase().parse().unwrap();
         let plan = TensorPlan::new(&formula, &parameters, &[dtype], dtype).unwrap().seed(seed);
-        Self { draws: plan.draws().map(Result::unwrap).collect(), formula, parameters, float, dtype }
+        let draws: Vec<Draw> = plan.draws().map(Result::unwrap).collect();
+        Self {
+            tensors: draws.iter().map(|draw| tensors(&draw.operands)).collect(),
+            draws,
+            formula,
+            parameters,
+            float,
+            dtype,
+        }
     }
 
-    fn call(&self, design: &Design, operands: &[Array<'_>]) -> Array<'static> {
-        let tensor = |array: &Array<'_>| Tensor {
-            shape: array.shape().to_vec(),
-            values: array.values().into_iter().map(|value| value as f32).collect(),
-        };
-        let Tensor { shape, values } = design.run(self.float, &operands.iter().map(tensor).collect::<Vec<_>>());
-        Array::rounded(&values.into_iter().map(f64::from).collect::<Vec<_>>(), self.dtype, &shape).unwrap()
+    fn array(&self, Tensor { shape, values }: &Tensor) -> Array<'static> {
+        let bits = values.iter().map(|&value| match self.float {
+            Float::BF16 => bf16::from_f32(value).to_bits().into(),
+            Float::F16 => f16::from_f32(value).to_bits().into(),
+            Float::F32 => value.to_bits().into(),
+        });
+        Array::from_bits(bits, self.dtype).reshaped(shape).unwrap()
     }
 
     /// `usual` stands for the framework's own kernel, which one of the rules measures against.
     fn samples(&self, usual: &Design) -> Vec<Sample> {
-        let sample = |draw: &Draw| {
+        let sample = |(draw, tensors): (&Draw, &Vec<Tensor>)| {
             let expected =
                 Expectation::new(&self.formula, &draw.operands, self.dtype, &Options::default()).unwrap().all();
             let exact = expected.unwrap().iter().map(|expected| expected.value).collect();
-            Sample::new(self.dtype, exact, &self.call(usual, &draw.operands).values())
+            Sample::new(self.dtype, exact, &usual.run(self.float, tensors).values)
         };
-        self.draws.iter().map(sample).collect()
+        self.draws.iter().zip(&self.tensors).map(sample).collect()
     }
 
     fn outcome(&self, design: &Design, samples: &[Sample]) -> Outcome {
         let name = format!("{} in {}, {}", design.reference, self.dtype, design.name);
-        let options = Options::default();
-        let results: Vec<Array<'_>> = self.draws.iter().map(|draw| self.call(design, &draw.operands)).collect();
-        let judged = |(draw, result): (&Draw, _)| {
-            judge(&self.formula, &draw.operands, result, &options)
-                .unwrap_or_else(|error| panic!("{name}, {}: {error}", draw.name))
-        };
-        let judgements: Vec<Judgement> = self.draws.iter().zip(&results).map(judged).collect();
-        let trials: Vec<Trial<'_>> = (self.draws.iter().zip(&results).zip(&judgements))
-            .map(|((draw, result), judgement)| Trial { operands: &draw.operands, result, judgement })
-            .collect();
-        let contract = Contract { formula: &self.formula, parameters: &self.parameters, options: &options };
-        let findings = findings(contract, &trials, Some(&mut |operands| Ok(self.call(design, operands)))).unwrap();
+        let results: Vec<Tensor> = self.tensors.iter().map(|operands| design.run(self.float, operands)).collect();
+        let (judgements, findings) = self.audit(design, &results).unwrap_or_else(|error| panic!("{name}: {error}"));
 
         let shares = judgements.iter().map(|judgement| judgement.counts.largest_share.max(judgement.bias.share()));
-        let (share, draw) = shares.zip(&self.draws).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
+        let (index, share) = shares.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).unwrap();
+        let case = judgements[index]
+            .worst
+            .first()
+            .map(|case| format!(": {:e} for {:e} at {:?}", case.got, case.exact, case.index));
+        let largest_share = (share, self.draws[index].name.clone() + &case.unwrap_or_default());
         let merged = judgements.into_iter().reduce(|mut all, next| {
             all.merge(next);
             all
         });
-        let results: Vec<Vec<f64>> = results.iter().map(Array::values).collect();
+
         let mut passes: Vec<bool> = RULES.iter().map(|rule| rule.passes(samples, &results)).collect();
         passes.push(matches!(merged.unwrap().grade(), Grade::CorrectlyRounded | Grade::Rounding));
-        Outcome { name, fault: design.fault, passes, largest_share: (share, draw.name.clone()), findings }
+        Outcome { name, dtype: self.dtype, fault: design.fault, passes, largest_share, findings }
+    }
+
+    /// It stops where further draws could change neither the grade nor the cause.
+    fn audit(&self, design: &Design, results: &[Tensor]) -> Result<(Vec<Judgement>, Vec<Finding>)> {
+        let results: &Vec<Array<'_>> = &results.iter().map(|result| self.array(result)).collect();
+        let options = Options::default();
+        let contract = Contract { formula: &self.formula, parameters: &self.parameters, options: &options };
+        let diagnosed = |judgements: &[Judgement]| {
+            let trials: Vec<Trial<'_>> = (self.draws.iter().zip(results).zip(judgements))
+                .map(|((draw, result), judgement)| Trial { operands: &draw.operands, result, judgement })
+                .collect();
+            findings(
+                contract,
+                &trials,
+                Some(&mut |operands| Ok(self.array(&design.run(self.float, &tensors(operands))))),
+            )
+        };
+        let (mut judgements, mut failures) = (Vec::new(), 0);
+        for (draw, result) in self.draws.iter().zip(results) {
+            let judgement = judge(&self.formula, &draw.operands, result, &options)?;
+            let has_failed = judgement.grade() == Grade::BeyondRounding;
+            judgements.push(judgement);
+            failures += usize::from(has_failed);
+            if has_failed && failures == 1 {
+                let findings = diagnosed(&judgements)?;
+                if findings.iter().any(|finding| finding.kind == "region" || !OBSERVATIONS.contains(&&*finding.kind)) {
+                    return Ok((judgements, findings));
+                }
+            } else if failures == MAX_TRIALS {
+                break;
+            }
+        }
+        diagnosed(&judgements).map(|findings| (judgements, findings))
     }
 }
 
@@ -106,9 +151,8 @@ impl Outcome {
 
     /// The kind of finding that it should get, and words that this must hold.
     fn expected(&self) -> Option<(&'static str, &str)> {
-        let dtype = self.name.split(" in ").nth(1)?.split(',').next()?;
         Some(match self.fault? {
-            Cause::Narrow => ("narrow_intermediate", dtype),
+            Cause::Narrow => ("narrow_intermediate", self.dtype.name()),
             Cause::NarrowAs(words) => ("narrow_intermediate", words),
             Cause::Truncation => ("truncation", ""),
             Cause::Scale(words) => ("scale", words),
@@ -124,6 +168,7 @@ impl Outcome {
     }
 
     fn is_expected(&self, finding: &Finding) -> bool {
+        // f16 is not named by bf16.
         let is_there =
             |words: &str| finding.detail.matches(words).count() > finding.detail.matches(&format!("b{words}")).count();
         self.expected().is_some_and(|(kind, words)| finding.kind == kind && is_there(words))
@@ -182,8 +227,6 @@ fn print_table(outcomes: &[Outcome], seeds: u64) {
     );
     let nearest = sound.iter().max_by(|a, b| a.largest_share.0.total_cmp(&b.largest_share.0));
     nearest.inspect(|outcome| println!("Nearest to a false alarm is {}", outcome.describe()));
-    let nearest = faulty.iter().min_by(|a, b| a.largest_share.0.total_cmp(&b.largest_share.0));
-    nearest.inspect(|outcome| println!("Nearest to a miss is {}", outcome.describe()));
 }
 
 #[test]

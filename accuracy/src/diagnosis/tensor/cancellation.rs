@@ -51,22 +51,27 @@ fn predicted(excerpt: &Excerpt, axis: isize, power: f64, eps: f64) -> Option<Vec
         let count = inputs.len() as f64;
         let mean = inputs.iter().map(|&index| values[index]).sum::<f64>() / count;
         let variance = inputs.iter().map(|&index| (values[index] - mean).powi(2)).sum::<f64>() / count + eps;
+        // No order of addition loses more than n roundings.
+        let may_slip =
+            |slip: f64| mean * mean >= LEAST_CANCELLATION * variance && slip.abs() <= count * unit * mean * mean;
+        if power > 0.0 {
+            let (index, variance_of) = (results[0], |result: f64| result.powf(power.recip()));
+            if may_slip(variance_of(excerpt.got[index]) - variance_of(predicted[index].value)) {
+                predicted[index].value = excerpt.got[index];
+            }
+            continue;
+        }
         // The least-squares factor between the row's results and their exact values.
-        let pairs = results
-            .iter()
-            .map(|&index| (excerpt.got[index] - bias[index], excerpt.expected[index].value - bias[index]));
+        let pairs =
+            results.iter().map(|&index| (excerpt.got[index] - bias[index], predicted[index].value - bias[index]));
         let (along, square) =
             pairs.fold((0.0, 0.0), |(along, square), (got, exact)| (along + got * exact, square + exact * exact));
-        let slip = variance * ((along / square).powf(power.recip()) - 1.0);
-        // No order of addition loses more than n roundings.
-        if mean * mean >= LEAST_CANCELLATION * variance && slip.abs() <= count * unit * mean * mean {
-            for index in results {
-                let Expected { value, reach, .. } = predicted[index];
-                let value = bias[index] + along / square * (value - bias[index]);
-                // The factor is fitted to rounded results.
-                let reach = reach * (along / square).max(1.0) + excerpt.half_spacing(value - bias[index]);
-                predicted[index] = Expected { value, residual: 0.0, reach };
-            }
+        let factor = along / square;
+        for &index in results.iter().filter(|_| may_slip(variance * (factor.powf(power.recip()) - 1.0))) {
+            let scaled = factor * (predicted[index].value - bias[index]);
+            // The factor is fitted to rounded results.
+            let reach = predicted[index].reach * factor.max(1.0) + excerpt.half_spacing(scaled);
+            predicted[index] = Expected { value: scaled + bias[index], residual: 0.0, reach };
         }
     }
     (x.count() == x_shape.iter().product::<usize>()).then_some(predicted)

@@ -23,7 +23,7 @@ const PRODUCT_SPEEDUP: usize = 8;
 /// A prediction may miss one result for so many that it explains, since a kernel's own f32 errors tip some roundings.
 const HITS_PER_MISS: usize = 9;
 /// About a hundred predictions are tried, so one must be this unlikely to fit by chance, in bits.
-const CONVINCING_BITS: f64 = 9.0;
+const CONVINCING_BITS: f64 = 8.0;
 
 /// A finding, and how many times its allowance the worst result that it explains is off.
 pub struct Ranked {
@@ -88,6 +88,8 @@ pub struct Evidence<'a> {
     /// The lengths of all the operands' axes.
     pub sizes: BTreeSet<usize>,
     worst: Option<tensor::Case>,
+    /// The index of the element that the excerpt lies around.
+    focus: usize,
 }
 
 impl<'a> Evidence<'a> {
@@ -105,7 +107,19 @@ impl<'a> Evidence<'a> {
         let excerpt = |work| Excerpt::around(contract, trial, focus, work);
         let Some(sample) = excerpt(0)?.filter(|sample| !sample.wrong.is_empty()) else { return Ok(None) };
         let sizes = trial.operands.iter().flat_map(Array::shape).copied().collect();
-        Ok(excerpt(EXCERPT_WORK)?.map(|excerpt| Self { contract, excerpt, sample, sizes, worst: worst.cloned() }))
+        Ok(excerpt(EXCERPT_WORK)?.map(|excerpt| Self {
+            contract,
+            excerpt,
+            sample,
+            sizes,
+            worst: worst.cloned(),
+            focus,
+        }))
+    }
+
+    /// The excerpt of another call, on operands of the same shapes.
+    pub fn same_part_of(&self, trial: &Trial<'_>) -> Result<Option<Excerpt>> {
+        Excerpt::around(self.contract, trial, self.focus, EXCERPT_WORK)
     }
 
     /// The fit of a prediction, if it is convincing.
@@ -120,7 +134,12 @@ impl<'a> Evidence<'a> {
 
     /// The same for the reference's steps, with one change.
     pub fn test_replay(&self, change: &Change) -> Option<Fit> {
-        self.test(&|excerpt| Some(excerpt.moved_to(excerpt.replayed(change))))
+        self.test(&|excerpt| {
+            // A last step that is rounded often lands on a tie, which would pass for either neighbour.
+            let is_rounded = matches!(change, Change::Results(ids, _) if ids.contains(&excerpt.program.root()));
+            let values = excerpt.replayed(change);
+            Some(excerpt.moved_to(if is_rounded { excerpt.stored(values) } else { values }))
+        })
     }
 
     pub fn finding(&self, kind: &str, detail: String) -> Ranked {
@@ -162,7 +181,7 @@ impl Excerpt {
                 (operands, result, program, ranges[axis]) = (fewer, part, smaller, range);
             }
         }
-        if work(&program) > MAX_WORK  {
+        if work(&program) > MAX_WORK {
             return Ok(None);
         }
         let (expected, gauge) = expectations(contract.formula, &operands, dtype, contract.options)?;
@@ -202,6 +221,11 @@ impl Excerpt {
     /// Other values, with the allowances of the exact ones.
     pub fn moved_to(&self, values: impl IntoIterator<Item = f64>) -> Vec<Expected> {
         values.into_iter().zip(&self.expected).map(|(value, own)| Expected { value, residual: 0.0, ..*own }).collect()
+    }
+
+    /// Rounded to the result's dtype.
+    pub fn stored(&self, values: Vec<f64>) -> Vec<f64> {
+        values.into_iter().map(|value| self.gauge.format.value(self.gauge.format.round(value))).collect()
     }
 
     pub fn replayed(&self, change: &Change) -> Vec<f64> {

@@ -6,6 +6,7 @@
 
 mod batch;
 mod cancellation;
+mod correlation;
 mod evidence;
 mod lost_terms;
 mod narrow;
@@ -29,7 +30,8 @@ use crate::exact::{Formula, Parameters};
 use crate::score::tensor::{Grade, Judgement, Options, judge};
 
 /// Once so many failures have shown no cause, the search for one ends.
-const MAX_TRIALS: usize = 4;
+pub const MAX_TRIALS: usize = 4;
+const MAX_TRIALS_FOR_NOISE: usize = 2;
 
 /// Calls the kernel again, on operands of the same shapes and dtypes.
 pub type Kernel<'a> = &'a mut dyn FnMut(&[Array<'_>]) -> Result<Array<'static>>;
@@ -68,7 +70,7 @@ const CAUSES: &[Hypothesis] = &[
     scale::any_factor,
     cancellation::one_pass_variance,
     rounding::few_bits,
-    noise::narrow_steps,
+    correlation::shared_rounding,
 ];
 
 /// The findings on those trials that are beyond rounding, the most harmful first, and at most one of each kind.
@@ -83,18 +85,17 @@ pub fn findings(contract: Contract<'_>, trials: &[Trial<'_>], mut kernel: Option
         if has_cause || count >= MAX_TRIALS {
             continue;
         }
-        let Some(evidence) = Evidence::of(contract, trial)? else {
-            found.extend(region::of(trial));
-            continue;
-        };
         let mut cause = match kernel.as_mut() {
             Some(kernel) => probes::dependence(contract, trial, &mut **kernel)?,
             None => None,
         };
         let is_probed = cause.is_some();
-        for hypothesis in CAUSES {
-            if cause.is_none() {
-                cause = hypothesis(&evidence)?;
+        if !is_probed && let Some(evidence) = Evidence::of(contract, trial)? {
+            cause = CAUSES.iter().find_map(|hypothesis| hypothesis(&evidence).transpose()).transpose()?;
+            // The size of the errors alone is weak evidence, and hard inputs after an unexplained failure make it weaker.
+            if cause.is_none() && count < MAX_TRIALS_FOR_NOISE {
+                cause =
+                    noise::narrow_steps(&evidence, trial, kernel.as_mut().map(|kernel| &mut **kernel as Kernel<'_>))?;
             }
         }
         // A cause that predicts every result tells more than the places where it happens to show.

@@ -13,15 +13,38 @@ pub const KIND: &str = "narrow_intermediate";
 const BLOCKS: [usize; 9] = [4, 8, 16, 32, 64, 128, 256, 512, 1024];
 const LANES: [usize; 5] = [2, 4, 8, 16, 32];
 
+/// Each fault with its name.
 type Suspects = Vec<(Change, String)>;
 
 pub fn rounded_step(evidence: &Evidence<'_>) -> Result<Option<Ranked>> {
-    let (program, precisions) = (&evidence.excerpt.program, precisions(evidence));
-    let mut suspects = tensor_cores(program);
-    suspects.extend(precisions.iter().flat_map(|&precision| steps(evidence, precision)));
-    suspects.extend(precisions.iter().flat_map(|&precision| accumulators(program, precision)));
-    let found = suspects.iter().find_map(|(change, words)| Some((words, evidence.test_replay(change)?)));
-    Ok(found.map(|(words, fit)| evidence.explained(KIND, words, &fit)))
+    let program = &evidence.excerpt.program;
+    let mut suspects = roundings(evidence);
+    if !sums(program).is_empty() {
+        let words =
+            format!("a narrow accumulator that cuts to {FP8_ACCUMULATOR_BITS} bits, as in tensor cores for fp8");
+        suspects.push((Change::Sums(sums(program), Adder::Fp8TensorCore), words));
+    }
+    suspects.extend(precisions(evidence).into_iter().flat_map(|precision| accumulators(program, precision)));
+    let found = suspects.iter().find_map(|(change, what)| Some((what, evidence.test_replay(change)?)));
+    Ok(found.map(|(what, fit)| evidence.explained(KIND, &format!("Results are what comes of {what}."), &fit)))
+}
+
+/// The values that a kernel might round on the way.
+pub fn roundings(evidence: &Evidence<'_>) -> Suspects {
+    let products = ids(&evidence.excerpt.program, &|instruction| instruction.step == Step::Product);
+    let to_tf32 =
+        [(Narrowing::Cut(Precision::TF32.bits()), "cutting"), (Narrowing::Rounded(Precision::TF32), "rounding")].map(
+            |(narrowing, verb)| {
+                (
+                    Change::Factors(products.clone(), narrowing),
+                    format!("{verb} the factors of matrix products to the 11 bits of tf32"),
+                )
+            },
+        );
+    let has_tf32 =
+        !products.is_empty() && evidence.excerpt.operands.iter().any(|operand| operand.dtype() == DType::F32);
+    let steps = precisions(evidence).into_iter().flat_map(|precision| steps(evidence, precision));
+    to_tf32.into_iter().filter(|_| has_tf32).chain(steps).collect()
 }
 
 /// Those that a kernel might compute in, and may not: first the dtypes of its own operands and result.
@@ -42,50 +65,32 @@ pub fn ids(program: &Program, is_wanted: &dyn Fn(&Instruction) -> bool) -> Vec<u
     (0..program.instructions.len()).filter(|&id| is_wanted(&program.instructions[id])).collect()
 }
 
-/// The instructions that add, and can be long.
-pub fn sums(program: &Program) -> Vec<usize> {
-    ids(program, &|instruction| term_count(program, instruction).is_some_and(|count| count > 1))
+/// The instructions whose results a kernel rounds, other than operands and constants.
+pub fn computed_steps(program: &Program) -> Vec<usize> {
+    let is_operand = |instruction: &Instruction| matches!(instruction.step, Step::Operand(_));
+    ids(program, &|instruction| {
+        instruction.known.is_none() && !is_operand(instruction) && name(instruction, &[]).is_some()
+    })
 }
 
-fn tensor_cores(program: &Program) -> Suspects {
-    let products = ids(program, &|instruction| instruction.step == Step::Product);
-    let mut suspects = Suspects::new();
-    if !products.is_empty() {
-        for (narrowing, verb) in
-            [(Narrowing::Cut(Precision::TF32.bits()), "cut"), (Narrowing::Rounded(Precision::TF32), "rounded")]
-        {
-            let words =
-                format!("Results are those of matrix products whose factors are {verb} to the 11 bits of tf32 or f16.");
-            suspects.push((Change::Factors(products.clone(), narrowing), words));
-        }
-    }
-    let words = format!(
-        "Results are those of a narrow accumulator that cuts to {FP8_ACCUMULATOR_BITS} bits, as tensor cores' does for fp8."
-    );
-    suspects.extend(
-        Some(sums(program))
-            .filter(|sums| !sums.is_empty())
-            .map(|sums| (Change::Sums(sums, Adder::Fp8TensorCore), words)),
-    );
-    suspects
+/// The instructions that add up several terms.
+pub fn sums(program: &Program) -> Vec<usize> {
+    ids(program, &|instruction| term_count(program, instruction).is_some_and(|count| count > 1))
 }
 
 fn steps(evidence: &Evidence<'_>, precision: Precision) -> Suspects {
     let (program, narrowing) = (&evidence.excerpt.program, Narrowing::Rounded(precision));
     let rounding = |ids: Vec<usize>, what: &str| {
-        (
-            Change::Results(ids, narrowing),
-            format!("Results are what comes of rounding {what} to {precision} on the way."),
-        )
+        (Change::Results(ids, narrowing), format!("rounding {what} to {precision} on the way"))
     };
     let name = |instruction: &Instruction| name(instruction, evidence.contract.formula.operands());
     let is_operand = |instruction: &Instruction| matches!(instruction.step, Step::Operand(_));
-    let is_computed = |instruction: &Instruction| instruction.known.is_none() && name(instruction).is_some();
+
     let mut suspects: Suspects = (program.instructions.iter().enumerate())
         .filter_map(|(id, instruction)| Some(rounding(vec![id], &name(instruction)?)))
         .collect();
     suspects.push(rounding(ids(program, &is_operand), "the operands"));
-    suspects.push(rounding(ids(program, &is_computed), "every step"));
+    suspects.push(rounding(computed_steps(program), "every step"));
     suspects.push(rounding(ids(program, &|instruction| name(instruction).is_some()), "every step and constant"));
     suspects
 }
@@ -114,18 +119,15 @@ fn name(instruction: &Instruction, operands: &[String]) -> Option<String> {
 fn accumulators(program: &Program, precision: Precision) -> Suspects {
     let all = sums(program);
     let longest = all.iter().filter_map(|&id| term_count(program, &program.instructions[id])).max().unwrap_or(0);
-    let narrow = |how: String| format!("Results are those of a narrow accumulator, of {precision}, that adds {how}.");
+    let narrow = |how: String| format!("a narrow accumulator, of {precision}, that adds {how}");
     let mut adders = vec![
         (Adder::Blocks(1, precision), narrow("one term at a time".into())),
         (Adder::Tree(precision), narrow("in a tree".into())),
     ];
-    adders.push((
-        Adder::Blocks(usize::MAX, precision),
-        format!("Results are what comes of rounding a sum to {precision} on the way."),
-    ));
+    adders.push((Adder::Blocks(usize::MAX, precision), format!("rounding a sum to {precision} on the way")));
     for size in BLOCKS.into_iter().filter(|&size| size < longest) {
         adders.push((Adder::Blocks(size, precision), narrow(format!("blocks of {size} terms"))));
-        let words = format!("Results are what comes of storing the sums of blocks of {size} terms in {precision}.");
+        let words = format!("storing the sums of blocks of {size} terms in {precision}");
         adders.push((Adder::StoredBlocks(size, precision), words));
     }
     adders.extend(LANES.map(|count| (Adder::Lanes(count, precision), narrow(format!("in {count} lanes")))));

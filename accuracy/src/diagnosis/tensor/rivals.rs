@@ -65,7 +65,7 @@ const VARIANTS: &[(&[&str], &str, &str)] = &[
     (&["attention"], "attention(q, k, v, scale=scale, causal=True)", "attention with a causal mask"),
     (
         &["attention"],
-        "s = q @ k.T * scale; attention(q, k, v, scale=scale, mask=index(s, -1) <= index(s, -2) + 1)",
+        "s = q @ k.T * scale; attention(q, k, v, scale=scale, mask=index(s, -1) - index(s, -2) < 1.5)",
         "attention with a causal mask that shows one key too many",
     ),
     (

@@ -11,6 +11,8 @@
 //!
 //! Each result has the largest precision of its operands.
 
+#[cfg(test)]
+mod arb_tests;
 mod arithmetic;
 mod bessel;
 mod end;

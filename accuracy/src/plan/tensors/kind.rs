@@ -53,8 +53,7 @@ pub enum Kind {
     Elementwise,
     /// A formula that reduces.
     Reduction,
-    /// A formula that reduces and takes e^x. It gets no masks, since it may multiply one by zero.
-    ReducedPowers,
+
     /// A formula with a matrix product. Its matrices are square, so that they fit however it combines them.
     Products,
 }
@@ -145,7 +144,7 @@ impl Kind {
             Self::Rope => &[Normal, Wide, ZerosAndOnes, Outlier],
             Self::Elementwise => &[Normal, Positive, Wide, Tiny, ZerosAndOnes, VeryPositive, VeryNegative],
             Self::Reduction => &[Normal, Positive, ZerosAndOnes, Outlier, Cancelling, Tiny, Offset, NearlyEqual, Equal],
-            Self::ReducedPowers => &[Normal, Wide, Rising, Equal, Outlier, VeryPositive, VeryNegative],
+
             Self::Products => &[Normal, Positive, ZerosAndOnes, Equal, Outlier],
         }
     }

@@ -24,6 +24,10 @@ use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::exact::{Formula, Parameters};
 use crate::number::{DType, Format};
+use crate::score::tensor::{Expectation, Options};
+
+/// One short row of each form of mask.
+const MASK_TRIAL: Size = Size { count: 4, length: 8, width: 0 };
 
 /// The draws for one reference. The same seed gives the same bits on every platform.
 #[derive(Clone, Debug)]
@@ -33,6 +37,7 @@ pub struct TensorPlan {
     dtypes: Vec<DType>,
     result: DType,
     scale: Option<f64>,
+    takes_masks: bool,
     /// The user's, for every operand.
     shapes: Option<Vec<Shape>>,
     seed: u64,
@@ -70,7 +75,17 @@ impl TensorPlan {
             return Err(Error::refused(format!("inputs are drawn for results of a real float dtype, not of {result}")));
         }
         let scale = parameters.get("scale").and_then(|scale| scale.parse().ok());
-        Ok(Self { reference: reference.clone(), signature, dtypes, result, scale, shapes: None, seed: 0 })
+        let plan = Self {
+            reference: reference.clone(),
+            signature,
+            dtypes,
+            result,
+            scale,
+            takes_masks: false,
+            shapes: None,
+            seed: 0,
+        };
+        Ok(Self { takes_masks: plan.is_defined_under_masks(), ..plan })
     }
 
     /// Draws from another seed than 0.
@@ -99,11 +114,23 @@ impl TensorPlan {
         self.outlines().into_iter().enumerate().map(|(index, outline)| self.draw(index, outline))
     }
 
-    fn outlines(&self) -> Vec<Outline> {
-        let format = Format::of(self.dtypes[self.signature.leading()]);
+    /// Whether the dtype has −∞, and the reference does not make NaN of it, as an entropy does by 0·∞.
+    fn is_defined_under_masks(&self) -> bool {
+        let (kind, format) = (self.signature.kind, Format::of(self.dtypes[self.signature.leading()]));
         let has_infinity = format.is_float() && format.value(format.overflowed(true)).is_infinite();
+        let has_no_nan = |draw: Draw| {
+            let expectation = Expectation::new(&self.reference, &draw.operands, self.result, &Options::default())?;
+            Ok(expectation.all()?.iter().all(|exact| !exact.value.is_nan()))
+        };
+        let trial = Outline { name: String::new(), families: vec![Family::Masked], size: MASK_TRIAL };
+        has_infinity
+            && kind.families().contains(&Family::Masked)
+            && self.draw(0, trial).and_then(has_no_nan).unwrap_or(false)
+    }
+
+    fn outlines(&self) -> Vec<Outline> {
         let all = self.signature.kind.families().iter().copied();
-        let all: Vec<Family> = all.filter(|&family| family != Family::Masked || has_infinity).collect();
+        let all: Vec<Family> = all.filter(|&family| family != Family::Masked || self.takes_masks).collect();
         let sizes = self.signature.kind.sizes();
         let alone = |family: Family, size| Outline { name: family.name().into(), families: vec![family], size };
         let mixed = |name: &str, size| Outline { name: name.into(), families: all.clone(), size };

@@ -70,7 +70,7 @@ fn kind_of_formula(reference: &Formula) -> Kind {
     } else if !has(|op| matches!(op, Op::Along(..))) {
         Kind::Elementwise
     } else if has_maximum && has_power {
-        Kind::ReducedPowers
+        Kind::Logits
     } else {
         Kind::Reduction
     }

@@ -39,7 +39,7 @@ pub static DESIGNS: &[Design] = &[
     faulty("attention", "last keys left out", ALL, Region, |_, t| {
         Attention { visible: |_, keys| keys / 8 * 8, ..TILED }.run(t)
     }),
-    faulty("attention", "every head reads the first one's values", ALL, Region, |_, t| {
+    faulty("attention", "every head reads the first one's values", ALL, Batch, |_, t| {
         let first = t[2].by_row(&|index, _| t[2].row(index % t[2].height()).to_vec());
         TILED.run(&[t[0].clone(), t[1].clone(), first])
     }),

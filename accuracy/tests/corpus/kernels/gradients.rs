@@ -23,7 +23,9 @@ pub static DESIGNS: &[Design] = &[
     faulty("gelu_tanh_backward", "the cube's 3 left out", ALL, Unnamed, |_, t| chain(t, &|x| gelu_tanh_slope(x, 1.0))),
     sound("silu_backward", "from the sigmoid", ALL, |_, t| chain(t, &silu_slope)),
     sound("silu_backward", "from the result", ALL, |_, t| chain(t, &|x| sigmoid(x) + silu(x) * (1.0 - sigmoid(x)))),
-    faulty("silu_backward", "one term left out", ALL, Unnamed, |_, t| chain(t, &sigmoid)),
+    faulty("silu_backward", "one term left out, which leaves softplus's", ALL, Other("softplus"), |_, t| {
+        chain(t, &sigmoid)
+    }),
     sound("sigmoid_backward", "s·(1 − s)", ALL, |_, t| chain(t, &|x| sigmoid(x) * (1.0 - sigmoid(x)))),
     faulty("sigmoid_backward", "by steps that overflow", ALL, WrongSpecial, |_, t| {
         chain(t, &|x| exp(-x) * (sigmoid(x) * sigmoid(x)))
