@@ -173,7 +173,7 @@ static OTHERS: &[Function] = &[
         .special(Shape::Wave, |x, y| amplitude(x, y).min(x.abs())),
     Function::new("y0", libm::y0, Interval::y0, near_pole, "-y1(x)").special(Shape::Irregular, amplitude),
     Function::new("y1", libm::y1, Interval::y1, near_pole, "y0(x) - y/x").special(Shape::Irregular, amplitude),
-    Function::new("sinc", sinc, Interval::sinc, |x, _| 2.0 / x.abs().max(1.0), "where(x == 0, 0, (cos(pi*x) - y)/x)")
+    Function::new("exact_sinc", sinc, Interval::sinc, |x, _| 2.0 / x.abs().max(1.0), "")
         .shaped(Shape::Wave)
         .exact_if(|x, _| x == x.floor()),
 ];

@@ -6,10 +6,12 @@ use smallvec::SmallVec;
 use super::certain::{self, Effort, Real};
 use super::estimate::{self, Estimate, Field, Mode};
 use super::formula::Formula;
+use super::graph::Pointwise;
 use super::interval::Interval;
 use super::program::{Noise, Program, Roundings, Signature, Step, View};
 use crate::error::{Error, Result};
 use crate::number::{DType, Enclosed, Format, two_to};
+use crate::support::vectorised;
 
 /// Past these sizes a result of f32 or less has long overflowed or vanished, and only its sign counts.
 const FAR_ABOVE: f64 = 1e150;
@@ -102,31 +104,61 @@ impl PointFormula {
 
 /// The reach of an elementwise formula's steps, one point at a time.
 #[derive(Clone, Debug)]
-pub struct PointEstimator(Program);
+pub struct PointEstimator {
+    program: Program,
+    /// The constants' estimates, with room for the others.
+    start: Vec<Estimate>,
+    /// Each operand's instruction and its index.
+    operands: Vec<(usize, usize)>,
+    /// The instructions that compute, with their operations and inputs.
+    steps: Vec<(usize, Pointwise, [usize; 3])>,
+}
 
 impl PointEstimator {
     pub fn new(formula: &Formula, dtypes: &[DType], roundings: Roundings) -> Result<Self> {
-        bind(formula, dtypes, roundings, View::Written).map(Self)
+        let program = bind(formula, dtypes, roundings, View::Written)?;
+        let (mut operands, mut steps, ids) = (Vec::new(), Vec::new(), Vec::from_iter(0..=program.root()));
+        for (id, instruction) in program.instructions.iter().enumerate() {
+            match (&instruction.step, instruction.known) {
+                (Step::Operand(index), _) => operands.push((id, *index)),
+                (Step::Pointwise(op), None) => {
+                    steps.push((id, *op, inputs_of(&instruction.inputs, &ids).map(|&id| id)))
+                }
+                _ => (),
+            }
+        }
+        let start = program.instructions.iter().map(|instruction| instruction.known.unwrap_or_default()).collect();
+        Ok(Self { program, start, operands, steps })
     }
 
     pub fn program(&self) -> &Program {
-        &self.0
+        &self.program
     }
 
     /// It follows the formula as written, so the value is no substitute for the exact one.
     pub fn estimate(&self, operands: &[f64], mode: Mode) -> Estimate {
-        let mut results = SmallVec::<[Estimate; 32]>::new();
-        for instruction in &self.0.instructions {
-            let estimate = match (&instruction.step, instruction.known) {
-                (Step::Operand(index), _) => Estimate::exact(operands[*index]),
-                (Step::Pointwise(op), None) => {
-                    let [a, b, c] = inputs_of(&instruction.inputs, &results);
-                    estimate::apply(*op, [*a, *b, *c], &instruction.noise)
-                }
-                (_, known) => known.unwrap_or_default(),
-            };
-            results.push(if mode == Mode::Plain { estimate } else { mode.adjusted(estimate, instruction) });
+        let mut results = SmallVec::<[Estimate; 32]>::from_slice(&self.start);
+        let (results, instructions) = (&mut results[..], &self.program.instructions);
+        self.operands.iter().for_each(|&(id, index)| results[id] = Estimate::exact(operands[index]));
+        if mode != Mode::Plain {
+            results
+                .iter_mut()
+                .zip(instructions)
+                .for_each(|(given, instruction)| *given = mode.adjusted(*given, instruction));
         }
-        results[self.0.root()]
+        // For the fused multiply-add.
+        vectorised(
+            #[inline(always)]
+            || {
+                for &(id, op, [a, b, c]) in &self.steps {
+                    results[id] =
+                        estimate::apply_inline(op, [results[a], results[b], results[c]], &instructions[id].noise);
+                    if mode != Mode::Plain {
+                        results[id] = mode.adjusted(results[id], &instructions[id]);
+                    }
+                }
+            },
+        );
+        results[self.program.root()]
     }
 }

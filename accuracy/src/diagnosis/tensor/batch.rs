@@ -17,9 +17,11 @@ impl BatchAxis {
     /// Those that are longer than 1, the outermost first.
     pub fn all(program: &Program, operands: &[Array<'_>]) -> Vec<Self> {
         let shape = program.padded_shape();
-        let mut all: Vec<Self> = (0..shape.len()).filter(|&axis| shape[axis] > 1).filter_map(|axis| Self::traced(program, axis)).collect();
+        let mut all: Vec<Self> =
+            (0..shape.len()).filter(|&axis| shape[axis] > 1).filter_map(|axis| Self::traced(program, axis)).collect();
         // A gradient may take only its shape from an operand, which then follows the result.
-        let is_read = |index: usize| program.instructions.iter().any(|instruction| instruction.step == Step::Operand(index));
+        let is_read =
+            |index: usize| program.instructions.iter().any(|instruction| instruction.step == Step::Operand(index));
         for (index, operand) in operands.iter().enumerate().filter(|(index, _)| !is_read(*index)) {
             for batch in &mut all {
                 let from_last = shape.len() - 1 - batch.axis;

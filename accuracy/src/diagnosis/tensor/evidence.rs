@@ -162,7 +162,7 @@ impl Excerpt {
                 (operands, result, program, ranges[axis]) = (fewer, part, smaller, range);
             }
         }
-        if work(&program) > MAX_WORK  {
+        if work(&program) > MAX_WORK {
             return Ok(None);
         }
         let (expected, gauge) = expectations(contract.formula, &operands, dtype, contract.options)?;

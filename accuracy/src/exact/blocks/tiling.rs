@@ -142,7 +142,8 @@ pub fn blocks(program: &Program) -> Vec<Region> {
         return Vec::new();
     }
     let products = program.instructions.iter().filter(|instruction| instruction.step == Step::Product);
-    let right_factors = products.map(|product| program.instructions[product.inputs[1]].shape.iter().rev().take(2).product());
+    let right_factors =
+        products.map(|product| program.instructions[product.inputs[1]].shape.iter().rev().take(2).product());
     let largest_factor: Option<usize> = right_factors.max();
     // One that is past the caches takes more rows to pay for reading it.
     let (has_product, has_large_right_factor) = (largest_factor.is_some(), largest_factor >= Some(RIGHT_FACTOR));

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::field::{Field, Lane};
 use super::rules::{apply, two_sum};
-use super::statistics::{Total, common_grid, count_alike, largest_of, sum_of, total};
+use super::statistics::{Total, common_grid, count_alike, has_trend, largest_of, sum_of, total};
 use super::{Estimate, UNIT};
 use crate::exact::graph::{Along, Pointwise};
 use crate::exact::program::{Noise, Summation};
@@ -88,8 +88,8 @@ impl Terms {
     }
 
     fn reach(&self, summation: Summation) -> f64 {
-        let likely =
-            summation.of_random_terms(self.count) * self.partial_sums() + summation.unit * self.alike * self.peak;
+        let likely = summation.of_random_terms(self.count) * self.partial_sums()
+            + Summation::SAME_WAY * summation.unit * self.alike * self.peak;
         let cut_factor = if summation.cuts { 4.0 } else { 1.0 };
         let worst = cut_factor * summation.unit * (self.count - 1.0).max(0.0) * self.size;
         // An error that is the same share of every term adds up like the terms themselves.
@@ -127,7 +127,11 @@ fn sum(lane: Lane<'_>, noise: &Noise, is_mean: bool) -> Estimate {
                 terms.reaches = [linear, sum_of(reaches, |reach| reach * reach), signed];
             }
             if size > 0.0 && (is_mean || linear > 0.0 || !is_exact_in_any_order(values, size, summation)) {
-                terms.alike = count_alike(values, 2.0 * summation.unit * terms.partial_sums());
+                terms.alike = count_alike(values, 2.0 * summation.unit * peak);
+            }
+            if is_mean && has_trend(values, value / count) {
+                // The steps of a running mean are then alike, though the terms are not.
+                terms.alike = count;
             }
             let own = if lost == 0.0 { 0.0 } else { UNIT * (value.abs() + values.len() as f64 * lost) };
             let scaling = if is_mean { summation.unit * size } else { 0.0 };

@@ -22,8 +22,13 @@ const SMALL_CHANGE: f64 = two_to(-8);
 const SLOPE_GROWTH: f64 = 1.0 + two_to(-5);
 
 /// The operation on its inputs. Those that it does not have are ignored.
-#[inline]
-pub fn apply(op: Pointwise, [a, b, c]: [Estimate; 3], noise: &Noise) -> Estimate {
+pub fn apply(op: Pointwise, inputs: [Estimate; 3], noise: &Noise) -> Estimate {
+    apply_inline(op, inputs, noise)
+}
+
+/// The same, for a loop that is compiled for the processor's own instructions.
+#[inline(always)]
+pub fn apply_inline(op: Pointwise, [a, b, c]: [Estimate; 3], noise: &Noise) -> Estimate {
     let estimate = match op {
         Pointwise::Add => add(a, b, noise),
         Pointwise::Subtract => add(a, negate(b), noise),

@@ -109,7 +109,7 @@ pub fn alike(numbers: &[f64], placed: impl Fn(f64) -> (f64, f64)) -> f64 {
 }
 
 /// How many terms may round the same way when each is added to a sum whose spacing is `spacing`. A term smaller than
-/// half of that can lose no more than itself, and counts for so much less.
+/// that can lose no more than itself, and counts for so much less.
 #[inline(always)]
 pub fn count_alike(terms: &[f64], spacing: f64) -> f64 {
     let scale = 1.0 / spacing;
@@ -118,9 +118,23 @@ pub fn count_alike(terms: &[f64], spacing: f64) -> f64 {
         #[inline(always)]
         |term| {
             let position = term.abs() * scale;
-            (position, if position < 0.5 { 2.0 * position } else { 1.0 })
+            (position, if position < 0.25 { 4.0 * position } else { 1.0 })
         },
     )
+}
+
+/// Whether the sums of the deviations from the mean wander further than they would in a random order.
+#[inline(always)]
+pub fn has_trend(terms: &[f64], mean: f64) -> bool {
+    /// In units of √(Σd²). By Kolmogorov's distribution, a random order passes it once in 1,500 times.
+    const WANDERING: f64 = 2.0;
+    const CHECKPOINTS: usize = 8;
+    let (mut sum, mut farthest) = (0.0, 0.0_f64);
+    for part in terms.chunks(terms.len().div_ceil(CHECKPOINTS).max(1)) {
+        sum += sum_of(part, |term| term - mean);
+        farthest = farthest.max(sum.abs());
+    }
+    farthest > WANDERING * sum_of(terms, |term| (term - mean) * (term - mean)).sqrt()
 }
 
 #[inline(always)]

@@ -100,8 +100,9 @@ const ALIASES: &[(&[&str], &str)] = &[
 /// The names that a user may call.
 pub fn names() -> impl Iterator<Item = &'static str> {
     let public = PUBLIC.iter().map(|definition| definition.name).chain(["max", "min"]);
-    let words = public.filter(|name| name.starts_with(char::is_alphabetic));
-    words.chain(Function::all().map(|function| function.name)).chain(MARKS.iter().copied())
+    let words = public.filter(|name| name.starts_with(char::is_alphabetic) && !["not", "and", "or"].contains(name));
+    let functions = Function::all().map(|function| function.name).filter(|name| !name.starts_with("exact_"));
+    words.chain(functions).chain(MARKS.iter().copied())
 }
 
 pub fn as_reduction(name: &str) -> &str {

@@ -37,13 +37,18 @@ fn precedence_is_pythons() {
 fn operands_come_in_the_order_of_their_first_appearance() {
     assert_eq!(parse("t = b * e; w if c > pi else t + exp(cos) * b").operands(), ["b", "w", "c", "cos"]);
     assert_eq!(parse("g * x").gradient("x").unwrap().operands(), ["g_", "g", "x"]);
-    assert!(parse("where(x > 0, gelu(x), y)").is_elementwise() && parse("silu(x)").gradient("x").unwrap().is_elementwise());
+    assert!(
+        parse("where(x > 0, gelu(x), y)").is_elementwise() && parse("silu(x)").gradient("x").unwrap().is_elementwise()
+    );
     assert!(["x - max(x)", "x @ y", "x.T", "x / size(x)"].iter().all(|text| !parse(text).is_elementwise()));
 }
 
 #[test]
 fn a_mistake_is_shown_at_its_column() {
-    assert_eq!(refusal("x + * y"), "cannot read the formula at column 5: expected a number, a name or `(`, found `*`\n  x + * y\n      ^");
+    assert_eq!(
+        refusal("x + * y"),
+        "cannot read the formula at column 5: expected a number, a name or `(`, found `*`\n  x + * y\n      ^"
+    );
     for (text, place, reason) in [
         ("", "column 1", "found the end"),
         ("exp(x", "column 6", "`,` or `)`"),
@@ -88,7 +93,9 @@ fn parameters_are_constants_and_defaults() {
     let with = |text: &str, settings: &[&str]| Formula::parse(text, &Parameters::parse(settings)?);
     assert_eq!(value_at(&with("x * scale", &["scale = 1/sqrt(64)"]).unwrap(), &[2.0]), 0.25);
     assert_eq!(with("sum(x)", &["axis=0"]).unwrap().result_shape(&[&[2, 3]]).unwrap(), [1, 3]);
-    for (settings, reason) in [("eps=1", "no use for the parameter eps"), ("a=y", "`y` is no constant"), ("a", "NAME=VALUE")] {
+    for (settings, reason) in
+        [("eps=1", "no use for the parameter eps"), ("a=y", "`y` is no constant"), ("a", "NAME=VALUE")]
+    {
         assert!(with("x + 1", &[settings]).unwrap_err().to_string().contains(reason));
     }
 }
@@ -101,14 +108,17 @@ fn shapes_follow_numpy() {
     assert_eq!(shape("a @ b + c", &[&[2, 3], &[3], &[2]]).unwrap(), [2]);
     assert_eq!(shape("a @ b", &[&[3], &[3]]).unwrap(), [0; 0]);
     assert_eq!(shape("mean(x, (0, -1)) + transpose(x, 0, 2).sum(None)", &[&[2, 3, 4]]).unwrap(), [1, 3, 1]);
-    assert_eq!(shape("x + y", &[&[2, 3], &[2]]).unwrap_err(), "x + y cannot take x[2, 3], y[2]: the shapes [2, 3] and [2] do not broadcast");
+    assert_eq!(
+        shape("x + y", &[&[2, 3], &[2]]).unwrap_err(),
+        "x + y cannot take x[2, 3], y[2]: the shapes [2, 3] and [2] do not broadcast"
+    );
     for (text, shapes, reason) in [
         ("a @ b", &[&[2, 3][..], &[2, 3]][..], "equal inner sizes"),
         ("sum(x, 2)", &[&[2, 3]], "has no axis 2"),
         ("max(x)", &[&[2, 0]], "no elements"),
         ("rotate_half(x)", &[&[3]], "even size"),
         ("x * y", &[&[3]], "takes 2 operand(s)"),
-        ("x * y", &[&[1 << 40, 1], &[1 << 40]], "too large"),
+        ("x * y", &[&[1 << 40, 1], &[1 << 40]], "overflows"),
     ] {
         assert!(shape(text, shapes).unwrap_err().contains(reason), "{text}");
     }
@@ -116,18 +126,23 @@ fn shapes_follow_numpy() {
 
 #[test]
 fn no_string_of_tokens_causes_a_panic() {
-    let tokens: Vec<&str> = "x y 1 -1 0 None ( ( ) ) , , + * ** @ < . T ; = axis if else not sum( max( where( softmax( rope( \
+    let tokens: Vec<&str> =
+        "x y 1 -1 0 None ( ( ) ) , , + * ** @ < . T ; = axis if else not sum( max( where( softmax( rope( \
         attention( clamp( var( cumsum( cross_entropy( transpose( index( bf16("
-        .split_whitespace()
-        .collect();
+            .split_whitespace()
+            .collect();
     let (mut random, mut parsed) = (generator(1, 0), 0);
     for _ in 0..60_000 {
-        let mut text: Vec<&str> = (0..random.random_range(1..7)).map(|_| tokens[random.random_range(0..tokens.len())]).collect();
+        let mut text: Vec<&str> =
+            (0..random.random_range(1..7)).map(|_| tokens[random.random_range(0..tokens.len())]).collect();
         text.extend(vec![")"; text.iter().filter(|token| token.ends_with('(')).count()]);
         if let Ok(formula) = Formula::parse(&text.join(" "), &Parameters::default()) {
             parsed += 1;
             for formula in formula.gradient(&formula.operands()[0]).into_iter().chain([formula]) {
-                let shapes = formula.operands().iter().map(|_| [&[][..], &[0], &[2], &[2, 2], &[3, 1, 2]][random.random_range(0..5)]);
+                let shapes = formula
+                    .operands()
+                    .iter()
+                    .map(|_| [&[][..], &[0], &[2], &[2, 2], &[3, 1, 2]][random.random_range(0..5)]);
                 drop(formula.result_shape(&shapes.collect::<Vec<_>>()));
             }
         }

@@ -47,12 +47,14 @@ pub fn bind(formula: &Formula, operands: &[Signature<'_>], roundings: Roundings,
 /// Takes the result's own rounding out of the last step, and finds the sums that no other follows.
 fn mark_last_steps(program: &mut Program, result: Precision) {
     let root = program.root();
+    // Of several steps in f32, the last keeps its roundings, since a kernel may have arranged them otherwise.
+    let has_no_freedom = result.is_narrow() || program.is_one_operation();
     let last = &mut program.instructions[root];
     let is_one_rounding = matches!(
         last.step,
         Step::Pointwise(Pointwise::Add | Pointwise::Subtract | Pointwise::Multiply | Pointwise::Mark)
     );
-    if is_one_rounding && last.noise.limits == result.limits() {
+    if is_one_rounding && has_no_freedom && last.noise.limits == result.limits() {
         last.noise = last.noise.without_rounding();
     }
     let mut is_summed_later = vec![false; root + 1];

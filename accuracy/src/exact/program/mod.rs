@@ -106,6 +106,22 @@ impl Program {
         self.instructions.iter().filter(computes).count() <= 1
     }
 
+    /// If the result is a product, how much larger than that it grows when its constant factors are applied last.
+    pub fn growth_before_constants(&self) -> f64 {
+        let mut growths: Vec<f64> = Vec::with_capacity(self.instructions.len());
+        for Instruction { step, inputs, known, .. } in &self.instructions {
+            let divisor = || self.instructions[inputs[1]].known.map_or(1.0, |known| known.value.abs().max(1.0));
+            growths.push(match (step, known) {
+                (_, Some(known)) if known.value != 0.0 => (1.0 / known.value.abs()).max(1.0),
+                (Step::Pointwise(Pointwise::Multiply), None) => growths[inputs[0]] * growths[inputs[1]],
+                (Step::Pointwise(Pointwise::Divide), None) => growths[inputs[0]] * divisor(),
+                (Step::Pointwise(Pointwise::Restated | Pointwise::Negate), None) => growths[inputs[0]],
+                _ => 1.0,
+            });
+        }
+        growths[self.root()]
+    }
+
     /// The result's shape, with the ones in front.
     pub fn padded_shape(&self) -> &[usize] {
         &self.instructions[self.root()].shape

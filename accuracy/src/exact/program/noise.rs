@@ -52,6 +52,8 @@ impl Summation {
     /// n roundings of either sign stay within this many times √n·u·P, where P is the size of the partial sums.
     /// That is at least 5 and usually 12 standard deviations.
     pub const RANDOM_WALK: f64 = 3.0;
+    /// k terms that round the same way lose at most k·u·P, and this covers an undercount of k.
+    pub const SAME_WAY: f64 = 1.25;
     /// Cutting loses up to this many times n·u·P.
     pub const CUT: f64 = 0.5;
     /// Independent errors, each within ±r, add up to no more than this many times √(Σr²). That is at least 7 and

@@ -42,7 +42,10 @@ fn special_values_are_those_of_ieee_754() {
         ("exp(x) * 0", 1e30, 0.0),
     ] {
         let value = value_at(&parse(text), &[x]);
-        assert!(value.to_bits() == expected.to_bits() || value.is_nan() && expected.is_nan(), "{text} at {x} is {value}");
+        assert!(
+            value.to_bits() == expected.to_bits() || value.is_nan() && expected.is_nan(),
+            "{text} at {x} is {value}"
+        );
     }
 }
 
@@ -70,15 +73,23 @@ fn random_formula(random: &mut ChaCha8Rng, depth: u32) -> String {
     let pick = |random: &mut ChaCha8Rng, choices: &[&'static str]| choices[random.random_range(0..choices.len())];
     match if depth == 0 { 0 } else { random.random_range(0..12) } {
         0 => pick(random, &["x", "x", "y", "y", "1", "0.1", "3"]).into(),
-        1..=5 => format!("({} {} {})", inner(random), pick(random, &["+", "-", "*", "/", "+", "*", "**", "<", "=="]), inner(random)),
-        6 => format!("{}({}, {})", pick(random, &["maximum", "minimum", "hypot", "atan2"]), inner(random), inner(random)),
+        1..=5 => format!(
+            "({} {} {})",
+            inner(random),
+            pick(random, &["+", "-", "*", "/", "+", "*", "**", "<", "=="]),
+            inner(random)
+        ),
+        6 => {
+            format!("{}({}, {})", pick(random, &["maximum", "minimum", "hypot", "atan2"]), inner(random), inner(random))
+        }
         7 => format!("where({} < y, {}, {})", inner(random), inner(random), inner(random)),
         8 => format!("exp({})", inner(random)),
         _ => {
             // MPFR is slow to reduce the huge arguments that these would be given inside a formula.
             let names: Vec<&str> = Function::all().map(|function| function.name).collect();
             let name = pick(random, &names);
-            let is_slow = ["sin", "cos", "tan", "j", "y"].iter().any(|start| name.starts_with(start)) || name.ends_with("gamma");
+            let is_slow =
+                ["sin", "cos", "tan", "j", "y"].iter().any(|start| name.starts_with(start)) || name.ends_with("gamma");
             format!("{name}({})", if is_slow { pick(random, &["x", "0.1 * y", "x - y"]).into() } else { inner(random) })
         }
     }
@@ -108,7 +119,11 @@ fn screen_agrees(formula: &Formula, point: &PointFormula, operands: &[f64]) -> b
 
 fn random_operand(random: &mut ChaCha8Rng) -> f64 {
     const EDGES: &[f64] = &[0.0, 1.0, 2.0, 0.5, 3.0, 10.0, 1e-40, 1e-9, 90.0, 720.0, 800.0, 1e30, INF, f64::NAN];
-    let size = if random.random() { EDGES[random.random_range(0..EDGES.len())] } else { random.random_range(-6.0..4.0_f64).exp2() };
+    let size = if random.random() {
+        EDGES[random.random_range(0..EDGES.len())]
+    } else {
+        random.random_range(-6.0..4.0_f64).exp2()
+    };
     f64::from(if random.random() { size } else { -size } as f32)
 }
 
@@ -140,7 +155,9 @@ fn the_screen_settles_the_tails_of_activations() {
         for formula in [parse(text), parse(text).gradient("x").unwrap()] {
             let point = PointFormula::new(&formula).unwrap();
             let inputs = (-140..128).flat_map(|exponent| [1.25, -1.25].map(|x| x * two_to(exponent)));
-            let unsure: Vec<f64> = inputs.filter(|&x| !screen_agrees(&formula, &point, &[1.0, x][2 - formula.operands().len()..])).collect();
+            let unsure: Vec<f64> = inputs
+                .filter(|&x| !screen_agrees(&formula, &point, &[1.0, x][2 - formula.operands().len()..]))
+                .collect();
             println!("{formula} {} {:?}", unsure.len(), &unsure[..unsure.len().min(4)]);
         }
     }
@@ -148,16 +165,23 @@ fn the_screen_settles_the_tails_of_activations() {
 
 #[test]
 fn every_derivative_is_the_limit_of_its_difference_quotient() {
-    let of_one = Formula::names().filter(|name| Formula::named(name, &Parameters::default()).is_ok_and(|formula| formula.operands().len() == 1 && formula.is_elementwise()));
+    let of_one = Formula::names().filter(|name| {
+        Formula::named(name, &Parameters::default())
+            .is_ok_and(|formula| formula.operands().len() == 1 && formula.is_elementwise())
+    });
     let of_two = ["pow", "atan2", "hypot", "div", "maximum", "minimum", "xlogy", "xlog1py", "logaddexp"];
     let calls = of_one.filter(|name| !["trigamma", "detach"].contains(name)).map(|name| format!("{name}(#)"));
     for call in calls.chain(of_two.iter().flat_map(|name| [format!("{name}(#, 1.25)"), format!("{name}(1.25, #)")])) {
         let gradient = parse(&call.replace('#', "x")).gradient("x").unwrap();
-        let quotient = parse(&format!("({} - {}) / 2e-15", call.replace('#', "x + 1e-15"), call.replace('#', "x - 1e-15")));
+        let quotient =
+            parse(&format!("({} - {}) / 2e-15", call.replace('#', "x + 1e-15"), call.replace('#', "x - 1e-15")));
         let mut compared = 0;
         for x in [-3.7, -0.6, 0.3, 1.7, 4.2] {
             let (derived, expected) = (value_at(&gradient, &[2.0, x]) / 2.0, value_at(&quotient, &[x]));
-            assert!(expected.is_nan() || (derived - expected).abs() <= 1e-15 * expected.abs(), "{call} at {x}: {derived}");
+            assert!(
+                expected.is_nan() || (derived - expected).abs() <= 1e-15 * expected.abs(),
+                "{call} at {x}: {derived}"
+            );
             compared += u32::from(!expected.is_nan());
         }
         assert!(compared > 0, "{call}");

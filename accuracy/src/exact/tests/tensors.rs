@@ -41,7 +41,9 @@ fn evaluate(formula: &Formula, operands: &[Array<'_>], step: usize) -> Vec<f64> 
             if index % step == 0 {
                 let exact = certifier.decide(index, Format::of(DType::F64)).value;
                 let error = (exact.clone() - estimate.value).abs();
-                let is_right = error <= estimate.bound * 1.01 || exact == estimate.value || exact.is_nan() && estimate.value.is_nan();
+                let is_right = error <= estimate.bound * 1.01
+                    || exact == estimate.value
+                    || exact.is_nan() && estimate.value.is_nan();
                 assert!(is_right && estimate.bound < 1e-9, "{formula} at {index} is {exact}, not {estimate:?}");
             }
         }
@@ -94,7 +96,11 @@ fn each_named_reference_gives_its_textbook_value() {
         ("sum", &[], &[&array(&[], &[2, 0])], &[0.0, 0.0]),
     ];
     for (name, settings, operands, expected) in cases {
-        assert_close(&named(name, settings), &operands.iter().map(|operand| operand.view()).collect::<Vec<_>>(), expected);
+        assert_close(
+            &named(name, settings),
+            &operands.iter().map(|operand| operand.view()).collect::<Vec<_>>(),
+            expected,
+        );
     }
 }
 
@@ -145,13 +151,15 @@ fn every_gradient_is_the_slope_along_a_direction() {
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     for (formula, shapes) in small_cases() {
         let names = formula.operands();
-        let operands: Vec<Array<'_>> = names.iter().zip(&shapes).map(|(name, shape)| draw(name, shape, DType::F32, 1)).collect();
+        let operands: Vec<Array<'_>> =
+            names.iter().zip(&shapes).map(|(name, shape)| draw(name, shape, DType::F32, 1)).collect();
         let g = draw("g", &formula.result_shape(&shapes).unwrap(), DType::BF16, 1);
         for (place, name) in names.iter().enumerate().filter(|(place, _)| operands[*place].dtype().is_floating()) {
             let direction = draw(name, shapes[place], DType::F64, 2).values();
             let [above, below] = [STEP, -STEP].map(|step| {
                 let mut moved = operands.clone();
-                let values: Vec<f64> = operands[place].values().iter().zip(&direction).map(|(x, d)| x + step * d).collect();
+                let values: Vec<f64> =
+                    operands[place].values().iter().zip(&direction).map(|(x, d)| x + step * d).collect();
                 moved[place] = array(&values, shapes[place]);
                 dot(&evaluate(&formula, &moved, 1), &g.values())
             });
@@ -172,10 +180,15 @@ fn blocks_and_pieces_fit_together() {
         (named("rope", &[]), &[&[2, 9002], &[9002], &[4501]], 501),
         (parse("a @ b.T + sum(a).T"), &[&[67, 2050], &[67, 2050]], 301),
         (named("matmul", &[]), &[&[2, 1, 30, 2100], &[2100, 259]], 301),
-        (named("attention_backward_v", &["causal=True"]), &[&[2, 50, 3], &[2, 50, 2], &[2, 2700, 2], &[2, 2700, 3]], usize::MAX),
+        (
+            named("attention_backward_v", &["causal=True"]),
+            &[&[2, 50, 3], &[2, 50, 2], &[2, 2700, 2], &[2, 2700, 3]],
+            usize::MAX,
+        ),
     ];
     for (formula, shapes, step) in cases {
-        let operands: Vec<Array<'_>> = formula.operands().iter().zip(shapes).map(|(name, shape)| draw(name, shape, DType::F32, 3)).collect();
+        let operands: Vec<Array<'_>> =
+            formula.operands().iter().zip(shapes).map(|(name, shape)| draw(name, shape, DType::F32, 3)).collect();
         evaluate(&formula, &operands, step);
     }
 }

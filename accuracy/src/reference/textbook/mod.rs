@@ -13,13 +13,15 @@ pub static TEXTBOOK: &[Definition] = &[
     Definition::new("cast", X, "x"),
     Definition::new("square", X, "x * x"),
     Definition::new("reciprocal", X, "1 / x"),
+    Definition::new("sinc", X, "restated(where(x == 0, 1, sin(pi * x) / (pi * x)), exact_sinc(x))"),
     Definition::new("sigmoid", X, "s = 1 / (1 + exp(-x)); sloped(s, x, s * (1 - s))"),
     Definition::new(
         "logit",
         X,
-        "y = log(x / (1 - x)); sloped(restated(y, where(x < 0.25, y, log1p((2*x - 1) / (1 - x)))), x, 1 / (x * (1 - x)))",
+        "y = log(x / (1 - x)); y = restated(y, where(x < 0.25, y, log1p((2*x - 1) / (1 - x))))
+         sloped(y, x, where(0 <= x <= 1, 1 / (x * (1 - x)), nan))",
     ),
-    Definition::new("softplus", X, "sloped(maximum(x, 0) + log1p(exp(-abs(x))), x, sigmoid(x))"),
+    Definition::new("softplus", X, "y = log1p(exp(x)); sloped(restated(where(x > 64, x, y), y), x, sigmoid(x))"),
     Definition::new("logsigmoid", X, "-softplus(-x)"),
     Definition::new("silu", X, "y = x * sigmoid(x); restated(y, where(x == -inf, -0, y))"),
     Definition::new("gelu", X, "y = 0.5 * x * (1 + erf(x / sqrt(2))); restated(y, where(x == -inf, -0, y))"),
@@ -32,8 +34,8 @@ pub static TEXTBOOK: &[Definition] = &[
     Definition::new("elu", X, "where(x > 0, x, alpha * expm1(x))").with(&[("alpha", "1")]),
     Definition::new("relu", X, "where(x <= 0, 0, x)"),
     Definition::new("leaky_relu", X, "where(x > 0, x, negative_slope * x)").with(&[("negative_slope", "0.01")]),
-    Definition::new("hardsigmoid", X, "where(x <= -3, 0, where(x >= 3, 1, x / 6 + 0.5))"),
-    Definition::new("hardswish", X, "x * hardsigmoid(x)"),
+    Definition::new("hardsigmoid", X, "sloped(clamp(x + 3, 0, 6) / 6, x, where(-3 < x < 3, 1/6, 0))"),
+    Definition::new("hardswish", X, "x * sloped(clamp(x + 3, 0, 6), x, -3 < x < 3) / 6"),
     Definition::new(
         "logaddexp",
         XY,

@@ -24,7 +24,8 @@ pub enum Footnote {
     SignOfZero,
     /// An f32 subnormal was flushed to zero.
     FlushedSubnormal,
-    /// The formula as written gives it too, because a step overflows, underflows or is NaN.
+    /// The formula as written gives it too, because a step overflows, underflows or is NaN. The factors of its last
+    /// product may be in any order.
     AsWritten,
     /// An infinity makes the formula undefined, as in ∞ − ∞, although it has a value for large numbers.
     Indeterminate,
@@ -112,6 +113,8 @@ pub struct Gauge {
     allowed_bits: u32,
     working_bits: u32,
     is_one_operation: bool,
+    /// From this size on, a result may overflow because a kernel orders the factors of the last product otherwise.
+    may_overflow_from: f64,
 }
 
 impl Gauge {
@@ -125,6 +128,7 @@ impl Gauge {
             allowed_bits: program.fewest_bits().unwrap_or(u32::MAX).min(roundings.steps.bits()),
             working_bits: roundings.steps.working().bits(),
             is_one_operation: program.is_one_operation(),
+            may_overflow_from: roundings.steps.limits().max / program.growth_before_constants(),
         }
     }
 
@@ -244,7 +248,8 @@ impl Gauge {
                 }
             }
         };
-        if explains(Mode::AsWritten) {
+        let is_reordered = got.is_infinite() && expected.value * got.signum() >= self.may_overflow_from;
+        if is_reordered && self.may_overflow_from < self.max || explains(Mode::AsWritten) {
             Some(Footnote::AsWritten)
         } else if may_flush && (explains(Mode::MayFlush) || explains(Mode::AsWrittenFlushing)) {
             Some(Footnote::FlushedSubnormal)

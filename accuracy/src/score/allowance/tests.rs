@@ -14,7 +14,8 @@ struct Check {
 impl Check {
     fn new(text: &str, operand: DType, result: DType, steps: Option<Precision>) -> Self {
         let none = Parameters::default();
-        let formula = if Formula::is_name(text) { Formula::named(text, &none) } else { Formula::parse(text, &none) }.unwrap();
+        let formula =
+            if Formula::is_name(text) { Formula::named(text, &none) } else { Formula::parse(text, &none) }.unwrap();
         let operands = vec![operand; formula.operands().len()];
         let allowance = PointAllowance::new(&formula, &operands, result, Overflow::Saturate, steps).unwrap();
         Self { exact: PointFormula::new(&formula).unwrap(), allowance }
@@ -22,7 +23,8 @@ impl Check {
 
     fn expected(&self, operands: &[f64]) -> Expected {
         let floats: Vec<rug::Float> = operands.iter().map(|&operand| rug::Float::with_val(53, operand)).collect();
-        self.allowance.expected(operands, Expected::of_enclosed(&self.exact.decide(&floats, self.allowance.gauge.format)))
+        self.allowance
+            .expected(operands, Expected::of_enclosed(&self.exact.decide(&floats, self.allowance.gauge.format)))
     }
 
     fn verdict(&self, operands: &[f64], got: f64) -> Verdict {
@@ -34,7 +36,12 @@ impl Check {
         let inputs = (0..=u16::MAX).step_by(13).map(|bits| f32::from_bits(u32::from(bits) << 16));
         let verdicts: Vec<Verdict> = inputs.map(|x| self.verdict(&[x.into()], kernel(x).into())).collect();
         let beyond = verdicts.iter().filter(|verdict| verdict.standing == BEYOND).count();
-        (beyond, self.allowance.gauge.step_bits(verdicts.iter().fold(0.0, |most, verdict| verdict.strain.max(most)), beyond > 0))
+        (
+            beyond,
+            self.allowance
+                .gauge
+                .step_bits(verdicts.iter().fold(0.0, |most, verdict| verdict.strain.max(most)), beyond > 0),
+        )
     }
 }
 
@@ -59,7 +66,10 @@ fn a_narrow_step_is_beyond_rounding_unless_the_steps_or_a_mark_allow_it() {
     let in_steps = |x: f32| bf16(x * bf16(1.0 / (1.0 + (-x).exp())));
     let (beyond, bits) = Check::new("silu", DType::BF16, DType::BF16, None).sweep(in_steps);
     assert!(beyond > 20 && matches!(bits, Some(7..=9)), "{beyond} {bits:?}");
-    assert_eq!(Check::new("silu", DType::BF16, DType::BF16, Precision::of(DType::BF16).ok()).sweep(in_steps), (0, Some(8)));
+    assert_eq!(
+        Check::new("silu", DType::BF16, DType::BF16, Precision::of(DType::BF16).ok()).sweep(in_steps),
+        (0, Some(8))
+    );
     assert_eq!(Check::new("x * bf16(sigmoid(x))", DType::BF16, DType::BF16, None).sweep(in_steps).0, 0);
 }
 
@@ -68,7 +78,12 @@ fn base_two_is_a_shortcut_inside_a_formula_but_not_for_exp_itself() {
     let exp = |x: f32| (x * std::f32::consts::LOG2_E).exp2();
     assert_eq!(Check::new("sigmoid", DType::BF16, DType::F32, None).sweep(|x| 1.0 / (1.0 + exp(-x))).0, 0);
     assert!(Check::new("exp", DType::BF16, DType::F32, None).sweep(exp).0 > 0);
-    assert_eq!(Check::new("exp", DType::BF16, DType::F32, None).sweep(|x| if x.abs() < 80.0 { x.exp().next_up().next_up() } else { x.exp() }).0, 0);
+    assert_eq!(
+        Check::new("exp", DType::BF16, DType::F32, None)
+            .sweep(|x| if x.abs() < 80.0 { x.exp().next_up().next_up() } else { x.exp() })
+            .0,
+        0
+    );
 }
 
 #[test]
@@ -82,6 +97,8 @@ fn the_ends_of_the_range_are_footnotes_only_where_the_formula_explains_them() {
         ("sigmoid_backward", DType::F32, &[1.0, -90.0], nan, BEYOND),
         ("exp(x) / (1 + exp(x))", DType::F32, &[100.0], nan, AS_WRITTEN),
         ("sigmoid", DType::F32, &[100.0], nan, BEYOND),
+        ("gelu", DType::F32, &[2e38], inf, AS_WRITTEN),
+        ("gelu", DType::F32, &[1e38], inf, BEYOND),
         ("softplus", DType::F32, &[100.0], inf, BEYOND),
         ("sqrt(x*x + y*y)", DType::F64, &[3e200, 4e200], inf, AS_WRITTEN),
         ("sqrt(x*x + y*y)", DType::F64, &[3e200, 4e200], 5e200_f64.next_up(), Standing::Within),
@@ -91,7 +108,7 @@ fn the_ends_of_the_range_are_footnotes_only_where_the_formula_explains_them() {
         ("log", DType::F32, &[1e-40_f32.into()], -inf, FLUSHED),
         ("log", DType::F32, &[1e-40_f32.into()], -88.0, BEYOND),
         ("relu", DType::F32, &[-1.0], -0.0, Standing::Footnote(Footnote::SignOfZero)),
-        ("silu_backward", DType::F32, &[1.0, inf], 1.0, Standing::Footnote(Footnote::Indeterminate)),
+        ("x * exp(-x)", DType::F32, &[inf], 0.0, Standing::Footnote(Footnote::Indeterminate)),
         ("sin", DType::F32, &[inf], 0.0, BEYOND),
         ("sqrt(x) + 1", DType::F32, &[-1.0], 0.0, BEYOND),
         ("x * y", DType::F16, &[255.9, 256.0], inf, BEYOND),
@@ -120,9 +137,13 @@ fn within_the_noise_either_branch_is_right() {
 
 #[test]
 fn the_last_rounding_is_budgeted_once() {
-    let (cast, sum) = (Check::new("cast", DType::F32, DType::BF16, None), Check::new("x + y", DType::F32, DType::F32, None));
+    let (cast, sum) =
+        (Check::new("cast", DType::F32, DType::BF16, None), Check::new("x + y", DType::F32, DType::F32, None));
     // Below 256 the spacing of bf16 is 1, and above it is 2.
-    assert_eq!([255.4, 255.5, 257.0, 257.1].map(|x| cast.verdict(&[x], 256.0).standing == BEYOND), [true, false, false, true]);
+    assert_eq!(
+        [255.4, 255.5, 257.0, 257.1].map(|x| cast.verdict(&[x], 256.0).standing == BEYOND),
+        [true, false, false, true]
+    );
     assert_eq!(sum.verdict(&[1.0, 1e-7], 1.0).standing, BEYOND);
 }
 

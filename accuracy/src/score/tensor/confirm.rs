@@ -52,12 +52,14 @@ struct Confirmer<'a> {
 impl Confirmer<'_> {
     fn case(&mut self, witness: &Witness) -> Result<Case> {
         let (gauge, estimate) = (&self.expectation.gauge, witness.estimate);
-        let coordinate = |axis: usize| witness.index / self.shape[axis + 1..].iter().product::<usize>() % self.shape[axis];
+        let coordinate =
+            |axis: usize| witness.index / self.shape[axis + 1..].iter().product::<usize>() % self.shape[axis];
         let index: Vec<usize> = (0..self.shape.len()).map(coordinate).collect();
         self.worker.tidy();
         let element = self.worker.certified(witness.index, estimate)?;
         let expected = element.expected;
-        let target = element.target.unwrap_or_else(|| Target::of_exact(&Enclosed::of(53, expected.value), gauge.format));
+        let target =
+            element.target.unwrap_or_else(|| Target::of_exact(&Enclosed::of(53, expected.value), gauge.format));
         // MPFR gives only some more bits than the result has.
         let slack = gauge.allowed(&Expected::of_f64(expected.value)) * two_to(-20);
         let is_off = expected.error_of(estimate.value).abs() > BOUND_MARGIN * estimate.bound + slack;

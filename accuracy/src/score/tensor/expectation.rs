@@ -179,7 +179,8 @@ impl Worker<'_> {
     pub fn certified(&mut self, index: usize, estimate: Estimate) -> Result<Element> {
         let Expectation { gauge, has_any_zero, control, work_of_one_element, .. } = self.expectation;
         control.proceed()?;
-        let exact = (*work_of_one_element <= MAX_WORK_OF_ONE_ELEMENT).then(|| self.certifier.decide(index, gauge.format));
+        let exact =
+            (*work_of_one_element <= MAX_WORK_OF_ONE_ELEMENT).then(|| self.certifier.decide(index, gauge.format));
         let Some(exact) = exact.filter(|exact| exact.is_known) else {
             let doubt = if estimate.bound.is_finite() { BOUND_MARGIN * estimate.bound } else { f64::INFINITY };
             let expected = Expected { reach: estimate.reach + doubt, ..Expected::of_f64(estimate.value) };

@@ -59,7 +59,9 @@ impl Tally {
                 Some(score) if score.is_right() => Verdict::HARMLESS,
                 Some(Score { fault: Some(Fault::WrongZeroSign), .. }) => Verdict::SIGN_OF_ZERO,
                 None if expected.reach == f64::INFINITY => Verdict::HARMLESS,
-                _ if !field.left_range && (got + expected.value).is_finite() => gauge.judge(&expected, got, &mut |_| None),
+                _ if !field.left_range && (got + expected.value).is_finite() => {
+                    gauge.judge(&expected, got, &mut |_| None)
+                }
                 _ => gauge.judge(&expected, got, &mut |mode| {
                     if other_readings.iter().all(|(known, _)| *known != mode) {
                         other_readings.push((mode, worker.estimate(region, mode)));

@@ -28,7 +28,11 @@ fn singles(array: &Array<'_>) -> Vec<f32> {
 /// Within 1 of the offset.
 fn draw(seed: u64, offset: f32, dtype: DType, shape: &[usize]) -> Array<'static> {
     let mut random = generator(seed, 0);
-    array(&(0..shape.iter().product()).map(|_| offset + random.random_range(-1.0..1.0_f32)).collect::<Vec<_>>(), dtype, shape)
+    array(
+        &(0..shape.iter().product()).map(|_| offset + random.random_range(-1.0..1.0_f32)).collect::<Vec<_>>(),
+        dtype,
+        shape,
+    )
 }
 
 fn judged(text: &str, operands: &[Array<'_>], got: &[f32], dtype: DType, steps: Option<Precision>) -> Judgement {
@@ -89,7 +93,8 @@ fn sums_in_any_usual_order_pass_even_where_their_terms_round_alike() {
         assert_eq!(judged("sum", &[x.view()], &got, F32, None).grade(), Grade::Rounding);
         assert_eq!(judged("matmul", &[x.view(), ones.view()], &got, F32, None).grade(), Grade::Rounding);
     }
-    let running = |row: &[f32]| row.iter().scan(0.0, |sum, term| Some(std::mem::replace(sum, *sum + term) + term)).collect();
+    let running =
+        |row: &[f32]| row.iter().scan(0.0, |sum, term| Some(std::mem::replace(sum, *sum + term) + term)).collect();
     assert!(passes(&by_rows("cumsum", &x, &running)));
     assert!(passes(&by_rows("mean", &x, &|row| vec![row.iter().map(|term| term / 4099.0).sum()])));
 }
@@ -114,7 +119,9 @@ fn a_variance_may_take_two_passes_or_welfords_but_not_one() {
         }
         vec![squares / row.len() as f32]
     };
-    let moments = |row: &[f32], about: f32| [1, 2].map(|power| row.iter().map(|x| (x - about).powi(power)).sum::<f32>() / row.len() as f32);
+    let moments = |row: &[f32], about: f32| {
+        [1, 2].map(|power| row.iter().map(|x| (x - about).powi(power)).sum::<f32>() / row.len() as f32)
+    };
     let ramp: Vec<f32> = (0..1000).map(|place| 300.0 + 0.0013 * place as f32).collect();
     for x in [draw(1, 100.0, F32, &[16, 1000]), array(&ramp, F32, &[1, 1000]), hard_rows(1000)] {
         assert!(passes(&by_rows("var", &x, &welford)));
@@ -134,7 +141,11 @@ fn tf32_needs_its_steps_and_shows_its_bits() {
     let operands = [draw(1, 0.0, F32, &[20, 300]), draw(2, 0.0, F32, &[300, 20])];
     let got = product(&operands[0], &operands[1], |terms| terms.map(|(a, b)| cut(a, 11) * cut(b, 11)).sum());
     let strict = judged("matmul", &operands, &got, F32, None);
-    assert!(strict.grade() == Grade::BeyondRounding && matches!(strict.step_bits, Some(10..=15)), "{:?}", strict.step_bits);
+    assert!(
+        strict.grade() == Grade::BeyondRounding && matches!(strict.step_bits, Some(10..=15)),
+        "{:?}",
+        strict.step_bits
+    );
     assert_eq!(judged("matmul", &operands, &got, F32, Some(Precision::TF32)).grade(), Grade::Rounding);
 }
 
@@ -150,7 +161,13 @@ fn an_accumulator_may_cut_for_narrow_factors_and_start_at_the_addend() {
     let got = product(&a, &b, |terms| cutting(0.0, terms));
     assert!(passes(&judged("matmul", &[a.view(), b.view()], &got, F32, None)));
     let [wide_a, wide_b] = [(1, [4, 8000]), (2, [8000, 4])].map(|(seed, shape)| draw(seed, 1.0, F32, &shape));
-    assert!(!passes(&judged("matmul", &[wide_a.view(), wide_b.view()], &product(&wide_a, &wide_b, |terms| cutting(0.0, terms)), F32, None)));
+    assert!(!passes(&judged(
+        "matmul",
+        &[wide_a.view(), wide_b.view()],
+        &product(&wide_a, &wide_b, |terms| cutting(0.0, terms)),
+        F32,
+        None
+    )));
     let got = product(&a, &b, |terms| terms.fold(3e6, |sum, (a, b)| sum + a * b));
     assert!(passes(&judged("a @ b + c", &[a, b, array(&[3e6], F32, &[])], &got, F32, None)));
 }
@@ -173,7 +190,13 @@ fn the_mean_error_shows_a_truncation_that_each_elements_allowance_hides() {
     let sound = attention(&operands, bf16);
     let judgement = judged("attention", &operands, &sound, BF16, None);
     assert!(judgement.grade() == Grade::Rounding && judgement.bias.share() < 0.5);
-    let judgement = judged("attention", &operands, &attention(&operands, |weight| weight).iter().map(|&y| cut(y, 8)).collect::<Vec<_>>(), BF16, None);
+    let judgement = judged(
+        "attention",
+        &operands,
+        &attention(&operands, |weight| weight).iter().map(|&y| cut(y, 8)).collect::<Vec<_>>(),
+        BF16,
+        None,
+    );
     assert!(judgement.grade() == Grade::BeyondRounding && judgement.bias.mean < 0.0, "{:?}", judgement.bias);
     assert_eq!(judgement.counts.beyond_rounding, 0);
 }
@@ -181,7 +204,8 @@ fn the_mean_error_shows_a_truncation_that_each_elements_allowance_hides() {
 #[test]
 fn equal_weights_may_all_round_the_same_way() {
     for length in [111, 119, 123, 127] {
-        let operands = [array(&[0.0; 64], BF16, &[8, 8]), draw(1, 0.0, BF16, &[length, 8]), draw(2, 3.0, BF16, &[length, 256])];
+        let operands =
+            [array(&[0.0; 64], BF16, &[8, 8]), draw(1, 0.0, BF16, &[length, 8]), draw(2, 3.0, BF16, &[length, 256])];
         assert!(passes(&judged("attention", &operands, &attention(&operands, bf16), F32, None)));
         assert!(!passes(&judged("attention", &operands, &attention(&operands, |weight| weight * 1.008), F32, None)));
     }
@@ -199,7 +223,10 @@ fn a_fault_is_counted_placed_and_merged() {
 
     let mut merged = sound;
     merged.merge(faulty);
-    assert_eq!((merged.grade(), merged.counts.scored, merged.counts.beyond_rounding), (Grade::BeyondRounding, 40_000, 2));
+    assert_eq!(
+        (merged.grade(), merged.counts.scored, merged.counts.beyond_rounding),
+        (Grade::BeyondRounding, 40_000, 2)
+    );
     let places: Vec<_> = merged.worst.iter().map(|case| (case.draw, &case.index[..], case.is_confirmed)).collect();
     assert_eq!(places[..2], [(1, &[2, 234][..], true), (1, &[39, 499], true)]);
     assert_eq!(merged.worst[1].exact, x.values()[19_999].powi(2));
@@ -234,7 +261,10 @@ fn masks_and_overflows_on_the_way_are_footnotes_but_a_made_up_nan_is_not() {
     assert_eq!(judged("softmax", &x, &[0.0, 0.0, 0.0, 1.0], F32, None).counts.footnotes[&Footnote::Indeterminate], 2);
     assert_eq!(judged("softmax", &x, &[nan; 4], F32, None).counts.beyond_rounding, 2);
     let x = [array(&[100.0, 100.0, 0.0, 0.0], F32, &[2, 2])];
-    assert_eq!(judged("exp(x) / sum(exp(x))", &x, &[nan, nan, 0.5, 0.5], F32, None).counts.footnotes[&Footnote::AsWritten], 2);
+    assert_eq!(
+        judged("exp(x) / sum(exp(x))", &x, &[nan, nan, 0.5, 0.5], F32, None).counts.footnotes[&Footnote::AsWritten],
+        2
+    );
     assert_eq!(judged("softmax", &x, &[nan, nan, 0.5, 0.5], F32, None).counts.beyond_rounding, 2);
 }
 
