@@ -9,12 +9,16 @@ mod direction;
 mod evidence;
 mod narrow;
 pub mod probes;
+mod ranking;
 pub mod tensor;
+mod whole;
 mod zeros;
 
 pub use clues::{Clues, TELLING_OFFSET};
 use evidence::finding;
+pub use ranking::{Harm, mark_footnotes, rank};
 use ulplab_reports::{Fault, FaultCount, Finding, grouped};
+pub use whole::{add_cause, region};
 
 use crate::error::Result;
 use crate::score::Oracle;

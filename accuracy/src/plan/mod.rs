@@ -3,7 +3,7 @@
 mod choice;
 pub(crate) mod matrices;
 mod points;
-mod tensors;
+pub(crate) mod tensors;
 
 pub use choice::Plan;
 pub use matrices::family_names;

@@ -14,8 +14,10 @@ impl Oracle {
     #[inline]
     pub fn judge(&self, target: &Target, got: u64) -> Score {
         let score = target.score(got, self.output);
-        let is_flush =
-            self.allows_flush && score.misrounded && target.class == Class::Tiny && self.output.magnitude(got) == 0;
+        let is_flush = self.terms.allows_flush
+            && score.misrounded
+            && target.class == Class::Tiny
+            && self.output.magnitude(got) == 0;
         if is_flush { Fault::FlushedResult.into() } else { score }
     }
 

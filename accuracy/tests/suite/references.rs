@@ -111,6 +111,7 @@ fn every_function_has_its_known_values() {
             Some((value, None)),
             None,
             Overflow::Saturate,
+            None,
         )
         .unwrap();
         assert!(explanation.correctly_rounded, "{explanation}");

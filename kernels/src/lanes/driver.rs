@@ -86,13 +86,15 @@ pub trait Kernel<In: Stored, const N: usize, Out: Stored = In> {
     fn eval<L: Lanes>(operands: [In::Vector<L>; N]) -> Out::Vector<L>;
 }
 
+/// A loop over whole vectors, which needs its instruction set.
+type Body<In, const N: usize, Out> = unsafe fn([&[In]; N], &mut [Out]);
+
 /// Fills `output` from inputs of the same length. An instruction set that is absent becomes scalar code.
 pub fn run<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
     isa: Isa,
     inputs: [&[In]; N],
     output: &mut [Out],
 ) {
-    type Body<In, const N: usize, Out> = unsafe fn([&[In]; N], &mut [Out]);
     let (width, body): (usize, Body<In, N, Out>) = match isa {
         #[cfg(target_arch = "x86_64")]
         Isa::Avx512 if isa.is_available() => (width::<Avx512>(K::WANTED_LANES), with_avx512::body::<K, In, N, Out>),
@@ -102,22 +104,39 @@ pub fn run<K: Kernel<In, N, Out>, In: Stored, const N: usize, Out: Stored>(
         Isa::Neon => (width::<Neon>(K::WANTED_LANES), single_or_paired::<Neon, K, In, N, Out>),
         _ => (OneLane::WIDTH, whole_vectors::<OneLane, K, In, N, Out>),
     };
-    // SAFETY: the match chose a body whose instructions this processor has.
-    let body = |inputs: [&[In]; N], output: &mut [Out]| unsafe { body(inputs, output) };
-
     let (whole, tail) = output.split_at_mut(output.len() & !(width - 1));
-    body(inputs, whole);
-    if !tail.is_empty() {
-        // Padding with a real element keeps the spare lanes off the rare paths.
-        let padded = inputs.map(|input| {
-            let mut padded = [input[whole.len()]; MAX_WIDTH];
-            padded[..tail.len()].copy_from_slice(&input[whole.len()..]);
-            padded
-        });
-        let mut results = [Out::zeroed(); MAX_WIDTH];
-        body(padded.each_ref().map(|input| &input[..]), &mut results[..width]);
-        tail.copy_from_slice(&results[..tail.len()]);
+    // SAFETY: the match chose a body whose instructions this processor has.
+    unsafe {
+        body(inputs, whole);
+        if !tail.is_empty() {
+            run_padded(body, width, inputs, whole.len(), tail);
+        }
     }
+}
+
+/// Fills less than a vector, from the inputs' elements at `start`. All kernels of these types share this code.
+///
+/// # Safety
+///
+/// The processor must have the instructions of `body`.
+#[inline(never)]
+unsafe fn run_padded<In: Stored, const N: usize, Out: Stored>(
+    body: Body<In, N, Out>,
+    width: usize,
+    inputs: [&[In]; N],
+    start: usize,
+    tail: &mut [Out],
+) {
+    // Padding with a real element keeps the spare lanes off the rare paths.
+    let padded = inputs.map(|input| {
+        let mut padded = [input[start]; MAX_WIDTH];
+        padded[..tail.len()].copy_from_slice(&input[start..]);
+        padded
+    });
+    let mut results = [Out::zeroed(); MAX_WIDTH];
+    // SAFETY: the caller vouches for the instructions.
+    unsafe { body(padded.each_ref().map(|input| &input[..]), &mut results[..width]) };
+    tail.copy_from_slice(&results[..tail.len()]);
 }
 
 /// Each gets a module, since that is the unit that the compiler works on in parallel.
@@ -161,12 +180,17 @@ fn whole_vectors<L: Processor, K: Kernel<In, N, Out>, In: Stored, const N: usize
     inputs: [&[In]; N],
     output: &mut [Out],
 ) {
-    assert!(inputs.iter().all(|input| input.len() >= output.len()));
+    for input in inputs {
+        assert!(input.len() >= output.len());
+    }
     for (index, target) in output.chunks_exact_mut(L::WIDTH).enumerate() {
         let lanes = index * L::WIDTH..(index + 1) * L::WIDTH;
-        // SAFETY: `lanes` lies within `output`, and no input is shorter than that.
-        let sources = inputs.map(|input| unsafe { input.get_unchecked(lanes.clone()) });
-        // A loop, because a closure given to `map` would not inherit the instruction set.
+        let mut sources = inputs;
+        for source in &mut sources {
+            // SAFETY: `lanes` lies within `output`, and no input is shorter than that.
+            *source = unsafe { source.get_unchecked(lanes.clone()) };
+        }
+        // Loops, because a closure given to `map` would not inherit the instruction set, and is compiled for each kernel.
         let mut operands = [In::load::<L>(sources[0]); N];
         for operand in 1..N {
             operands[operand] = In::load::<L>(sources[operand]);

@@ -40,16 +40,17 @@ impl Ranked {
             result: format.decimal(example.got_bits),
             rounded: format.decimal(example.rounded_bits),
             error_ulp: example.score.fault.is_none().then_some(example.score.error),
+            index: Some(example.index.clone()),
             ..Case::default()
         };
         let harm = (example.got - example.exact).abs() / example.allowed;
-        let finding = Finding { kind: kind.into(), detail, example: Some(case) };
+        let finding = Finding { kind: kind.into(), detail, example: Some(case), footnote: false };
         Self { finding, harm: if harm.is_nan() { f64::INFINITY } else { harm } }
     }
 
     /// For a finding that has no example.
     pub fn bare(kind: &str, detail: String, harm: f64) -> Self {
-        Self { finding: Finding { kind: kind.into(), detail, example: None }, harm }
+        Self { finding: Finding { kind: kind.into(), detail, example: None, footnote: false }, harm }
     }
 }
 

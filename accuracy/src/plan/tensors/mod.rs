@@ -88,6 +88,11 @@ impl TensorPlan {
         Ok(Self { takes_masks: plan.is_defined_under_masks(), ..plan })
     }
 
+    /// Those of the operands.
+    pub fn dtypes(&self) -> &[DType] {
+        &self.dtypes
+    }
+
     /// Draws from another seed than 0.
     pub fn seed(self, seed: u64) -> Self {
         Self { seed, ..self }

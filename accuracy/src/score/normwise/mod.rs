@@ -1,6 +1,7 @@
 //! The error of one matrix: ‖got − exact‖₁ / ‖exact‖₁ in units of u = 2^-precision, or a fault.
 
 mod overflow;
+mod standing;
 
 use rug::Float;
 use ulplab_reports::Fault;
@@ -10,6 +11,7 @@ use crate::error::{Error, Result, excerpt};
 use crate::exact::matrix_exp::{Exponential, Parts, distance, exponential, norm};
 use crate::number::{Class, Enclosed, Format, Overflow, Target, two_to};
 use overflow::{Paths, exponents, without};
+pub use standing::Standing;
 
 pub struct Scored {
     /// The 1-norm of A.

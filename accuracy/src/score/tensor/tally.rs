@@ -109,6 +109,7 @@ impl Tally {
             return;
         };
         counts.scored += 1;
+        counts.reaches.add(&element.expected);
         counts.misrounded += u64::from(score.misrounded);
         counts.nonzero += u64::from(target.is_in_range());
         match score.fault {
