@@ -1,4 +1,4 @@
-//! [`engine::sum`](crate::engine::sum) on a device. A long sum is shared among threads, so its order is not the
+//! [`engine::sum`](crate::engine::sum()) on a device. A long sum is shared among threads, so its order is not the
 //! host's. It is fixed, though, and has twice the precision of f64, so the bits all but always agree.
 
 use bytemuck::{Pod, Zeroable};
