@@ -25,6 +25,11 @@ pub fn index_of(place: usize, shape: &[usize]) -> Vec<usize> {
     (0..shape.len()).map(|axis| place / shape[axis + 1..].iter().product::<usize>() % shape[axis]).collect()
 }
 
+/// The inverse of [`index_of`].
+pub fn place_of(index: &[usize], shape: &[usize]) -> usize {
+    index.iter().zip(shape).fold(0, |place, (coordinate, size)| place * size + coordinate)
+}
+
 /// The shapes, for a message.
 pub fn list_shapes(shapes: &[&[usize]]) -> String {
     shapes.iter().map(|shape| format!("{shape:?}")).collect::<Vec<_>>().join(" and ")

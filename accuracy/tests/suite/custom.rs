@@ -83,8 +83,13 @@ fn a_cancelling_gelu_gives_the_record_of_the_one_built_in() {
     let custom = Reference::custom("my_gelu", |[x]| normal_distribution(&x) * x);
     let subject = Closure::of_scalars("erfc", |x: f32| (f64::from(x) * tail(&Float::with_val(60, x)).to_f64()) as f32);
     for audit in [Audit::against(custom), Audit::new("gelu").unwrap()] {
-        let record =
-            audit.plan(Plan::Random(300)).probe(false).ranges(&["-3e38..3e38"]).max_ulp(0.501).run(&subject, DType::F32).unwrap();
+        let record = audit
+            .plan(Plan::Random(300))
+            .probe(false)
+            .ranges(&["-3e38..3e38"])
+            .max_ulp(0.501)
+            .run(&subject, DType::F32)
+            .unwrap();
         assert_eq!(record.passed, Some(true), "{}", ulplab_reports::text::record(&record, 0));
     }
 }

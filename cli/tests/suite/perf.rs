@@ -75,11 +75,10 @@ fn two_revisions_are_compared_and_the_working_tree_is_left_alone(shell: &Shell, 
     commit(shell);
     write("times.txt", "same=103\n-a (b)/c.d=110\nfaster=80\nnew=100\n");
     write("read.txt", "read=120");
-    let state =
-        || (run(shell, "git status --porcelain --ignored"), run(shell, "git diff"), run(shell, "git reflog"));
+    let state = || (run(shell, "git status --porcelain --ignored"), run(shell, "git diff"), run(shell, "git reflog"));
     let (before, compare) = (state(), format!("perf compare --cache {}", cache.path().display()));
 
-    let verdict: Value = serde_json::from_str(shell.stdout(&format!("{compare} HEAD --json"), 1)).unwrap();
+    let verdict: Value = serde_json::from_str(&shell.stdout(&format!("{compare} HEAD --json"), 1)).unwrap();
     let rows = verdict["rows"].as_array().unwrap();
     let statuses: Vec<String> =
         rows.iter().map(|row| format!("{} {}", row["status"], row["name"]).replace('"', "")).collect();

@@ -95,13 +95,3 @@ pub fn slice(array: &Array<'_>, axis: usize, range: &Range<usize>) -> Array<'sta
     ranges[axis] = range.clone();
     array.block(&ranges)
 }
-
-/// The place along each axis of a row-major index.
-pub fn coordinates(index: usize, shape: &[usize]) -> Vec<usize> {
-    (0..shape.len()).map(|axis| index / shape[axis + 1..].iter().product::<usize>() % shape[axis]).collect()
-}
-
-/// The inverse of [`coordinates`].
-pub fn flat_index(coordinates: &[usize], shape: &[usize]) -> usize {
-    coordinates.iter().zip(shape).fold(0, |index, (place, size)| index * size + place)
-}

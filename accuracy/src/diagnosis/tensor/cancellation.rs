@@ -1,7 +1,7 @@
 //! A variance computed as E[x²] − E[x]², which cancels in rows whose mean is large beside their spread.
 
-use super::batch::{coordinates, flat_index};
 use super::evidence::{Evidence, Excerpt, Ranked};
+use crate::array::{index_of, place_of};
 use crate::error::Result;
 use crate::exact::Precision;
 use crate::score::allowance::Expected;
@@ -37,9 +37,9 @@ fn predicted(excerpt: &Excerpt, axis: isize, power: f64, eps: f64) -> Option<Vec
     let rows_of = |shape: &[usize]| {
         let mut rows = vec![Vec::new(); row_count];
         for index in 0..shape.iter().product() {
-            let mut place = coordinates(index, shape);
+            let mut place = index_of(index, shape);
             place[axis] = 0;
-            rows[flat_index(&place, &row_shape)].push(index);
+            rows[place_of(&place, &row_shape)].push(index);
         }
         rows
     };

@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 
 use ulplab_reports::{Case, Finding, grouped};
 
-use super::batch::{BatchAxis, coordinates, flat_index, slice};
+use super::batch::{BatchAxis, slice};
 use super::replay::{Change, Replay};
 use super::{Contract, Trial};
-use crate::array::Array;
+use crate::array::{Array, index_of, place_of};
 use crate::error::Result;
 use crate::exact::{Formula, Program, Roundings, Step, View};
 use crate::number::{DType, Format};
@@ -102,7 +102,7 @@ impl<'a> Evidence<'a> {
         let Some(beyond) = trial.judgement.beyond.first() else { return Ok(None) };
         let format = Format::of(trial.result.dtype());
         let first_finite = || beyond.iter().find(|&index| format.value(bits_at(trial.result, index)).is_finite());
-        let Some(focus) = worst.map(|case| flat_index(&case.index, trial.result.shape())).or_else(first_finite) else {
+        let Some(focus) = worst.map(|case| place_of(&case.index, trial.result.shape())).or_else(first_finite) else {
             return Ok(None);
         };
         let excerpt = |work| Excerpt::around(contract, trial, focus, work);
@@ -164,7 +164,7 @@ impl Excerpt {
     fn around(contract: Contract<'_>, trial: &Trial<'_>, focus: usize, budget: usize) -> Result<Option<Self>> {
         let dtype = trial.result.dtype();
         let whole = bound(contract, trial.operands, dtype)?;
-        let (shape, place) = (whole.padded_shape(), coordinates(focus, whole.padded_shape()));
+        let (shape, place) = (whole.padded_shape(), index_of(focus, whole.padded_shape()));
         let mut ranges: Vec<_> = shape.iter().map(|&size| 0..size).collect();
         let mut operands: Vec<Array<'_>> = trial.operands.iter().map(Array::view).collect();
         let mut result = trial.result.view().reshaped(shape)?;
@@ -191,8 +191,8 @@ impl Excerpt {
             (0..got.len()).filter(|&index| (got[index] - expected[index].value).is_finite()).collect();
         let is_beyond = |index: &usize| {
             let place =
-                coordinates(*index, result.shape()).into_iter().zip(&ranges).map(|(place, range)| range.start + place);
-            trial.judgement.beyond[0].contains(flat_index(&place.collect::<Vec<_>>(), shape))
+                index_of(*index, result.shape()).into_iter().zip(&ranges).map(|(place, range)| range.start + place);
+            trial.judgement.beyond[0].contains(place_of(&place.collect::<Vec<_>>(), shape))
         };
         let wrong = finite
             .iter()
@@ -248,7 +248,8 @@ impl Excerpt {
         for &index in &self.finite {
             let left = predicted[index].error_of(self.got[index]).abs() - self.half_spacing(self.got[index]);
             fit.misses += usize::from(!accepts(index));
-            fit.residue += (left / self.gauge.allowed(&self.expected[index])).max(0.0).min(1.0);
+            let share = left / self.gauge.allowed(&self.expected[index]);
+            fit.residue += if share > 0.0 { share.min(1.0) } else { 0.0 };
         }
         fit
     }

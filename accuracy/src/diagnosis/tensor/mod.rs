@@ -27,7 +27,7 @@ use ulplab_reports::Finding;
 use crate::array::Array;
 use crate::error::Result;
 use crate::exact::{Formula, Parameters};
-use crate::score::tensor::{Grade, Judgement, Options, judge};
+use crate::score::tensor::{Grade, Judgement, Options};
 
 /// Once so many failures have shown no cause, the search for one ends.
 pub const MAX_TRIALS: usize = 4;
@@ -113,14 +113,4 @@ pub fn findings(contract: Contract<'_>, trials: &[Trial<'_>], mut kernel: Option
         }
         findings
     }))
-}
-
-/// Only the finding `other_function`, such as gelu_tanh for gelu. For an elementwise reference, the operands and the
-/// results may be vectors that hold any sample of an audit's.
-pub fn other_function(contract: Contract<'_>, operands: &[Array<'_>], result: &Array<'_>) -> Result<Option<Finding>> {
-    let judgement = judge(contract.formula, operands, result, contract.options)?;
-    let operands: Vec<Array<'_>> = operands.iter().map(Array::view).collect();
-    let trial = Trial { operands: &operands, result: &result.view(), judgement: &judgement };
-    let Some(evidence) = Evidence::of(contract, &trial)? else { return Ok(None) };
-    Ok(rivals::other_function(&evidence)?.map(|ranked| ranked.finding))
 }

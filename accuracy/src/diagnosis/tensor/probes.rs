@@ -3,10 +3,10 @@
 //! A sound kernel may add in another order from call to call, so a result counts as changed only if it moves by more than
 //! two sound results can differ.
 
-use super::batch::{BatchAxis, coordinates, flat_index};
+use super::batch::BatchAxis;
 use super::evidence::{Ranked, bits_at, bound};
 use super::{Contract, Kernel, Trial};
-use crate::array::Array;
+use crate::array::{Array, index_of, place_of};
 use crate::error::Result;
 use crate::number::Format;
 use crate::score::allowance::Standing;
@@ -24,7 +24,7 @@ pub fn dependence(contract: Contract<'_>, trial: &Trial<'_>, kernel: Kernel<'_>)
         kernel(operands).ok().filter(|again| again.dtype() == dtype && again.count() == trial.result.count())
     };
     let change = |case: &Case, again: &Array<'_>| {
-        let bits = bits_at(again, flat_index(&case.index, shape));
+        let bits = bits_at(again, place_of(&case.index, shape));
         let value = format.value(bits);
         let is_same =
             value == case.got || value.is_nan() && case.got.is_nan() || (value - case.got).abs() <= 2.0 * case.allowed;
@@ -46,7 +46,7 @@ pub fn dependence(contract: Contract<'_>, trial: &Trial<'_>, kernel: Kernel<'_>)
     if let Some(batch) = BatchAxis::all(&program, trial.operands).first() {
         let mut tried = Vec::new();
         for case in &wrong {
-            let slice = coordinates(flat_index(&case.index, shape), program.padded_shape())[batch.axis];
+            let slice = index_of(place_of(&case.index, shape), program.padded_shape())[batch.axis];
             if tried.contains(&slice) {
                 continue;
             }

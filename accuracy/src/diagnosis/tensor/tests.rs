@@ -5,7 +5,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::*;
 use crate::number::{DType, Format};
-use crate::score::tensor::Expectation;
+use crate::score::tensor::{Expectation, judge};
 
 fn random(dtype: DType, shape: &[usize], seed: u64) -> Array<'static> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
@@ -87,10 +87,12 @@ fn one_row_of_equal_logits_shows_a_narrow_sum() {
 
 #[test]
 fn a_sample_of_an_elementwise_audit_shows_the_other_gelu() {
-    let (gelu, x) = (formula("gelu"), [random(DType::BF16, &[256], 5)]);
-    let contract = Contract { formula: &gelu, parameters: &Parameters::default(), options: &Options::default() };
-    let other = |text| other_function(contract, &x, &result(text, &x, DType::BF16, &|_, exact| exact)).unwrap();
-    assert!(other("gelu_tanh").is_some_and(|finding| finding.detail.starts_with("Results are those of gelu_tanh.")));
+    let x = [random(DType::BF16, &[256], 5)];
+    let other = |text| {
+        let findings = found("gelu", &x, &result(text, &x, DType::BF16, &|_, exact| exact), None);
+        findings.into_iter().find(|finding| finding.starts_with("other_function"))
+    };
+    assert!(other("gelu_tanh").is_some_and(|finding| finding.contains("Results are those of gelu_tanh.")));
     assert!(other("gelu").is_none() && other("gelu(x) + 0.01").is_none());
 }
 

@@ -84,7 +84,8 @@ impl Real {
 
     /// The outcome of a comparison, if that is decided.
     pub fn holds(op: Pointwise, a: &Self, b: &Self) -> Option<bool> {
-        let (of_intervals, of_fractions): (fn(&Interval, &Interval) -> _, fn(&Rational, &Rational) -> _) = match op {
+        type Comparison<T, Outcome> = fn(&T, &T) -> Outcome;
+        let (of_intervals, of_fractions): (Comparison<Interval, _>, Comparison<Rational, _>) = match op {
             Pointwise::Less => (Interval::is_less, Rational::lt),
             Pointwise::AtMost => (Interval::is_at_most, Rational::le),
             _ => (Interval::is_equal, Rational::eq),

@@ -69,7 +69,7 @@ fn ties_and_near_ties_are_decided() {
 }
 
 fn random_formula(random: &mut ChaCha8Rng, depth: u32) -> String {
-    let mut inner = |random: &mut ChaCha8Rng| random_formula(random, depth - 1);
+    let inner = |random: &mut ChaCha8Rng| random_formula(random, depth - 1);
     let pick = |random: &mut ChaCha8Rng, choices: &[&'static str]| choices[random.random_range(0..choices.len())];
     match if depth == 0 { 0 } else { random.random_range(0..12) } {
         0 => pick(random, &["x", "x", "y", "y", "1", "0.1", "3"]).into(),

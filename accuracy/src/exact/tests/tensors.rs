@@ -66,7 +66,8 @@ fn each_named_reference_gives_its_textbook_value() {
     let (q, k, v) = (array(&[ln3, ln3], &[2, 1]), array(&[0.0, 1.0], &[2, 1]), array(&[4.0, 8.0], &[2, 1]));
     let mask = Array::new(DType::Bool, &[2], &[0_u8, 1][..]).unwrap();
     let (row, cos, sin) = (array(&[1.0, 2.0, 3.0, 4.0], &[4]), array(&[1.0, 0.0], &[2]), array(&[0.0, 1.0], &[2]));
-    let cases: &[(&str, &[&str], &[&Array<'_>], &[f64])] = &[
+    type Case<'a> = (&'a str, &'a [&'a str], &'a [&'a Array<'a>], &'a [f64]);
+    let cases: &[Case<'_>] = &[
         ("sum", &[], &[&x], &[4.0, 6.0]),
         ("mean", &["axis=0"], &[&x], &[4.0, 1.0]),
         ("var", &[], &[&x], &[1.0, 16.0]),

@@ -3,6 +3,7 @@
 use super::expectation::{BOUND_MARGIN, Expectation, Worker};
 use super::judgement::Case;
 use super::tally::{Tally, Witness};
+use crate::array::index_of;
 use crate::error::{Error, Result};
 use crate::exact::Formula;
 use crate::number::{Enclosed, Target, two_to};
@@ -52,9 +53,7 @@ struct Confirmer<'a> {
 impl Confirmer<'_> {
     fn case(&mut self, witness: &Witness) -> Result<Case> {
         let (gauge, estimate) = (&self.expectation.gauge, witness.estimate);
-        let coordinate =
-            |axis: usize| witness.index / self.shape[axis + 1..].iter().product::<usize>() % self.shape[axis];
-        let index: Vec<usize> = (0..self.shape.len()).map(coordinate).collect();
+        let index = index_of(witness.index, self.shape);
         self.worker.tidy();
         let element = self.worker.certified(witness.index, estimate)?;
         let expected = element.expected;

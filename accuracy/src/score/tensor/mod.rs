@@ -8,9 +8,8 @@ mod tally;
 #[cfg(test)]
 mod tests;
 
-pub use bias::Bias;
-pub use expectation::{Element, Expectation};
-pub use judgement::{Case, Counts, ElementSet, Grade, Judgement};
+pub use expectation::Expectation;
+pub use judgement::{Case, Counts, Grade, Judgement};
 
 use tally::Tally;
 
