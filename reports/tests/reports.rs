@@ -157,7 +157,7 @@ fn text_from_a_file_stays_text() {
     assert!(page.contains("x-tag") && !page.contains("<x-tag"));
     for line in markdown.lines().filter(|line| !line.starts_with("    ")) {
         assert!(!line.contains("<x-tag") && !line.contains("[a](b)"), "{line}");
-        assert!(!line.starts_with('|') || line.replace("\\|", "").matches('|').count() == 12, "{line}");
+        assert!(!line.starts_with('|') || line.replace("\\|", "").matches('|').count() == 13, "{line}");
     }
     let (record, alert) = (Some(&results.results[0]), Alert { text: HOSTILE.into(), command: Some("<x-tag>".into()) });
     for text in compared(&results, HOSTILE, vec![row(Status::Worse, record, record, vec![alert])]) {

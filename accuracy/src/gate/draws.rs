@@ -39,7 +39,7 @@ pub fn compare(old: &Record, new: &Record) -> (Status, Vec<Alert>) {
         return (Status::Unchanged, Vec::new());
     }
     let pairs = || old.draws.iter().zip(&new.draws).enumerate();
-    let alert = |draw: &Draw, text: String| Alert { text: format!("on {} operands, {text}", draw.name), command: None };
+    let alert = |draw: &Draw, text: String| Alert { text: format!("with {}, {text}", draw.name), command: None };
     let mut alerts: Vec<Alert> =
         pairs().filter_map(|(place, (old, new))| Some(alert(new, loss(old, new, place == 0)?))).collect();
     if let Some(first) = alerts.first_mut() {

@@ -12,7 +12,9 @@ use rayon::prelude::*;
 use tempfile::tempdir;
 use ulplab_accuracy::files::{self, Destination};
 use ulplab_accuracy::reference::References;
-use ulplab_accuracy::{Array, Audit, Closure, DType, Overflow, Plan, Shard, gate, merge, number, tolerances};
+use ulplab_accuracy::{
+    Array, Audit, Closure, DType, Error, Formula, Overflow, Parameters, Plan, Shard, gate, merge, number, tolerances,
+};
 use ulplab_kernels::bf16;
 use ulplab_reports::history::History;
 use ulplab_reports::{Environment, Results, parse_count, text, to_html, to_markdown};
@@ -126,6 +128,32 @@ fn arguments() {
             audit.run(&Closure::new("same", |operands| Ok(operands[0].clone())), dtype).is_ok(),
         ];
         accepted.contains(&true)
+    });
+}
+
+#[test]
+fn formulas() {
+    let good = [
+        "x * rsqrt(mean(x**2, axis=-1) + 1e-5) * w",
+        "m = max(x); p = exp(x - m) # shifted\np / sum(p)",
+        "where(0 < x <= 2.5, bf16(torch.log(x)), -inf) if w else x.clamp(min=0) ** 3",
+        "softmax(x @ x.T * 0.125, dim=(0, 1)) @ cumsum(x, 0)",
+    ];
+    let array = |shape: &[usize]| {
+        let values: Vec<f64> = (0..shape.iter().product::<usize>()).map(|place| place as f64 - 1.5).collect();
+        Array::rounded(&values, DType::F32, shape).unwrap()
+    };
+    fuzz(&good.map(str::as_bytes), 5, |bytes, _, _| {
+        let Ok(formula) = Formula::parse(&String::from_utf8_lossy(bytes), &Parameters::default()) else { return false };
+        let operands = vec![array(&[2, 3]); formula.operands().len()];
+        let _ = formula.gradient(&formula.operands()[0]);
+        if let Ok(shape) = formula.result_shape(&operands.iter().map(Array::shape).collect::<Vec<_>>())
+            && let Ok(audit) = Audit::new(&formula.to_string())
+        {
+            let outcome = audit.score(&operands, &array(&shape));
+            assert!(!matches!(outcome, Err(Error::Screen { .. })), "the two evaluators disagree");
+        }
+        true
     });
 }
 

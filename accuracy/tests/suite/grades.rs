@@ -163,3 +163,15 @@ fn every_name_that_is_listed_is_a_reference_and_a_custom_one_may_take_that_of_a_
     let halved = Audit::against(Reference::custom("relu", |[x]| x / 2)).ranges(&["1..2"]);
     assert_eq!(halved.run(&in_bf16(|x| x / 2.0), DType::BF16).unwrap().grade, Some(Grade::CorrectlyRounded));
 }
+
+#[test]
+fn an_addend_that_was_saved_like_the_result_meets_its_own_row() {
+    let array = |values: &[f64], shape: &[usize]| Array::rounded(values, DType::F32, shape).unwrap();
+    let (a, c) = (array(&[1.0, 2.0, 3.0, 4.0], &[2, 2]), array(&[10.0, 20.0], &[2]));
+    let grade =
+        |result: Array| Audit::new("sum(a) + c").unwrap().score(&[a.clone(), c.clone()], &result).unwrap().grade;
+    assert_eq!(grade(array(&[13.0, 27.0], &[2])), Some(Grade::CorrectlyRounded));
+    assert_eq!(grade(array(&[23.0, 17.0], &[2])), Some(Grade::BeyondRounding));
+    // What broadcasts as it stands is left so.
+    assert_eq!(grade(array(&[13.0, 23.0, 17.0, 27.0], &[2, 2])), Some(Grade::CorrectlyRounded));
+}

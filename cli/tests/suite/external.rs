@@ -74,7 +74,8 @@ fn c_functions_of_every_form_are_audited() {
         "sqrt --dtype bf16 --subject c:mine.so:sqrt_bf16",
         "cast --dtype f32 --result-dtype bf16 --subject c:mine.so:to_bf16",
     ] {
-        assert_eq!(record(&shell, line)["findings"][0]["kind"], json!("truncation"), "{line}");
+        let findings = record(&shell, line)["findings"].take();
+        assert!(findings.as_array().unwrap().iter().any(|finding| finding["kind"] == "truncation"), "{line}");
     }
     record(&shell, "pow --dtype f32 --subject c:libm.so.6:powf --inputs random:1e4 --range 0..9 --max-ulp 1");
     record(&shell, "exp --dtype c64 --subject c:libm.so.6:cexpf --inputs random:1e3 --range 0.1..1 --max-ulp 3");

@@ -59,7 +59,7 @@ fn no_flag_is_passed_over() {
         ("audit sqrt --input x.npy --result y.npy --isa scalar", "--isa scalar"),
         ("audit exp --input x.npy --inputs all", "cannot be used with"),
         ("audit exp --input x.npy --shard 1/2", "cannot be used with"),
-        ("audit exp --dtype f32,f16", "one dtype"),
+        ("audit exp --dtype f32,f16", "takes 1 operand"),
         ("audit exp --dtype f32 --subject ulplab:fast --mode accurate", "--mode accurate"),
         ("audit matrix_exp --dtype f32 --result-dtype f64", "--result-dtype"),
         ("time exp --dtype f32 --norm 9", "--norm is for matrices"),
@@ -89,7 +89,11 @@ fn a_result_is_judged_in_the_dtype_that_was_meant() {
         ("widened", "f32", "1.4140625"),
     ]);
     shell.refuses("audit sqrt --input x64.npy --result y32.npy --dtype f64", "holds f32, not f64");
-    assert!(shell.stdout("audit sqrt --input x64.npy --result y32.npy", 0).starts_with("sqrt in f64 → f32"));
+    assert!(
+        shell
+            .stdout("audit sqrt --input x64.npy --result y32.npy", 0)
+            .starts_with("Correctly rounded: sqrt in f64 → f32")
+    );
     shell.stdout("audit sqrt --input x64.npy --result y32.npy --result-dtype f32 --max-ulp 0.5", 0);
     shell.stdout("audit cast --input x64.npy --result y32.npy", 0);
     let widened = record(&shell, "sqrt --dtype bf16 --input raw.npy --result widened.npy --max-ulp 0.5");

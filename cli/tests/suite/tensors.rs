@@ -71,7 +71,7 @@ fn the_gate_lets_a_sum_change_its_order_and_stops_a_narrow_one() {
         shell.stdout("check --baseline grade.json", 1).contains("its grade is beyond rounding, and must be rounding")
     );
     let text = shell.stdout("check --baseline figures.json", 1);
-    assert!(text.contains("on normal operands, the grade: rounding → beyond rounding"), "{text}");
+    assert!(text.contains("with normal values, the grade: rounding → beyond rounding"), "{text}");
     let command = text.lines().find_map(|line| line.trim().strip_prefix("ulplab ")).unwrap();
     assert!(
         shell.stdout(command, 0).starts_with("Beyond rounding: matmul in f32 by c-tensor:./mine.so:matmul, [9, 130]")
@@ -100,7 +100,7 @@ fn each_operand_has_its_own_dtype_and_shape() {
     build(&shell, FORWARD);
     fs::write(shell.path("x.csv"), "1.5,2.5,3.5\n4.5,5.5,6.5\n").unwrap();
     fs::write(shell.path("target.csv"), "2\n1\n").unwrap();
-    let audit = "audit 'sum(where(index(x, -1) == target[:, None], x, 0))' --input x.csv target.csv --dtype f64,i64";
+    let audit = "audit 'sum(where(index(x, -1) == target, x, 0))' --input x.csv target.csv --dtype f64,i64";
     let line = format!("{audit} --result-dtype f32 --subject c-tensor:./mine.so:picked --require correct-rounding");
     shell.stdout(&line, 0);
 }
@@ -118,7 +118,7 @@ fn a_cuda_file_is_given_shapes_too() {
     fs::write(shell.path("mine.cu"), source).unwrap();
     let subject = "--dtype f32 --subject cuda-tensor:mine.cu:total --backend cuda-host --require rounding";
     shell.stdout(&format!("audit sum {subject}"), 0);
-    assert!(shell.stdout(&format!("audit mean {subject} --shape 3,50"), 1).contains("scale: "));
+    assert!(shell.stdout(&format!("audit mean {subject} --shape 30,50"), 1).contains("scale: "));
 }
 
 #[test]

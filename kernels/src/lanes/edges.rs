@@ -1,5 +1,5 @@
 //! Runs the unsafe code at every length and alignment. Each buffer ends where its allocation does, so
-//! `scripts/check-memory` sees any access past it.
+//! `scripts/check/memory` sees any access past it.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use half::{bf16, f16};

@@ -27,6 +27,12 @@ impl Results {
 
     /// The file's text.
     pub fn to_json(&self) -> String {
-        serde_json::to_string_pretty(self).expect("records hold only strings, numbers and lists") + "\n"
+        let mut file = serde_json::to_value(self).expect("records hold only strings, numbers and lists");
+        let records = file["results"].as_array_mut().into_iter().flatten().flat_map(serde_json::Value::as_object_mut);
+        // Beside a grade, a null says that no precision explains the errors. Without one it would say too much.
+        for record in records.filter(|record| !record.contains_key("grade")) {
+            record.shift_remove("step_bits");
+        }
+        format!("{file:#}\n")
     }
 }

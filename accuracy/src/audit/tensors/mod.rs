@@ -99,6 +99,22 @@ pub fn drawn(
     Ok(summary.record(Record { inputs: "draws".into(), ..heading }))
 }
 
+/// The shapes in which the operands give the result's.
+///
+/// A reduction keeps its axis, and a saved result seldom does. An operand that was saved like the result, as the c of
+/// `sum(a * b) + c` is, gets that axis back if nothing else fits.
+fn fitted_shapes(written: &Written, operands: &[Source], result: &mut Source) -> Result<Vec<Vec<usize>>> {
+    let own: Vec<Vec<usize>> = operands.iter().map(|operand| operand.shape().into()).collect();
+    let with_axis =
+        |shape: &Vec<usize>| if shape == result.shape() { [shape, &[1][..]].concat() } else { shape.clone() };
+    let restored: Vec<Vec<usize>> = own.iter().map(with_axis).collect();
+    let mut fit = |shapes: Vec<Vec<usize>>| {
+        result.fit(&written.formula.result_shape(&shapes.iter().map(Vec::as_slice).collect::<Vec<_>>())?)?;
+        Ok(shapes)
+    };
+    fit(own).or_else(|error: Error| fit(restored).map_err(|_| error))
+}
+
 pub fn given<'s>(
     audit: &Audit,
     heading: Record,
@@ -109,8 +125,9 @@ pub fn given<'s>(
 ) -> Result<Record> {
     share_shape([&mut result].into_iter().chain(&mut operands).collect())?;
     // A mismatch is refused before anything is read.
-    result.fit(&written.formula.result_shape(&operands.iter().map(Source::shape).collect::<Vec<_>>())?)?;
-    let operands: Vec<Array> = operands.into_iter().map(Source::into_array).collect::<Result<_>>()?;
+    let shapes = fitted_shapes(written, &operands, &mut result)?;
+    let read = |(operand, shape): (Source<'s>, Vec<usize>)| operand.into_array()?.reshaped(&shape);
+    let operands: Vec<Array> = operands.into_iter().zip(shapes).map(read).collect::<Result<_>>()?;
     let got = result.into_array()?;
     if got.count() == 0 {
         return Err(Error::NoInputs("the result has no elements".into()));

@@ -10,8 +10,6 @@ use crate::error::Result;
 
 /// The least excess of signs that agree over those that do not, as a share of all.
 const LEAST_AGREEMENT: f64 = 0.4;
-/// Cutting also shrinks every value, as a wrong scale would, so it must agree better.
-const LEAST_AGREEMENT_OF_A_CUT: f64 = 0.65;
 /// A rounding that makes less than this share of an error does not bear on its sign.
 const LEAST_SHARE_OF_AN_ERROR: f64 = 1.0 / 16.0;
 /// Standard deviations by which the agreement must exceed chance.
@@ -20,23 +18,33 @@ const LEAST_SIGNIFICANCE: f64 = 5.5;
 pub fn shared_rounding(evidence: &Evidence<'_>) -> Result<Option<Ranked>> {
     let (excerpt, program) = (&evidence.excerpt, &evidence.excerpt.program);
     let agreement = |(change, what): (Change, String)| {
-        let (ids, least) = match &change {
-            Change::Factors(ids, Narrowing::Cut(_)) => (ids, LEAST_AGREEMENT_OF_A_CUT),
+        let ids = match &change {
             // The last step rounds as the result does anyway.
-            Change::Results(ids, _) | Change::Factors(ids, _) if ids != &[program.root()] => (ids, LEAST_AGREEMENT),
+            Change::Results(ids, _) | Change::Factors(ids, _) if ids != &[program.root()] => ids,
             _ => return None,
         };
         // A row's factor is one toss for all its results.
         let values: usize = ids.iter().map(|&id| program.instructions[id].shape.iter().product::<usize>()).min()?;
-        let least = least.max(LEAST_SIGNIFICANCE / (values.min(excerpt.wrong.len()) as f64).sqrt());
+        let least = LEAST_AGREEMENT.max(LEAST_SIGNIFICANCE / (values.min(excerpt.wrong.len()) as f64).sqrt());
         let replayed = (least <= 1.0).then(|| excerpt.replayed(&change))?;
-        let sign = |&index: &usize| {
-            let predicted = excerpt.expected[index].error_of(replayed[index]);
-            let counts = predicted.abs() > LEAST_SHARE_OF_AN_ERROR * excerpt.error(index).abs();
-            if counts { (predicted * excerpt.error(index)).signum() } else { 0.0 }
+        // Cutting also shrinks every value, as a wrong scale would. Only what it does beyond that is a toss.
+        let centre = match &change {
+            Change::Factors(ids, Narrowing::Cut(bits)) => {
+                excerpt.replayed(&Change::Factors(ids.clone(), Narrowing::MeanOfCut(*bits)))
+            }
+            _ => excerpt.expected.iter().map(|exact| exact.value).collect(),
         };
-        let agreement = excerpt.wrong.iter().map(sign).sum::<f64>() / excerpt.wrong.len() as f64;
-        (agreement >= least).then_some((agreement, what))
+        let signs = |&index: &usize| {
+            let [predicted, error] = [replayed[index], excerpt.got[index]].map(|value| value - centre[index]);
+            let counts = predicted.abs() > LEAST_SHARE_OF_AN_ERROR * error.abs();
+            [predicted, error].map(|part| if counts { (part * centre[index]).signum() } else { 0.0 })
+        };
+        let signs: Vec<[f64; 2]> = excerpt.wrong.iter().map(signs).collect();
+        let mean = |term: fn(&[f64; 2]) -> f64| signs.iter().map(term).sum::<f64>() / signs.len() as f64;
+        let agreement = mean(|[predicted, error]| predicted * error);
+        // Errors that all lie on one side agree with any prediction that does.
+        let by_chance = mean(|[predicted, _]| *predicted) * mean(|[_, error]| *error);
+        (agreement - by_chance.max(0.0) >= least).then_some((agreement, what))
     };
     let single_steps = narrow::roundings(evidence)
         .into_iter()

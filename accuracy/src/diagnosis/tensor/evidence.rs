@@ -86,7 +86,7 @@ pub struct Evidence<'a> {
     pub excerpt: Excerpt,
     /// The least part that holds the worst result. Most predictions fail on it, at little cost.
     pub sample: Excerpt,
-    /// The lengths of all the operands' axes.
+    /// The lengths of all the operands' axes, unless the reference is elementwise and so counts nothing.
     pub sizes: BTreeSet<usize>,
     worst: Option<tensor::Case>,
     /// The index of the element that the excerpt lies around.
@@ -107,7 +107,8 @@ impl<'a> Evidence<'a> {
         };
         let excerpt = |work| Excerpt::around(contract, trial, focus, work);
         let Some(sample) = excerpt(0)?.filter(|sample| !sample.wrong.is_empty()) else { return Ok(None) };
-        let sizes = trial.operands.iter().flat_map(Array::shape).copied().collect();
+        let counted = if contract.formula.is_elementwise() { &[] } else { trial.operands };
+        let sizes = counted.iter().flat_map(Array::shape).copied().collect();
         Ok(excerpt(EXCERPT_WORK)?.map(|excerpt| Self {
             contract,
             excerpt,

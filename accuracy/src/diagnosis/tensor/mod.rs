@@ -66,11 +66,11 @@ const CAUSES: &[Hypothesis] = &[
     scale::known_factor,
     rivals::other_function,
     narrow::rounded_step,
+    narrow::rounded_before_log,
     lost_terms::tail,
     scale::any_factor,
     cancellation::one_pass_variance,
     rounding::few_bits,
-    correlation::shared_rounding,
 ];
 
 /// The findings on those trials that are beyond rounding, the most harmful first, and at most one of each kind.
@@ -79,8 +79,8 @@ const CAUSES: &[Hypothesis] = &[
 /// change from call to call, or with the rest of the batch.
 pub fn findings(contract: Contract<'_>, trials: &[Trial<'_>], mut kernel: Option<Kernel<'_>>) -> Result<Vec<Finding>> {
     let (mut found, mut has_cause) = (Vec::<Ranked>::new(), false);
-    let failures = trials.iter().filter(|trial| trial.judgement.grade() == Grade::BeyondRounding);
-    for (count, trial) in failures.enumerate() {
+    let failures: Vec<_> = trials.iter().filter(|trial| trial.judgement.grade() == Grade::BeyondRounding).collect();
+    for (count, trial) in failures.iter().enumerate() {
         found.extend(rounding::wrong_special(trial));
         if has_cause || count >= MAX_TRIALS {
             continue;
@@ -92,6 +92,11 @@ pub fn findings(contract: Contract<'_>, trials: &[Trial<'_>], mut kernel: Option
         let is_probed = cause.is_some();
         if !is_probed && let Some(evidence) = Evidence::of(contract, trial)? {
             cause = CAUSES.iter().find_map(|hypothesis| hypothesis(&evidence).transpose()).transpose()?;
+            if cause.is_none()
+                && let Some(one_of_several) = correlation::shared_rounding(&evidence)?
+            {
+                cause = Some(worse_rounding(contract, &failures[count + 1..], one_of_several)?);
+            }
             // The size of the errors alone is weak evidence, and hard inputs after an unexplained failure make it weaker.
             if cause.is_none() && count < MAX_TRIALS_FOR_NOISE {
                 cause =
@@ -113,4 +118,12 @@ pub fn findings(contract: Contract<'_>, trials: &[Trial<'_>], mut kernel: Option
         }
         findings
     }))
+}
+
+/// Of several narrow steps, the worst may act alone on harder inputs, as an accumulator does on equal terms.
+fn worse_rounding(contract: Contract<'_>, trials: &[&Trial<'_>], known: Ranked) -> Result<Ranked> {
+    trials.iter().try_fold(known, |worst, trial| {
+        let found = Evidence::of(contract, trial)?.map(|evidence| narrow::rounded_step(&evidence)).transpose()?;
+        Ok(found.flatten().filter(|found| found.harm > worst.harm).unwrap_or(worst))
+    })
 }

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::exact::graph::{Along, Pointwise};
 use crate::exact::{Instruction, Precision, Program, Step};
 use crate::number::DType;
+use crate::score::allowance::Expected;
 
 pub const KIND: &str = "narrow_intermediate";
 /// The sizes of the blocks and the counts of the lanes in which kernels add.
@@ -27,6 +28,25 @@ pub fn rounded_step(evidence: &Evidence<'_>) -> Result<Option<Ranked>> {
     suspects.extend(precisions(evidence).into_iter().flat_map(|precision| accumulators(program, precision)));
     let found = suspects.iter().find_map(|(change, what)| Some((what, evidence.test_replay(change)?)));
     Ok(found.map(|(what, fit)| evidence.explained(KIND, &format!("Results are what comes of {what}."), &fit)))
+}
+
+/// A logarithm that is taken of a stored value, as in `log(softmax(x))`. The reference has no step for that value.
+pub fn rounded_before_log(evidence: &Evidence<'_>) -> Result<Option<Ranked>> {
+    let is_log = |instruction: &Instruction| matches!(instruction.step, Step::Pointwise(Pointwise::Function(function)) if ["log", "log1p"].contains(&function.name));
+    let has_log = evidence.excerpt.program.instructions.iter().any(is_log);
+    // A loss is minus a logarithm.
+    let mut suspects = precisions(evidence).into_iter().flat_map(|precision| [(precision, 1.0), (precision, -1.0)]);
+    let explain = |(precision, sign): (Precision, f64)| {
+        let round = Narrowing::Rounded(precision).function();
+        let stored = |exact: &Expected| sign * round((sign * exact.value).exp()).ln();
+        let fit = evidence.test(&|excerpt| Some(excerpt.moved_to(excerpt.expected.iter().map(stored))))?;
+        Some(evidence.explained(
+            KIND,
+            &format!("Results are logarithms of values that were rounded to {precision}."),
+            &fit,
+        ))
+    };
+    Ok(has_log.then(|| suspects.find_map(explain)).flatten())
 }
 
 /// The values that a kernel might round on the way.

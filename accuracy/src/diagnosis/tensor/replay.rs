@@ -14,6 +14,8 @@ pub enum Narrowing {
     Rounded(Precision),
     /// Towards zero, to so many significant bits.
     Cut(u32),
+    /// Towards zero by as much as that takes on average.
+    MeanOfCut(u32),
 }
 
 impl Narrowing {
@@ -21,6 +23,9 @@ impl Narrowing {
         let limits = if let Self::Rounded(precision) = self { precision } else { Precision::F64 }.limits();
         move |value: f64| match self {
             Self::Cut(bits) if value.is_normal() => cut(value, binade(value.abs()) * two_to(1 - bits as i32)),
+            Self::MeanOfCut(bits) if value.is_normal() => {
+                value - (binade(value.abs()) * two_to(-(bits as i32))).copysign(value)
+            }
             _ => limits.round(value),
         }
     }
