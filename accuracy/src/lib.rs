@@ -66,7 +66,7 @@ pub use array::{Array, Element, ToArray};
 pub use audit::{Audit, Checkpoints, Depth, Shard, assert_accurate, merge, repeat};
 pub use error::{Error, Remedy, Result, Setting};
 pub use exact::{Formula, Parameters, Precision};
-pub use explain::{Explanation, Neighbour, explain};
+pub use explain::{Explanation, Neighbour, Typed, explain};
 pub use number::{DType, Overflow};
 pub use plan::Plan;
 /// The version that [`reference::Reference::custom`] takes.

@@ -6,7 +6,7 @@ use super::Array;
 use crate::error::{Error, Result};
 
 /// As in NumPy and PyTorch.
-const MAX_RANK: usize = 64;
+pub const MAX_RANK: usize = 64;
 
 /// An error if there are too many dimensions, or more elements than memory could hold.
 pub fn element_count(shape: &[usize]) -> Result<usize> {

@@ -9,7 +9,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 pub use element::Element;
-pub(crate) use layout::{broadcast_shape, element_count, index_of, list_shapes, place_of};
+pub(crate) use layout::{MAX_RANK, broadcast_shape, element_count, index_of, list_shapes, place_of};
 
 use crate::error::{Error, Result};
 use crate::number::{self, DType, Decoder, Format, Number, Overflow};

@@ -16,4 +16,4 @@ pub(crate) use elementwise::{WrongResults, parse_list, region_name};
 pub use presets::{Depth, repeat};
 pub use shard::Shard;
 pub(crate) use shard::refuse_shard;
-pub(crate) use tensors::ordinary_values;
+pub(crate) use tensors::{call as call_on_tensors, ordinary_values};

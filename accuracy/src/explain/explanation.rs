@@ -5,6 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use ulplab_reports::{Fault, Grade, beside, printable, two_digits, ulp_text};
 
+use super::typed::Typed;
 use crate::number::Number;
 
 /// The source of a result that is the correctly rounded one itself.
@@ -23,9 +24,12 @@ pub struct Explanation {
     /// The result's dtype.
     pub result_dtype: String,
     /// The operands, after rounding to the dtype.
-    pub inputs: Vec<Number>,
+    pub inputs: Vec<Typed>,
     /// Their bit patterns.
     pub input_bits: Vec<String>,
+    /// Which element of the result is explained, if it has several: the worst one, or else the first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub index: Option<Vec<usize>>,
     /// The exact value, to more digits than the dtype has.
     pub exact: String,
     /// The dtype's values around it, lower first. Empty where it is a special value or overflows.
@@ -79,7 +83,7 @@ pub fn distance_text(error: f64) -> String {
 
 impl fmt::Display for Explanation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let inputs: Vec<String> = self.inputs.iter().map(Number::to_string).collect();
+        let inputs: Vec<String> = self.inputs.iter().map(Typed::to_string).collect();
         let promoted =
             if self.dtype == self.result_dtype { String::new() } else { format!(", giving {}", self.result_dtype) };
         let is_name = self.op.chars().all(|character| character.is_alphanumeric() || character == '_');
@@ -90,6 +94,7 @@ impl fmt::Display for Explanation {
         };
         writeln!(f, "{} in {}{promoted}", printable(&call), self.dtype)?;
         self.notes.iter().try_for_each(|note| writeln!(f, "  note      {note}"))?;
+        self.index.iter().try_for_each(|index| writeln!(f, "  element   {index:?}"))?;
         writeln!(f, "  exact     {}", self.exact)?;
         let values = self.neighbours.iter().map(|neighbour| &neighbour.value).chain([&self.rounded, &self.got]);
         let width = values.map(|value| value.to_string().len()).max().unwrap_or(0);

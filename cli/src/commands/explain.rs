@@ -13,12 +13,13 @@ use crate::terminal;
   ulplab explain exp 8.875 --dtype bf16 --got 7136
   ulplab explain xlogy -0.69140625 3072 --dtype bf16
   ulplab explain 'sqrt(x + 1) - sqrt(x)' 1e30 --dtype f64 --got 0
+  ulplab explain dot '[1e8, 1, -1e8]' '[1, 1, 1]' --dtype f32 --got 0
   ulplab explain exp 0xbbe7328f --dtype f32 --json")]
 pub struct Arguments {
-    /// The reference: the name of an elementwise function, or a formula
+    /// The reference: a name or a formula
     #[arg(allow_hyphen_values = true)]
     op: String,
-    /// Each a decimal, a hex float (0x1.8p3), a bit pattern (0x3fc0) or a complex number (1-2i)
+    /// Each a decimal, a hex float (0x1.8p3), a bit pattern (0x3fc0) or a complex number (1-2i). A tensor is a nested list
     #[arg(required = true, value_name = "X")]
     operands: Vec<String>,
     /// The operands' dtype, or one for each, as f16,f64

@@ -22,7 +22,7 @@ void matmul(const float *a, const float *b, const Shape *shapes, float *out, siz
     }
 }
 void picked(const double *x, const int64_t *target, const Shape *shapes, float *out, size_t n) {
-    for (size_t row = 0; row < n; row++) out[row] = x[row * shapes[0].size[1] + target[row]];
+    for (size_t column = 0; column < n; column++) out[column] = x[target[column] * shapes[0].size[1] + column];
 }";
 const FORWARD: &str = "-DFIRST=0 -DSTEP=1 -DTERM=";
 const BACKWARD: &str = "-DFIRST=inner-1 -DSTEP=-1 -DTERM=";
@@ -99,8 +99,8 @@ fn each_operand_has_its_own_dtype_and_shape() {
     let shell = Shell::new();
     build(&shell, FORWARD);
     fs::write(shell.path("x.csv"), "1.5,2.5,3.5\n4.5,5.5,6.5\n").unwrap();
-    fs::write(shell.path("target.csv"), "2\n1\n").unwrap();
-    let audit = "audit 'sum(where(index(x, -1) == target, x, 0))' --input x.csv target.csv --dtype f64,i64";
+    fs::write(shell.path("target.csv"), "1\n0\n1\n").unwrap();
+    let audit = "audit 'sum(where(index(x, 0) == target, x, 0), axis=0)' --input x.csv target.csv --dtype f64,i64";
     let line = format!("{audit} --result-dtype f32 --subject c-tensor:./mine.so:picked --require correct-rounding");
     shell.stdout(&line, 0);
 }
@@ -148,7 +148,16 @@ fn what_cannot_be_meant_is_refused() {
         ("audit softmax --dtype f32 --subject c-array:./mine.so:matmul".into(), "use c-tensor"),
         ("audit softmax --dtype f32".into(), "name one with --subject"),
         ("audit matrix_exp --dtype f32 --shape 3,3".into(), "leave out --shape"),
-        ("explain softmax 1 --dtype f32".into(), "audit it"),
+        ("explain matrix_exp 1 --dtype f32".into(), "audit it"),
+        ("explain softmax '[[1, 2], [3]]' --dtype f32".into(), "rows differ in shape"),
+        ("explain softmax '[[1], 2]' --dtype f32".into(), "rows differ in shape"),
+        ("explain softmax '[1, 2' --dtype f32".into(), "a ] is missing"),
+        ("explain softmax '[[1] [2]]' --dtype f32".into(), "a comma or a ] is missing"),
+        ("explain softmax '[1,, 2]' --dtype f32".into(), "an element is missing"),
+        ("explain softmax '[]' --dtype f32".into(), "an element is missing"),
+        ("explain softmax '[1]]' --dtype f32".into(), "follows its last ]"),
+        ("explain softmax '[1, 2]' --dtype f32 --got '[1, 2, 3]'".into(), "gives shape [2], not [3]"),
+        (format!("explain softmax '{}1' --dtype f32", "[".repeat(100_000)), "limit"),
         ("report --op exp --steps bf16".into(), "--subject"),
     ] {
         shell.refuses(&line, cause);
@@ -164,6 +173,23 @@ fn a_formula_is_explained() {
     assert_eq!(of("gelu -4.5 --dtype f32 --got -1.529e-5")["grade"], "rounding");
     assert_eq!(of("swiglu 2 3 --dtype f32 --got 5.2848")["grade"], "beyond_rounding");
     assert_eq!(of("'-x * slope' -2 --set slope=0.25 --dtype f16")["rounded"], 0.5);
+}
+
+#[test]
+fn the_worst_element_of_a_tensor_is_explained() {
+    let shell = Shell::new();
+    let of = |arguments: &str| shell.json(&format!("explain {arguments}"));
+    let cancelled = of("dot '[1e8, 1, -1e8]' '[1,1,1,]' --dtype f32 --got 0");
+    assert_eq!((&cancelled["exact"], &cancelled["grade"]), (&json!("1"), &json!("inconclusive")));
+    let product = "matmul '[[1, 2], [3, 4]]' '[[5, 6], [7, 8]]' --dtype bf16";
+    assert_eq!(of(&format!("{product} --got '[[19, 22], [43, 50]]'"))["grade"], "correctly_rounded");
+    let wrong = of(&format!("{product} --got '[[19, 22], [44, 50]]'"));
+    assert_eq!([&wrong["index"], &wrong["rounded"], &wrong["error_ulp"]], [&json!([1, 0]), &json!(43.0), &json!(4.0)]);
+    assert_eq!((&wrong["grade"], &wrong["inputs"][1][0]), (&json!("beyond_rounding"), &json!([5.0, 6.0])));
+    assert_eq!(of("mean '[1, 1, 2]' --dtype f64")["exact"], "1.333333333333333333333333333");
+    build(&shell, TF32);
+    let cut = of("matmul '[[1.0001]]' '[[3]]' --dtype f32 --subject c-tensor:./mine.so:matmul");
+    assert_eq!((&cut["got"], &cut["grade"]), (&json!(3.0), &json!("beyond_rounding")));
 }
 
 /// Kernels as users write them in PyTorch, each with a fault that only some inputs show.

@@ -14,7 +14,8 @@ fn bf16_is_four_times_tighter_than_pytorch_and_catches_what_that_misses() {
     let all = json!(["truncation", "flush_to_zero", "early_overflow", "offset_of_2_ulp", "narrow_intermediate"]);
     assert_eq!([&row["exact"]["rtol"], &row["rounded"]["rtol"], &row["max_ulp"]], [0.0039, 0.0, 0.5]);
     assert_eq!([&row["exact"]["catches"], &row["pytorch"]["catches"]], [&all, &json!(["early_overflow"])]);
-    assert!(shell.stdout("tolerances --op exp --dtype bf16", 0).contains("TFEON    4.10×"));
+    let table = shell.stdout("tolerances --op exp --dtype bf16", 0).split_whitespace().collect::<Vec<_>>().join(" ");
+    assert!(table.contains("none 4.10×") && table.contains("truncation,flush,offset,narrow"), "{table}");
     shell.refuses("tolerances --op exp --dtype bf16 --margin 0.5", "margin");
     shell.refuses("tolerances --op xlogy --dtype c64", "none of these ops");
 }

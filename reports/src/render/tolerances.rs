@@ -10,8 +10,6 @@ use crate::sequence::distinct;
 
 /// A table writes "huge" from here up, since it has no room for all the digits of the largest f64.
 const HUGE: f64 = 1e300;
-/// The initials of the planted faults, in the order of the legend.
-const FAULT_INITIALS: &str = "TFEON";
 
 /// In a form that Python and Rust both read as a float.
 fn literal(value: f64) -> String {
@@ -23,19 +21,22 @@ fn figure(value: f64) -> String {
     if value < HUGE { literal(value) } else { "huge".into() }
 }
 
+/// A planted fault, as the legend has it.
+fn in_a_word(fault: &str) -> &str {
+    match fault {
+        "early_overflow" => "overflow",
+        _ => fault.split('_').next().unwrap_or(fault),
+    }
+}
+
 impl Tried {
     fn cells(&self) -> [String; 3] {
-        let mark = |initial: char| {
-            let has = |faults: &[&str]| faults.iter().any(|fault| fault.starts_with(initial.to_ascii_lowercase()));
-            if has(&self.catches) {
-                initial
-            } else if has(&self.misses) {
-                '·'
-            } else {
-                '-'
-            }
+        let missed = match (&self.misses[..], &self.catches[..]) {
+            ([], []) => "–".into(),
+            ([], _) => "none".into(),
+            (misses, _) => misses.iter().map(|fault| in_a_word(fault)).collect::<Vec<_>>().join(","),
         };
-        [figure(self.tolerance.rtol), figure(self.tolerance.atol), FAULT_INITIALS.chars().map(mark).collect()]
+        [figure(self.tolerance.rtol), figure(self.tolerance.atol), missed]
     }
 }
 
@@ -63,8 +64,8 @@ impl Tolerances {
         let mut rows = vec![
             tables::strings(["", "", "", "", "exact", "", "", "", "rounded", "", "", "", "PyTorch"]),
             tables::strings([
-                "op", "dtype", "subject", "ULP", "rtol", "atol", "catches", "tighter", "rtol", "atol", "catches",
-                "tighter", "catches", "basis",
+                "op", "dtype", "subject", "ULP", "rtol", "atol", "misses", "tighter", "rtol", "atol", "misses",
+                "tighter", "misses", "basis",
             ]),
         ];
         for row in &self.tolerances {
@@ -78,12 +79,12 @@ impl Tolerances {
                     _ => format!("{factor:.1e}×"),
                 }));
             }
-            let [.., caught] = row.pytorch.cells();
-            rows.push(cells.into_iter().chain([caught, row.remark()]).collect());
+            let [.., missed] = row.pytorch.cells();
+            rows.push(cells.into_iter().chain([missed, row.remark()]).collect());
         }
         let legend = "tighter: the rtol of torch.testing.assert_close divided by this one. For fp8 that demands equality.\n\
-            catches: planted faults that fail. T truncation, F flush to zero, E early overflow, O offset of 2 ULP, \
-            N narrow (16-bit) intermediate.\n         · is a fault that passes, and - one that changes no result or was not tried.";
+            misses: the planted faults that pass. They are truncation, a flush to zero, an early overflow, \
+            an offset of 2 ULP and a narrow (16-bit) intermediate.";
         format!("{}\n{}{legend}\n\n{}\n", tables::table(&rows), self.findings_text(), self.rule.join("\n"))
     }
 
