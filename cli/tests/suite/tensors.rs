@@ -73,9 +73,8 @@ fn the_gate_lets_a_sum_change_its_order_and_stops_a_narrow_one() {
     let text = shell.stdout("check --baseline figures.json", 1);
     assert!(text.contains("with normal values, the grade: rounding → beyond rounding"), "{text}");
     let command = text.lines().find_map(|line| line.trim().strip_prefix("ulplab ")).unwrap();
-    assert!(
-        shell.stdout(command, 0).starts_with("Beyond rounding: matmul in f32 by c-tensor:./mine.so:matmul, [9, 130]")
-    );
+    let repeated = shell.stdout(command, 0);
+    assert!(repeated.starts_with("Beyond rounding: matmul in f32") && repeated.contains("[9, 130], [130, 7]"));
 }
 
 #[test]
