@@ -12,7 +12,7 @@ concurrency: nightly
 
 jobs:
   exhaustive:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 120
     steps:
       - uses: actions/checkout@v5
@@ -27,7 +27,7 @@ jobs:
           path: ulplab-report
 
   neon:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
@@ -38,7 +38,7 @@ jobs:
       - run: scripts/check/neon
 
   slow-checks:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 90
     strategy:
       fail-fast: false
@@ -52,10 +52,12 @@ jobs:
           - "ULPLAB_FUZZ_CASES=5e5 cargo test --workspace --locked matrix_fuzz::"
     steps:
       - uses: actions/checkout@v5
+      - uses: mamba-org/setup-micromamba@v2
+        if: contains(matrix.command, 'oldest-rust')
       - run: ${{ matrix.command }}
 
   history:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 120
     permissions:
       contents: write

@@ -14,18 +14,19 @@ concurrency:
 
 jobs:
   checks:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v5
       - uses: actions/cache@v4
         with:
           path: ~/.cache/gmp-mpfr-sys
-          key: gmp-${{ runner.os }}-${{ hashFiles('Cargo.lock') }}
+          key: gmp-ubuntu-24.04-${{ hashFiles('Cargo.lock') }}
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
   gates:
-    runs-on: ubuntu-latest
+    runs-on: ubuntu-24.04
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v5

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 from playwright.sync_api import Browser, sync_playwright
 
-PROGRAMS = ["chromium", "chromium-browser", "google-chrome"]
+# Chrome comes first. Ubuntu lets it make its sandbox, and refuses that to the chromium on GitHub's runners.
+PROGRAMS = ["google-chrome", "chromium", "chromium-browser"]
 FLAGS = [
     "--disable-gpu",
     "--disable-lcd-text",

@@ -33,19 +33,26 @@ runs:
         [ -n "$GATES" ] || { echo '::error::Give the action a baseline, a base or both.'; exit 2; }
         cd "$GITHUB_ACTION_PATH/../../.."
         digest="$(find Cargo.* kernels accuracy bench reports cli -type f -print0 | sort -z | xargs -0 sha256sum | sha256sum)"
-        echo "digest=${digest%% *}" >>"$GITHUB_OUTPUT"
+        # A program that was built on a newer image may not start on an older one.
+        echo "key=${ImageOS:-$RUNNER_OS}-$RUNNER_ARCH-${digest%% *}" >>"$GITHUB_OUTPUT"
         echo "$RUNNER_TEMP/ulplab/bin" >>"$GITHUB_PATH"
-    - uses: actions/cache@v4
+    - uses: actions/cache/restore@v4
       id: cache
       with:
         path: ${{ runner.temp }}/ulplab
-        key: ulplab-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.digest }}
+        key: ulplab-${{ steps.source.outputs.key }}
     - name: Build ulplab
       if: steps.cache.outputs.cache-hit != 'true'
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH/../../.."
         cargo install --locked --path cli --root "$RUNNER_TEMP/ulplab"
+    # Saved now, because a cache that is saved at the job's end is lost when a gate fails.
+    - uses: actions/cache/save@v4
+      if: steps.cache.outputs.cache-hit != 'true'
+      with:
+        path: ${{ runner.temp }}/ulplab
+        key: ${{ steps.cache.outputs.cache-primary-key }}
     - name: Accuracy gate
       if: inputs.baseline != ''
       shell: bash
