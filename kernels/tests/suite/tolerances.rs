@@ -4,6 +4,7 @@
 // exhaustive: the largest distances over every input, with no margin.
 // claimed: a kernel's bound of E ULP gives E·eps and E times the smallest subnormal, or whole steps from a rounded value.
 // sampled: the same, with E = 1.25 times the largest error found. Small results with far larger errors go to atol.
+// allowance: all that the roundings of the formula's steps can give, on normal random operands of the shapes named, or on yours.
 // normwise: ‖got − reference‖₁ ≤ n·atol + rtol·‖reference‖₁ for n×n matrices, and the bound is in u.
 // Every figure is rounded up to three digits.
 
