@@ -53,8 +53,10 @@ def defects(browser: Browser, page: Path) -> dict[str, list[str]]:
             tab.set_viewport_size({"width": width, "height": HEIGHT})
             found[f"labels at {width} px"] = run_check(tab, "clashingLabels")
             found[f"overflow at {width} px"] = run_check(tab, "pageOverflow")
+            found[f"figures at {width} px"] = run_check(tab, "hiddenFigures")
             found[f"filters at {width} px"] = run_check(tab, "faultyFilters")
         found[f"tables at {WIDE} px"] = run_check(tab, "scrollingTables")
+        found["access"] = run_check(tab, "unreachableParts")
         for scheme in ("dark", "light"):
             tab.emulate_media(color_scheme=scheme)
             found[f"contrast in {scheme}"] = run_check(tab, "faintText")

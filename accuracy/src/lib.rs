@@ -63,7 +63,7 @@ pub mod gate;
 mod corpus;
 
 pub use array::{Array, Element, ToArray};
-pub use audit::{Audit, Checkpoints, Depth, Shard, assert_accurate, merge, repeat};
+pub use audit::{Audit, Checkpoints, Depth, Shard, Specimen, assert_accurate, merge, repeat};
 pub use error::{Error, Remedy, Result, Setting};
 pub use exact::{Formula, Parameters, Precision};
 pub use explain::{Explanation, Neighbour, Typed, explain};

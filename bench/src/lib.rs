@@ -17,6 +17,7 @@
 //! ```
 
 mod error;
+mod floor;
 pub mod perf;
 mod subject;
 pub mod suite;

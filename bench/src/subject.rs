@@ -2,13 +2,12 @@
 
 use std::hint::black_box;
 
-use bytemuck::{cast_slice, cast_slice_mut, pod_collect_to_vec};
-use rayon::prelude::*;
 use ulplab_kernels::ops::Entry;
 use ulplab_kernels::{Context, DType, Device, Operand, Tensor};
 use ulplab_reports::Settings;
 
 use crate::error::{Error, Result};
+use crate::floor::{copier, pages};
 use crate::timing::{Timed, Timer};
 use crate::workload::{Layout, Workload};
 
@@ -23,7 +22,7 @@ pub enum Subject {
     Ulplab(Context),
     /// A plain loop over `std`'s functions, on one thread: the baseline.
     Std,
-    /// `memcpy`, or the device's own copy, with as many bytes read and written: the floor.
+    /// The fastest copy on the processor, or the device's own, with as many bytes read and written: the floor.
     Copy {
         /// Whether each of rayon's threads takes a share.
         parallel: bool,
@@ -138,13 +137,12 @@ fn plain_loop(workload: &Workload, seed: u64) -> Result<Call> {
         _ => None,
     };
     let run = run.ok_or(Error::NoPlainLoop { op: workload.op(), dtype: workload.dtype })?;
-    // Words, for their alignment.
-    let words = |tensor: &Tensor| Ok(pod_collect_to_vec::<u8, u64>(&tensor.to_bytes()?));
-    let inputs: Vec<Vec<u64>> = workload.operands(seed)?.iter().map(words).collect::<Result<_>>()?;
-    let (mut output, length) = (inputs[0].clone(), workload.size * workload.dtype.size());
+    let inputs: Vec<_> =
+        workload.operands(seed)?.iter().map(|tensor| pages(&tensor.to_bytes()?)).collect::<Result<_>>()?;
+    let mut output = pages(&inputs[0])?;
     Ok(Box::new(move || {
-        let inputs: smallvec::SmallVec<[&[u8]; 3]> = inputs.iter().map(|input| &cast_slice(input)[..length]).collect();
-        run(black_box(&inputs), black_box(&mut cast_slice_mut(&mut output)[..length]));
+        let inputs: smallvec::SmallVec<[&[u8]; 3]> = inputs.iter().map(|input| &input[..]).collect();
+        run(black_box(&inputs), black_box(&mut output));
         Ok(())
     }))
 }
@@ -156,16 +154,9 @@ fn copy(workload: &Workload, threads: usize) -> Result<Call> {
         let mut target = source.copy()?;
         return Ok(Box::new(move || Ok(target.copy_from(&source)?)));
     }
-    let (source, mut target) = (source.to_bytes()?, source.to_bytes()?);
-    // A small copy takes less time than waking a thread.
-    let share = source.len().div_ceil(threads).max(1 << 20);
+    let mut copy = copier(&source.to_bytes()?, threads)?;
     Ok(Box::new(move || {
-        let (source, target) = (black_box(&source), black_box(&mut target));
-        if share >= source.len() {
-            target.copy_from_slice(source);
-        } else {
-            target.par_chunks_mut(share).zip(source.par_chunks(share)).for_each(|(to, from)| to.copy_from_slice(from));
-        }
+        copy();
         Ok(())
     }))
 }

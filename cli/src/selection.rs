@@ -3,9 +3,9 @@
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use ulplab_accuracy::survey::{self, Planned};
-use ulplab_accuracy::{Audit, DType, Depth, reference};
+use ulplab_accuracy::{Audit, DType, Depth, Specimen, reference};
 use ulplab_kernels::{Mode, ops};
-use ulplab_reports::Record;
+use ulplab_reports::{Record, subject_label};
 
 use crate::grading::Terms;
 use crate::options::Common;
@@ -143,11 +143,32 @@ impl Selection {
             false,
             |(dtype, (name, _))| format!("{name} {dtype}"),
             |&(dtype, (_, subject)), progress| {
-                let audit = self.terms.apply(Audit::usual(self.terms.reference(op)?, dtype, depth));
-                let audit = audit.overflow(common.overflow).seed(common.seed).progress(progress);
+                let audit = self.usual_audit(op, dtype, common, depth)?.progress(progress);
                 subject.audited(op, None, common, |subject| audit.run(subject, dtype))
             },
         )
+    }
+
+    /// Notes in each of the subjects' records, which come dtype by dtype, how far it lies from the earlier ones.
+    pub fn add_distances(&self, op: &str, chosen: &[Chosen], common: &Common, records: &mut [Record]) -> Result<()> {
+        for (&dtype, records) in self.dtype.iter().zip(records.chunks_mut(chosen.len())).filter(|_| chosen.len() > 1) {
+            let audit = self.usual_audit(op, dtype, common, Depth::Sampled)?;
+            let mut earlier: Vec<(String, Specimen)> = Vec::new();
+            for (subject, record) in chosen.iter().zip(records) {
+                let Some(own) = subject.audited(op, None, common, |subject| audit.specimen(subject, dtype))? else {
+                    break;
+                };
+                record.distances =
+                    earlier.iter().filter_map(|(name, other)| own.distance_to(other, name.clone())).collect();
+                earlier.push((subject_label(&record.subject, &record.settings), own));
+            }
+        }
+        Ok(())
+    }
+
+    fn usual_audit<'a>(&self, op: &str, dtype: DType, common: &Common, depth: Depth) -> Result<Audit<'a>> {
+        let audit = self.terms.apply(Audit::usual(self.terms.reference(op)?, dtype, depth));
+        Ok(audit.overflow(common.overflow).seed(common.seed))
     }
 }
 

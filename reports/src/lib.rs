@@ -23,15 +23,18 @@ mod render;
 
 pub use error::{Error, Result};
 pub use model::{
-    Allowed, ArrayRead, Bin, Case, Draw, Environment, FORMAT, Fault, FaultCount, Finding, Footnote, Grade, HotRange,
-    Limit, MatrixBatch, MatrixCase, Percentile, Profile, Record, Results, Settings, ShardState, Timing, history,
-    verdict,
+    Allowed, ArrayRead, Bin, Case, Distance, Draw, Environment, ErrorMap, FORMAT, Fault, FaultCount, Finding, Footnote,
+    Grade, HotRange, Limit, MatrixBatch, MatrixCase, Percentile, Profile, Record, Results, Settings, ShardState,
+    Timing, history, verdict,
 };
-pub use notation::{beside, change, fine_ulp_text, grouped, parse_count, printable, two_digits, ulp_text, ulp_texts};
+pub use notation::{
+    beside, change, counted, fine_ulp_text, grouped, parse_count, printable, results_that, two_digits, ulp_text,
+    ulp_texts,
+};
 pub use render::{ReportFolder, to_html, to_markdown};
 pub use sequence::median;
 pub use store::PendingFile;
-pub use view::shell_command;
+pub use view::{shell_command, subject_label};
 
 /// Results for a terminal.
 pub mod text {

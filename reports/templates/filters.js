@@ -19,19 +19,28 @@ function filter() {
   return chosen;
 }
 
-// The address holds the choice, so that a link can pass it on.
-const asked = new URLSearchParams(location.search);
+// The address holds the choice, so that a link can pass it on and Back can undo it.
+function followAddress() {
+  const asked = new URLSearchParams(location.search);
+  for (const menu of menus) {
+    menu.value = asked.get(menu.name) ?? "";
+    if (menu.selectedIndex < 0) menu.value = "";
+  }
+  filter();
+}
+
 const sectionsFirst = [...document.querySelectorAll("section [data-op]"), ...items];
 for (const menu of menus) {
-  const values = new Set(sectionsFirst.map((item) => item.dataset[menu.name]));
-  for (const value of values) menu.add(new Option(value, value, false, value === asked.get(menu.name)));
+  for (const value of new Set(sectionsFirst.map((item) => item.dataset[menu.name]))) menu.add(new Option(value, value));
 }
 bar.addEventListener("change", () => {
   const address = new URL(location.href);
   address.search = new URLSearchParams(filter().map((menu) => [menu.name, menu.value]));
   address.hash = "";
+  history.pushState(null, "", address);
   scrollTo(0, 0);
-  history.replaceState(null, "", address);
 });
-filter();
+addEventListener("popstate", followAddress);
+followAddress();
 bar.hidden = false;
+new ResizeObserver(() => document.body.style.setProperty("--bar", `${bar.offsetHeight}px`)).observe(bar);

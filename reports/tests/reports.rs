@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tempfile::tempdir;
 use ulplab_reports::history::History;
 use ulplab_reports::verdict::{Alert, Figures, Row, Status, Verdict};
-use ulplab_reports::{Bin, Error, PendingFile, Record, ReportFolder, Results, text, to_html, to_markdown};
+use ulplab_reports::{Bin, Error, Grade, PendingFile, Record, ReportFolder, Results, text, to_html, to_markdown};
 
 /// Written by `ulplab` in format 1. Every later release must read it whole, so it never changes.
 const FORMAT_1: &str = include_str!("format-1.json");
@@ -49,6 +49,7 @@ fn only_the_core_fields_are_required_and_unknown_ones_are_ignored() {
     let record = json!({"op": "exp", "dtype": "f32", "subject": "mine", "count": 9, "exhaustive": false, "max_ulp": 0.75,
         "misrounded": 1, "special_mismatches": 0, "flushed": 0, "worst": [{"input_bits": ["0xbbe7328f"]}], "later": 1});
     let page = to_html(&read(json!({"format": 1, "results": [record]}).to_string()).unwrap()).unwrap();
+    let page = page.replace("</span> <span>", " ");
     assert!(page.contains("≥ 0.750 ULP") && page.contains("ulplab explain exp 0xbbe7328f --dtype f32"));
 }
 
@@ -81,6 +82,64 @@ fn a_bar_narrower_than_a_pixel_still_shows() {
     let page = to_html(&results).unwrap();
     let bar = page.split_once("<rect ").unwrap().1.split_once('>').unwrap().0;
     assert!(bar.contains(r#"width="1""#), "{bar}");
+}
+
+#[test]
+fn ties_that_are_rounded_the_wrong_way_show_in_the_histogram() {
+    let mut results = read(FORMAT_1).unwrap();
+    results.results.truncate(1);
+    results.results[0].histogram = vec![Bin { above: 0.4375, up_to: 0.5, count: 1000 }];
+    for misrounded in [0, 128] {
+        results.results[0].misrounded = misrounded;
+        let page = to_html(&results).unwrap();
+        let red_bars = page.split("<rect ").filter(|rest| rest.split('>').next().unwrap().contains("#D55E00")).count();
+        assert_eq!(red_bars, usize::from(misrounded > 0));
+    }
+}
+
+/// Each subject has its name, grade, misrounded results and time. All have the same largest error.
+fn conclusion_of(subjects: &[(&str, Grade, u64, f64)]) -> String {
+    let mut results = read(FORMAT_1).unwrap();
+    let (model, timing) = (results.results[0].clone(), results.timings[0].clone());
+    (results.results, results.timings) = Default::default();
+    for &(name, grade, misrounded, ns_per_element) in subjects {
+        let (subject, settings) = (name.to_owned(), Default::default);
+        let (grade, beyond_rounding) = (Some(grade), Some(if grade.passes() { 0 } else { misrounded }));
+        let record = Record { subject, grade, beyond_rounding, misrounded, settings: settings(), ..model.clone() };
+        let (op, dtype, subject) = (record.op.clone(), record.dtype.clone(), name.into());
+        let timing =
+            ulplab_reports::Timing { op, dtype, subject, ns_per_element, settings: settings(), ..timing.clone() };
+        results.results.push(record);
+        results.timings.push(timing);
+    }
+    text::overview(&results).lines().find(|line| line.starts_with("For ")).unwrap().into()
+}
+
+#[test]
+fn a_comparison_concludes_by_grade_and_weighs_only_sound_subjects_for_speed() {
+    let (a, b, c) = (
+        ("a", Grade::Rounding, 900, 1.0),
+        ("b", Grade::CorrectlyRounded, 0, 2.5),
+        ("c", Grade::BeyondRounding, 3, 0.1),
+    );
+    assert_eq!(
+        conclusion_of(&[a, b, c]),
+        "For exp in bf16, b is the most accurate (correctly rounded), but it takes 2.5 times as long as a, the fastest of \
+         those within rounding. c is beyond rounding. 3 of 33,026 results err by more than f32 steps and one rounding to bf16 can."
+    );
+    assert!(conclusion_of(&[c, a]).contains("a is the most accurate (within rounding, with 2.7 % of the results not"));
+    let twins = conclusion_of(&[b, ("d", b.1, 0, 1.0)]);
+    assert!(twins.ends_with("b and d are equally accurate (correctly rounded), and d is the fastest."), "{twins}");
+    assert!(conclusion_of(&[c, ("d", c.1, 1, 1.0)]).contains("no subject is shown to be within rounding"));
+}
+
+#[test]
+fn the_headline_names_the_audits_that_have_no_bound() {
+    let mut results = read(FORMAT_1).unwrap();
+    results.results.truncate(1);
+    results.results.push(Record { op: "tanh".into(), bound: None, passed: None, ..results.results[0].clone() });
+    let text = text::overview(&results);
+    assert!(text.contains("1 of 1 audit passes.") && text.contains("Of tanh by ulplab, 1 audit can neither"), "{text}");
 }
 
 #[test]

@@ -35,6 +35,21 @@ function scrollingTables() {
   return scrolling.map((box) => `${place(box)}: "${words(box)}" scrolls sideways`);
 }
 
+// What the reader came for must be in sight without scrolling sideways.
+function hiddenFigures() {
+  const isOutside = (cell) => cell.getBoundingClientRect().right > document.documentElement.clientWidth;
+  return shown(".vital").filter(isOutside).map((cell) => `${place(cell)}: "${words(cell)}" is off the screen`);
+}
+
+function unreachableParts() {
+  const nameless = all("figure > svg").filter((chart) => !chart.ariaLabel);
+  const skipped = all("code").filter((command) => command.tabIndex < 0);
+  return [
+    ...nameless.map((chart) => `${place(chart)}: a chart has no name`),
+    ...skipped.map((command) => `"${words(command)}" cannot be reached by keyboard`),
+  ];
+}
+
 // WCAG 2's relative luminance, and its least ratio for ordinary text.
 const LEAST_CONTRAST = 4.5;
 

@@ -7,6 +7,7 @@ mod matrices;
 mod pipeline;
 mod presets;
 mod shard;
+mod specimen;
 mod tensors;
 
 pub use assertion::assert_accurate;
@@ -16,4 +17,5 @@ pub(crate) use elementwise::{WrongResults, parse_list, region_name};
 pub use presets::{Depth, repeat};
 pub use shard::Shard;
 pub(crate) use shard::refuse_shard;
+pub use specimen::Specimen;
 pub(crate) use tensors::{call as call_on_tensors, ordinary_values};

@@ -17,7 +17,7 @@ const MAX_CALL: u64 = 1 << 28;
 
 /// How an audit measures.
 #[derive(Clone, Copy)]
-enum Method<'a> {
+pub(super) enum Method<'a> {
     Points,
     Matrices(MatrixFunction),
     Tensors(&'a Written),
@@ -26,7 +26,7 @@ enum Method<'a> {
 impl Audit<'_> {
     /// An elementwise formula can be tried either way. It gets tensors if its name or the shapes ask for those, and
     /// no setting for points is made.
-    fn method(&self) -> Method<'_> {
+    pub(super) fn method(&self) -> Method<'_> {
         let has_points = self.plan != Plan::Auto || !self.ranges.is_empty() || self.shard.is_some() || !self.screen;
         match (&self.reference.0, self.reference.written()) {
             (Definition::Matrix(function), _) => Method::Matrices(*function),
@@ -163,7 +163,7 @@ impl Audit<'_> {
         unusable.map_or(Ok(()), |(setting, ..)| Err(self.unused(setting)))
     }
 
-    fn result_dtype_of(&self, subject: &dyn Subject, dtypes: &[DType]) -> Result<DType> {
+    pub(super) fn result_dtype_of(&self, subject: &dyn Subject, dtypes: &[DType]) -> Result<DType> {
         let dtype = dtypes[0];
         match (self.method(), self.result) {
             (Method::Matrices(_), _) if !dtype.is_floating() => {

@@ -17,7 +17,7 @@ mod zeros;
 pub use clues::{Clues, TELLING_OFFSET};
 use evidence::finding;
 pub use ranking::{Harm, mark_footnotes, rank};
-use ulplab_reports::{Fault, FaultCount, Finding, grouped};
+use ulplab_reports::{Fault, FaultCount, Finding, results_that};
 pub use whole::{add_cause, region};
 
 use crate::error::Result;
@@ -31,7 +31,7 @@ pub fn findings(clues: &Clues, faults: &[FaultCount], oracle: &Oracle) -> Result
             && (fault.kind == Fault::FlushedResult
                 || fault.kind == Fault::FlushedInput && clues.vanishes_beside_subnormals)
     };
-    let detail = format!("{} result(s) have the wrong sign.", grouped(clues.wrong_sign.count));
+    let detail = results_that(clues.wrong_sign.count, "have the wrong sign.");
     let wrong_sign = clues.wrong_sign.finding("wrong_sign", detail, oracle)?;
     let of_results = [wrong_sign, direction::finding(clues, oracle)?, narrow::finding(clues, oracle)?, zeros];
     Ok(joined(of_results.into_iter().flatten().chain(faults.iter().filter(|fault| !is_explained(fault)).map(of_fault))))
@@ -64,9 +64,9 @@ fn of_fault(fault: &FaultCount) -> Finding {
         Fault::FlushedResult => ("flush_to_zero", "are zero where the exact value is subnormal"),
         Fault::FlushedInput => ("flush_to_zero", "treat a subnormal operand as zero"),
         Fault::LateOverflow => ("wrong_special", "are finite although the exact value overflows"),
-        Fault::WrongInfinity => ("wrong_special", "are a wrong infinity, or lack the right one"),
+        Fault::WrongInfinity => ("wrong_special", "have a wrong infinity, or none in place of the right one"),
         Fault::WrongZeroSign => ("wrong_special", "are a zero of the wrong sign"),
-        _ => ("wrong_special", "are NaN where they should not be, or the reverse"),
+        _ => ("wrong_special", "are NaN where no NaN belongs, or the reverse"),
     };
-    finding(kind, format!("{} result(s) {what}.", grouped(fault.count)), fault.example.clone())
+    finding(kind, results_that(fault.count, what) + ".", fault.example.clone())
 }

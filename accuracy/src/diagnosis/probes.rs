@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use sha2::{Digest, Sha256};
-use ulplab_reports::Finding;
+use ulplab_reports::{Finding, counted};
 
 use super::evidence::finding;
 use super::narrow;
@@ -197,9 +197,9 @@ impl Prober<'_> {
             return Ok(None);
         };
         let detail = format!(
-            "As {} moves, results stay the same while the right ones move by about {tread} ULP: something on the way keeps about {} bit(s).",
+            "As {} moves, results stay the same while the right ones move by about {tread} ULP: something on the way keeps about {}.",
             oracle.component_name(component),
-            output.precision.saturating_sub(tread.ilog2() + 1).max(1)
+            counted(output.precision.saturating_sub(tread.ilog2() + 1).max(1), "bit")
         );
         let sample = oracle.sample(batch.point(index), &results[index * oracle.parts..]);
         self.seen.borrow_mut().insert(sample.clone());

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use ulplab_reports::{Finding, grouped};
+use ulplab_reports::{Finding, results_that};
 
 use super::clues::Clues;
 use super::evidence::Evidence;
@@ -25,9 +25,9 @@ pub fn finding(clues: &Clues, oracle: &Oracle) -> Result<Option<Finding>> {
         clues.coarse.range(top + BESIDE_ZEROS.start()..=top + BESIDE_ZEROS.end()).map(|(_, count)| count).sum();
     if top > LOWEST_CANCELLED && coarse >= LEAST_COARSE {
         let zeros = Evidence::sum(clues.vanished.values());
-        let detail = format!(
-            "{} result(s) are zero where the exact value is not, and those a little larger have few right digits, as when nearly equal terms are subtracted, or a step underflows in a narrower dtype.",
-            grouped(zeros.count)
+        let detail = results_that(
+            zeros.count,
+            "are zero where the exact value is not, and those a little larger have few right digits, as when nearly equal terms are subtracted, or a step underflows in a narrower dtype.",
         );
         return zeros.finding(CANCELLATION, detail, oracle);
     }
@@ -39,9 +39,9 @@ pub fn finding(clues: &Clues, oracle: &Oracle) -> Result<Option<Finding>> {
             ("wrong_zero", "far from an underflow, as after a cut-off that comes too early or a case that is missed")
         }
     };
-    let detail = format!(
-        "{} result(s) are zero where the exact value is a normal number. The largest is {cause}.",
-        grouped(zeros.count)
+    let detail = results_that(
+        zeros.count,
+        &format!("are zero where the exact value is a normal number. The largest is {cause}."),
     );
     zeros.finding(kind, detail, oracle)
 }

@@ -43,23 +43,34 @@ pub fn explain(
     }
     reference.check_arity(operands.len())?;
     let dtype = dtypes.iter().map(|dtype| dtype.name()).collect::<Vec<_>>().join(",");
-    let dtypes = if let [dtype] = dtypes { vec![*dtype; operands.len()] } else { dtypes.to_vec() };
+    let texts = || operands.iter().map(AsRef::as_ref);
+    let dtypes = match dtypes {
+        // Numbers in place of a mask would be added to the scores.
+        &[dtype] => texts().map(|text| if is_list_of_bools(text) { DType::Bool } else { dtype }).collect(),
+        _ => dtypes.to_vec(),
+    };
     if dtypes.len() != operands.len() {
         return Err(Error::text(&dtype, "the dtypes", "give one for all operands, or one for each"));
     }
     let terms = Terms { overflow, steps, allows_flush: false };
     let mut question = Question { reference, dtypes: dtypes.clone(), got, subject, terms, notes: Vec::new() };
-    let written = reference.written().filter(|_| reference.metric() == Metric::Allowance);
+    let has_tensors = reference.metric() == Metric::Allowance || texts().any(|text| text.trim_start().starts_with('['));
+    let written = reference.written().filter(|_| has_tensors);
     let read = |(text, &dtype): (&str, &DType)| match written {
         Some(_) => question.tensor(text, dtype),
         None => question.number(text, dtype).map(Typed::Number),
     };
-    let inputs: Vec<Typed> = operands.iter().map(AsRef::as_ref).zip(&dtypes).map(read).collect::<Result<_>>()?;
+    let inputs: Vec<Typed> = texts().zip(&dtypes).map(read).collect::<Result<_>>()?;
     let answer = match written {
         Some(written) => tensors::answer(&mut question, written, &inputs)?,
         None => elements::answer(&mut question, &inputs.iter().flat_map(Typed::numbers).collect::<Vec<_>>())?,
     };
     Ok(described(question, dtype, inputs, answer))
+}
+
+fn is_list_of_bools(text: &str) -> bool {
+    let mut words = text.split(['[', ']', ',', ' ']).filter(|word| !word.is_empty());
+    text.contains('[') && words.all(|word| word.to_ascii_lowercase().parse::<bool>().is_ok())
 }
 
 fn described(question: Question, dtype: String, inputs: Vec<Typed>, answer: Answer) -> Explanation {

@@ -248,3 +248,9 @@ fn a_panic_is_an_error_that_names_its_input() {
     let Err(Error::Subject { reason, .. }) = Audit::new("exp").unwrap().run(&subject, DType::F16) else { panic!() };
     assert_eq!(reason, "for x = 3.5 (0x4300), it panicked: no");
 }
+
+#[test]
+fn errors_that_are_everywhere_gather_nowhere() {
+    let record = audit("reciprocal", &[], |x: f32| (1.0 / x).next_up());
+    assert!(record.misrounded > 1000 && record.hot_ranges.is_empty(), "{:?}", record.hot_ranges);
+}

@@ -5,7 +5,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
 use ulplab_bench::perf::{Comparison, Recording, Stage};
 use ulplab_reports::history::History;
-use ulplab_reports::printable;
+use ulplab_reports::{counted, printable};
 
 use crate::alerts::Alerts;
 use crate::options::{Common, cache_folder, parse_seconds};
@@ -122,7 +122,7 @@ impl Record {
             return terminal::print_json(&run);
         }
         let (count, commit, path) = (run.benchmarks.len(), printable(&run.commit), self.history.display());
-        terminal::print(format_args!("Added {count} benchmark(s) of {commit} to {path}\n"))
+        terminal::print(format_args!("Added {} of {commit} to {path}\n", counted(count, "benchmark")))
     }
 }
 

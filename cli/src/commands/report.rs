@@ -119,6 +119,7 @@ impl Arguments {
         let (op, chosen) = self.selection.subjects(common)?;
         let depth = if self.full { Depth::Exhaustive } else { Depth::Sampled };
         results.results = self.selection.audit_subjects(op, &chosen, common, depth, &[])?;
+        self.selection.add_distances(op, &chosen, common, &mut results.results)?;
         let reference = self.selection.terms.reference(op)?;
         for &dtype in &self.selection.dtype {
             // The usual workload has no parameters.

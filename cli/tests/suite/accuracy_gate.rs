@@ -240,5 +240,5 @@ fn no_regression_hides_behind_a_twin_or_a_filter_and_no_alert_replaces_the_basel
     shell.refuses(&format!("{CHECK} --dtype bf16,f32"), "no chosen row for f32");
     shell.refuses(&format!("{CHECK} --markdown ./base.json"), "would replace base.json");
     assert_eq!(shell.text_of("base.json"), before);
-    assert!(shell.stdout(&format!("{CHECK} --update"), 0).ends_with("allows worse results in 1 row(s).\n"));
+    assert!(shell.stdout(&format!("{CHECK} --update"), 0).ends_with("allows worse results in 1 row.\n"));
 }

@@ -273,9 +273,24 @@ fn a_change_of_machine_is_no_step() {
         shell.stdout(&format!("perf record --criterion results --commit c{index} --machine {machine}"), 0);
     }
     let text = shell.stdout("perf history", 0);
-    assert!(text.contains("c7..c8") && text.contains("1 step(s) in 1 benchmark(s), over 12 commit(s) on 2 machine(s)"));
+    assert!(
+        text.contains("c7..c8")
+            && text.contains("1 slowdown and 0 gains in 1 benchmark, over 12 commits on 2 machines")
+    );
     let page = shell.text_of("perf-history.html");
     let lines = ["#0072B2", "#E69F00", "#808080"].map(|colour| page.matches(&format!(r#" stroke="{colour}""#)).count());
     assert!(lines == [1; 3] && !page.contains("<b>sum"), "{lines:?}");
     assert_eq!(shell.json("perf history --last 3")["commits"], json!(["c9", "c10", "c11"]));
+}
+
+#[test]
+fn a_slow_newest_commit_is_named_and_too_few_commits_are_no_all_clear() {
+    let shell = Shell::new();
+    for (index, ns) in [100.0, 100.1, 100.2, 100.3, 300.0].into_iter().enumerate() {
+        leave_result(&shell, "results", "sum", ns);
+        shell.stdout(&format!("perf record --criterion results --commit c{index}"), 0);
+        assert_eq!(shell.stdout("perf history", 0).contains("too few commits"), index < 3);
+    }
+    assert!(shell.stdout("perf history", 0).contains("The newest commit, c4, is suspect: sum is at +199.6 %"));
+    assert_eq!(shell.json("perf history")["series"][0]["suspect"]["point"], 4);
 }

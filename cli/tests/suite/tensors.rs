@@ -21,6 +21,12 @@ void matmul(const float *a, const float *b, const Shape *shapes, float *out, siz
         out[place] = sum;
     }
 }
+void top(const float *x, const Shape *shapes, float *out, size_t n) {
+    for (size_t row = 0; row < n; row++) {
+        out[row] = 0;
+        for (int64_t i = 0; i < shapes[0].size[1]; i++, x++) out[row] = *x > out[row] ? *x : out[row];
+    }
+}
 void picked(const double *x, const int64_t *target, const Shape *shapes, float *out, size_t n) {
     for (size_t column = 0; column < n; column++) out[column] = x[target[column] * shapes[0].size[1] + column];
 }";
@@ -105,6 +111,14 @@ fn each_operand_has_its_own_dtype_and_shape() {
 }
 
 #[test]
+fn rows_that_their_values_make_wrong_are_no_region() {
+    let shell = Shell::new();
+    build(&shell, FORWARD);
+    let text = shell.stdout("audit 'max(x)' --dtype f32 --subject c-tensor:./mine.so:top --require rounding", 1);
+    assert!(text.contains("rows with a large offset") && !text.contains("region"), "{text}");
+}
+
+#[test]
 fn a_cuda_file_is_given_shapes_too() {
     let shell = Shell::new();
     let source = "struct Shape { long long rank, size[8]; };
@@ -170,6 +184,8 @@ fn a_formula_is_explained() {
     let cancelled = of("'sqrt(x + 1) - sqrt(x)' 1e30 --dtype f64 --got 0");
     assert_eq!((&cancelled["rounded"], &cancelled["grade"]), (&json!(5e-16), &json!("inconclusive")));
     assert_eq!(of("gelu -4.5 --dtype f32 --got -1.529e-5")["grade"], "rounding");
+    assert_eq!(of("'(1 - 0.999) * x' 1 --dtype f32 --got 0.0009999871")["grade"], "rounding");
+    assert_eq!(of("'(1 - 0.999) * x' 1 --dtype f32 --got 0.000999")["grade"], "beyond_rounding");
     assert_eq!(of("swiglu 2 3 --dtype f32 --got 5.2848")["grade"], "beyond_rounding");
     assert_eq!(of("'-x * slope' -2 --set slope=0.25 --dtype f16")["rounded"], 0.5);
 }
@@ -185,6 +201,10 @@ fn the_worst_element_of_a_tensor_is_explained() {
     let wrong = of(&format!("{product} --got '[[19, 22], [44, 50]]'"));
     assert_eq!([&wrong["index"], &wrong["rounded"], &wrong["error_ulp"]], [&json!([1, 0]), &json!(43.0), &json!(4.0)]);
     assert_eq!((&wrong["grade"], &wrong["inputs"][1][0]), (&json!("beyond_rounding"), &json!([5.0, 6.0])));
+    let masked =
+        "attention '[[1, 0]]' '[[1, 0], [0, 1]]' '[[1, 2], [3, 4]]' '[[True, False]]' --set mask=True --dtype f32";
+    assert_eq!(of(&format!("{masked} --got '[[1, 2]]'"))["grade"], "correctly_rounded");
+    assert_eq!(of("swiglu '[0, 2]' 3 --dtype f32 --got '[0, 5.2848]'")["index"], json!([1]));
     assert_eq!(of("mean '[1, 1, 2]' --dtype f64")["exact"], "1.333333333333333333333333333");
     build(&shell, TF32);
     let cut = of("matmul '[[1.0001]]' '[[3]]' --dtype f32 --subject c-tensor:./mine.so:matmul");

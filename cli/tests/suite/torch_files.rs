@@ -39,6 +39,9 @@ with zipfile.ZipFile("views.pt") as stored, zipfile.ZipFile("zipped.pt", "w", zi
 x, y = base.abs(), base.abs() + 1
 torch.save((x, y), "pair.pt")
 torch.save(torch.xlogy(x.double(), y.double()).float(), "result.pt")
+torch.save(torch.full((64,), 1.5), "flipped.pt")
+whole = open("flipped.pt", "rb").read()
+open("flipped.pt", "wb").write(whole.replace(bytes([0, 0, 0xc0, 0x3f]), bytes([1, 0, 0xc0, 0x3f]), 1))
 torch.save(base, "legacy.pt", _use_new_zipfile_serialization=False)
 torch.save(torch.nn.Linear(2, 2), "module.pt")
 torch.save(base[0, 0, 0].expand(2**20, 2**20), "vast.pt")
@@ -63,6 +66,7 @@ fn every_view_reads_as_its_values_and_nothing_in_the_file_is_run() {
         ("views.pt", "ambiguous"),
         ("views.pt:trap", "no single tensor"),
         ("views.pt:sparse", "not an ordinary dense one"),
+        ("flipped.pt", "damaged"),
         ("legacy.pt", "since PyTorch 1.6"),
         ("module.pt", "save its state_dict()"),
         ("vast.pt", "past the limit"),

@@ -5,7 +5,12 @@ use bytemuck::allocation::try_zeroed_vec;
 use crate::error::{Error, Result};
 use crate::lanes::LINE;
 
+/// A load is held up by a recent store whose address is the same within such a page.
+const PAGE: usize = 4096;
+
 /// Bytes that start on a cache line, so that no vector load straddles two.
+///
+/// Large ones start on a page. An op's output is then never a little ahead of its input, which would slow it.
 pub struct Buffer {
     /// Over-allocated at ordinary alignment, which lets a large buffer be fresh zero pages.
     memory: Vec<u8>,
@@ -14,10 +19,11 @@ pub struct Buffer {
 
 impl Buffer {
     pub fn zeroed(bytes: usize) -> Result<Self> {
-        let padded = bytes.checked_add(LINE).filter(|&padded| isize::try_from(padded).is_ok());
+        let alignment = if bytes < PAGE { LINE } else { PAGE };
+        let padded = bytes.checked_add(alignment).filter(|&padded| isize::try_from(padded).is_ok());
         let mut memory: Vec<u8> =
             try_zeroed_vec(padded.ok_or(Error::SizeOverflow)?).map_err(|()| Error::OutOfMemory { bytes })?;
-        let start = memory.as_ptr().addr().wrapping_neg() % LINE;
+        let start = memory.as_ptr().addr().wrapping_neg() % alignment;
         memory.truncate(start + bytes);
         ask_for_huge_pages(&memory);
         Ok(Self { memory, start })

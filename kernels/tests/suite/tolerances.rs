@@ -118,9 +118,9 @@ pub fn tolerances(op: &str, dtype: &str, subject: &str) -> Option<Tolerances> {
         ("matrix_exp", "f16", "ulplab") => (1.05, (5.13e-4, 3.13e-8), (1.01e-3, 6.12e-8), true), // claimed, normwise
         ("matrix_exp", "bf16", "ulplab") => (1.05, (4.11e-3, 4.83e-41), (8.04e-3, 9.46e-41), true), // claimed, normwise
         ("matrix_exp", "f32", "ulplab") => (1.05, (6.26e-8, 7.36e-46), (1.23e-7, 1.44e-45), true), // claimed, normwise
-        ("matrix_exp", "f32", "ulplab fast") => (6.18e21, (3.69e14, 4.33e-24), (3.69e14, 4.33e-24), true), // sampled, normwise, too loose to test anything, 11 result(s) fail any tolerance
+        ("matrix_exp", "f32", "ulplab fast") => (6.18e21, (3.69e14, 4.33e-24), (3.69e14, 4.33e-24), true), // sampled, normwise, too loose to test anything, 11 results fail any tolerance
         ("matrix_exp", "f64", "ulplab") => (4.0, (4.45e-16, 1.5e-323), (5.56e-16, 1.5e-323), true), // claimed, normwise
-        ("matrix_exp", "f64", "ulplab fast") => (1.7976931348623157e308, (1.7976931348623157e308, 1.7976931348623157e308), (1.7976931348623157e308, 1.7976931348623157e308), true), // sampled, normwise, too loose to test anything, 7 result(s) fail any tolerance
+        ("matrix_exp", "f64", "ulplab fast") => (1.7976931348623157e308, (1.7976931348623157e308, 1.7976931348623157e308), (1.7976931348623157e308, 1.7976931348623157e308), true), // sampled, normwise, too loose to test anything, 7 results fail any tolerance
         ("matrix_exp", "c32", "ulplab") => (1.05, (5.13e-4, 4.43e-8), (1.01e-3, 8.65e-8), true), // claimed, normwise
         ("matrix_exp", "c64", "ulplab") => (1.05, (6.26e-8, 1.05e-45), (1.23e-7, 2.04e-45), true), // claimed, normwise
         ("matrix_exp", "c128", "ulplab") => (4.0, (4.45e-16, 1.5e-323), (5.56e-16, 2e-323), true), // claimed, normwise

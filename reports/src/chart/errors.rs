@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::ink::Ink;
 use super::plot::{Axis, Figure, Mark, draw};
 use crate::error::Result;
-use crate::model::Record;
+use crate::model::{Bin, Record};
 use crate::notation::{plain, power, printable};
 use crate::sequence::distinct;
 
@@ -16,6 +16,8 @@ const LEAST_NORM_DECADE: f64 = -12.0;
 const MOST_NORM_DECADE: f64 = 32.0;
 /// An axis of inputs that spans fewer binades has decimal ticks, and not powers of two.
 const NARROW_SPAN: f64 = 3.0;
+/// The bin of a histogram that begins at a tie is so wide.
+const BIN_WIDTH: f64 = 1.0 / 16.0;
 
 /// An axis up to `top`, and where an error lies on it.
 pub fn error_axis(title: &str, top: f64) -> (Axis, fn(f64) -> f64) {
@@ -72,23 +74,58 @@ pub fn error_against_input(record: &Record) -> Result<Option<Figure>> {
         marks.push((Mark::Line(vec![(span.start, height(bound)), (span.end, height(bound))]), Ink::Guide));
         legend.push(Ink::Guide.line_key("bound"));
     }
-    for (steps, sign, ink) in [(&profile.negative, '<', Ink::ORANGE), (&profile.positive, '≥', Ink::BLUE)] {
+    let points = |steps: &[Option<f64>]| -> Vec<(f64, f64)> {
         let middle = |step: usize| span.start + (span.end - span.start) * (step as f64 + 0.5) / steps.len() as f64;
-        let points: Vec<(f64, f64)> =
-            steps.iter().enumerate().filter_map(|(step, error)| Some((middle(step), height((*error)?)))).collect();
-        match points[..] {
-            [] => continue,
-            [(across, up)] => marks.push((Mark::Dot(across, up), ink)),
-            _ => marks.push((Mark::Line(points), ink)),
-        }
+        steps.iter().enumerate().filter_map(|(step, error)| Some((middle(step), height((*error)?)))).collect()
+    };
+    let trace = |steps: &[Option<f64>]| match points(steps)[..] {
+        [] => None,
+        [(across, up)] => Some(Mark::Dot(across, up)),
+        ref several => Some(Mark::Line(several.into())),
+    };
+    if let Some(signs) = &profile.allowed {
+        // Half an ULP is always allowed. Where nothing is misrounded, no more was worked out.
+        let filled = |(allowed, errors): (&Vec<Option<f64>>, &Vec<Option<f64>>)| {
+            trace(&allowed.iter().zip(errors).map(|(own, error)| own.or(error.and(Some(0.5)))).collect::<Vec<_>>())
+        };
+        let traces = signs.iter().zip([&profile.positive, &profile.negative]).filter_map(filled);
+        marks.extend(traces.map(|mark| (mark, Ink::GREEN)));
+        legend.push(Ink::GREEN.line_key("allowance"));
+    }
+    for (steps, sign, ink) in [(&profile.negative, '<', Ink::ORANGE), (&profile.positive, '≥', Ink::BLUE)] {
+        let Some(mark) = trace(steps) else { continue };
+        marks.push((mark, ink));
         legend.insert(0, ink.line_key(&format!("{name} {sign} 0")));
+    }
+    if let Some(signs) = &profile.beyond {
+        marks
+            .extend(signs.iter().flat_map(|steps| points(steps)).map(|(across, up)| (Mark::Dot(across, up), Ink::RED)));
+        legend.push(Ink::RED.dot_key("beyond rounding"));
     }
     Ok(Some(Figure { caption: "Error against input".into(), svg: draw(&x, &y, &marks)?, legend }))
 }
 
+/// A record's bins. A result on the wrong side of a tie is ½ ULP off, like the right one. It moves to the next bin.
+fn bins(record: &Record) -> Vec<Bin> {
+    let mut bins = record.histogram.clone();
+    let shown = bins.iter().filter(|bin| bin.above >= 0.5).fold(0, |sum, bin| bin.count.saturating_add(sum));
+    let mut ties = 0;
+    if let Some(last) = bins.iter_mut().find(|bin| bin.up_to == 0.5) {
+        ties = record.misrounded.saturating_sub(shown).min(last.count);
+        last.count -= ties;
+    }
+    match bins.iter_mut().find(|bin| bin.above == 0.5) {
+        Some(next) => next.count = next.count.saturating_add(ties),
+        None => bins.push(Bin { above: 0.5, up_to: 0.5 + BIN_WIDTH, count: ties }),
+    }
+    bins.retain(|bin| bin.count > 0);
+    bins
+}
+
 pub fn histogram(record: &Record) -> Result<Option<Figure>> {
-    let Some(most) = record.histogram.iter().map(|bin| bin.count).max() else { return Ok(None) };
-    let largest = record.histogram.iter().map(|bin| bin.up_to).fold(0.5, f64::max);
+    let bins = bins(record);
+    let Some(most) = bins.iter().map(|bin| bin.count).max() else { return Ok(None) };
+    let largest = bins.iter().map(|bin| bin.up_to).fold(0.5, f64::max);
     // Linear up to 1 ULP. The binades above it take at most as much room again.
     let binade = 1.0 / largest.log2().max(4.0);
     let across = |error: f64| if error <= 1.0 { error } else { 1.0 + error.log2() * binade };
@@ -103,11 +140,10 @@ pub fn histogram(record: &Record) -> Result<Option<Figure>> {
     }
     let y = Axis::new("results", -0.5..(most as f64).log10().max(1.0) * 1.05, 1.0, |log| power(10, log as i64));
     let ink = |above: f64| if above < 0.5 { Ink::BLUE } else { Ink::RED };
-    let bars = record
-        .histogram
+    let bars = bins
         .iter()
         .map(|bin| (Mark::Bar(across(bin.above)..across(bin.up_to), (bin.count as f64).log10()), ink(bin.above)));
-    let mut legend = vec![Ink::BLUE.line_key("within ½ ULP")];
+    let mut legend = vec![Ink::BLUE.line_key("correctly rounded")];
     legend.extend((largest > 0.5).then(|| Ink::RED.line_key("misrounded")));
     Ok(Some(Figure { caption: "Spread of errors".into(), svg: draw(&x, &y, &bars.collect::<Vec<_>>())?, legend }))
 }

@@ -26,14 +26,19 @@ pub fn time_against_commit(trends: &Trends, all: &[Series], machines: &[&Machine
     let y = Axis::new(format!("{} per iteration", printable(unit)), 0.0..1.1 * longest / scale, 0.0, plain);
 
     let (mut marks, mut legend) = (Vec::new(), Vec::new());
-    for Series { machine, points, steps, .. } in all {
+    for Series { machine, points, changes, .. } in all {
         let ink = Ink::Series(machines.iter().position(|&known| known == machine).unwrap_or(0));
-        for step in steps {
+        for step in changes.steps.iter().chain(&changes.suspect) {
             let across = (points[step.point - 1].commit + points[step.point].commit) as f64 / 2.0;
             marks.push((Mark::Line(vec![(across, 0.0), (across, y.range.end)]), Ink::Guide));
         }
         let line: Vec<(f64, f64)> = points.iter().map(|point| (point.commit as f64, point.ns / scale)).collect();
-        let dotted = line.iter().step_by(line.len().div_ceil(DOTS).max(1));
+        for drift in &changes.drifts {
+            let end = |place: usize, ns: f64| (points[drift.points[place]].commit as f64, ns / scale);
+            marks.push((Mark::Line(vec![end(0, drift.before_ns), end(1, drift.after_ns)]), Ink::Guide));
+        }
+        // The newest always has its shape.
+        let dotted = line.iter().rev().step_by(line.len().div_ceil(DOTS).max(1));
         marks.extend(dotted.map(|&(across, up)| (Mark::Dot(across, up), ink)));
         marks.push((Mark::Line(line), ink));
         legend.push(ink.dot_key(&printable(&machine.label())));

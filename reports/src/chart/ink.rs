@@ -6,6 +6,9 @@ use serde::Serialize;
 const COLOURS: [(u8, u8, u8); 6] =
     [(0, 114, 178), (230, 159, 0), (0, 158, 115), (204, 121, 167), (86, 180, 233), (213, 94, 0)];
 
+/// Blues for what rounding explains, and ever darker reds for what it does not.
+const HEAT: [(u8, u8, u8); 5] = [(176, 216, 240), (86, 160, 215), (240, 170, 40), (213, 94, 0), (170, 20, 60)];
+
 /// Corners in pixels from the centre.
 type Outline = &'static [(i32, i32)];
 
@@ -25,6 +28,8 @@ pub enum Ink {
     Series(usize),
     /// For limits. The style sheet finds it by its colour.
     Guide,
+    /// A level of an error map, from 1 up.
+    Heat(usize),
 }
 
 #[derive(Serialize)]
@@ -38,12 +43,14 @@ pub struct Key {
 impl Ink {
     pub const BLUE: Self = Self::Series(0);
     pub const ORANGE: Self = Self::Series(1);
+    pub const GREEN: Self = Self::Series(2);
     pub const RED: Self = Self::Series(5);
 
     pub fn colour(self) -> (u8, u8, u8) {
         match self {
             Self::Series(index) => COLOURS[index % COLOURS.len()],
             Self::Guide => (0x80, 0x80, 0x80),
+            Self::Heat(level) => HEAT[level.clamp(1, HEAT.len()) - 1],
         }
     }
 
@@ -52,6 +59,7 @@ impl Ink {
         match self {
             Self::Series(index) => SHAPES[(index + index / COLOURS.len()) % SHAPES.len()],
             Self::Guide => STROKE,
+            Self::Heat(_) => SHAPES[1],
         }
     }
 

@@ -27,6 +27,7 @@ const RESOLUTION: i32 = 100_000;
 #[derive(Serialize)]
 pub struct Figure {
     pub caption: String,
+    /// Without its opening `<svg`, so that the page can give it a name.
     pub svg: String,
     pub legend: Vec<Key>,
 }
@@ -92,6 +93,7 @@ pub enum Mark {
     Dot(f64, f64),
     /// From the bottom up to a height.
     Bar(Range<f64>, f64),
+    Patch(Range<f64>, Range<f64>),
 }
 
 pub fn draw(x: &Axis, y: &Axis, marks: &[(Mark, Ink)]) -> Result<String> {
@@ -102,7 +104,7 @@ pub fn draw(x: &Axis, y: &Axis, marks: &[(Mark, Ink)]) -> Result<String> {
     {
         svg = svg.replace(repeated, "");
     }
-    Ok(svg)
+    Ok(svg.replacen("<svg", "", 1))
 }
 
 fn plot(
@@ -143,6 +145,11 @@ fn plot(
             Mark::Dot(across, up) => {
                 let shape = Polygon::new(ink.shape(), colour.filled());
                 chart.plotting_area().draw(&(EmptyElement::at(place(*across, *up)) + shape))?;
+            }
+            Mark::Patch(across, up) => {
+                let (left, top) = chart.backend_coord(&place(across.start, up.start));
+                let (right, bottom) = chart.backend_coord(&place(across.end, up.end));
+                area.draw(&Rectangle::new([(left, top), (right.max(left + 1), bottom.max(top + 1))], colour.filled()))?;
             }
             Mark::Bar(span, height) => {
                 let (start, top) = chart.backend_coord(&place(span.start, *height));

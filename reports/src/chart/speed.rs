@@ -4,13 +4,17 @@ use super::errors::error_axis;
 use super::ink::Ink;
 use super::plot::{Axis, Figure, Mark, draw};
 use crate::error::Result;
-use crate::model::Timing;
+use crate::model::{Grade, Record, Timing};
 use crate::notation::{plain, power, printable};
 use crate::sequence::distinct;
 use crate::view::{Entry, subject_label};
 
 /// An axis of times that spans more decades has a tick only at each power of ten.
 const FINELY_TICKED_DECADES: f64 = 1.5;
+const MOST_FINELY_TICKED_DECADES: f64 = 0.5;
+const GRADE_TICKS: [&str; 3] = ["correct", "rounding", "beyond"];
+/// The share of the way to the next grade at which a subject with only wrong results is drawn.
+const ROOM_IN_A_GRADE: f64 = 0.6;
 
 /// A dot for each subject that was both audited and timed, if there are several.
 pub fn speed_against_error(entries: &[Entry]) -> Result<Option<Figure>> {
@@ -22,23 +26,45 @@ pub fn speed_against_error(entries: &[Entry]) -> Result<Option<Figure>> {
     }
     let [least, most] = [f64::min, f64::max].map(|end| timed.iter().map(|(_, time)| *time).reduce(end).unwrap_or(0.0));
     let range = least - 0.2..most + 0.2;
-    let factors: &[f64] = if most - least > FINELY_TICKED_DECADES { &[1.0] } else { &[1.0, 2.0, 5.0] };
+    let factors: &[f64] = match most - least {
+        FINELY_TICKED_DECADES.. => &[1.0],
+        MOST_FINELY_TICKED_DECADES.. => &[1.0, 2.0, 5.0],
+        _ => &[1.0, 1.5, 2.0, 3.0, 5.0, 7.0],
+    };
     let ticks = (-6..12).flat_map(|decade| factors.iter().map(move |factor| factor * 10_f64.powi(decade)));
     let ticks = ticks.map(|time| (time.log10(), plain(time))).filter(|(log, _)| range.contains(log)).collect();
     let item = if timed[0].0.record.matrices.is_empty() { "element" } else { "matrix" };
     let x = Axis { title: format!("ns per {item}"), range, ticks };
-    let top = timed.iter().map(|(entry, _)| entry.record.max_ulp).fold(0.5, f64::max);
-    let (y, height) = error_axis(&format!("largest error, {}", timed[0].0.summary.unit), top);
-    let dot = |(&(entry, time), ink): (&(&Entry, f64), Ink)| {
-        let label = format!("{}: {} {}", entry.summary.subject, entry.summary.max_ulp, entry.summary.unit);
-        ((Mark::Dot(time, height(entry.record.max_ulp)), ink), ink.dot_key(&label))
+    let records = timed.iter().map(|(entry, _)| entry.record);
+    let (caption, y, heights) = match records.clone().map(standing).collect::<Option<Vec<f64>>>() {
+        Some(heights) => {
+            let ticks = (0..).map(f64::from).zip(GRADE_TICKS.map(String::from)).collect();
+            ("Speed against grade", Axis { title: "grade".into(), range: -0.3..2.8, ticks }, heights)
+        }
+        None => {
+            let top = records.clone().map(|record| record.max_ulp).fold(0.5, f64::max);
+            let (y, height) = error_axis(&format!("largest error, {}", timed[0].0.summary.unit), top);
+            ("Speed against error", y, records.map(|record| height(record.max_ulp)).collect())
+        }
     };
-    let (marks, legend): (Vec<_>, _) = timed.iter().zip((0..).map(Ink::Series)).map(dot).unzip();
-    Ok(Some(Figure {
-        caption: "Speed against error: the lower left is best".into(),
-        svg: draw(&x, &y, &marks)?,
-        legend,
-    }))
+    let dot = |((&(entry, time), height), ink): ((&(&Entry, f64), f64), Ink)| {
+        ((Mark::Dot(time, height), ink), ink.dot_key(&entry.summary.subject))
+    };
+    let (marks, legend): (Vec<_>, _) = timed.iter().zip(heights).zip((0..).map(Ink::Series)).map(dot).unzip();
+    Ok(Some(Figure { caption: format!("{caption}: the lower left is best"), svg: draw(&x, &y, &marks)?, legend }))
+}
+
+/// The height of its grade, and above that a little more for more wrong results. The largest error would not do: where
+/// steps cancel, a sound kernel's is as large as a broken one's.
+fn standing(record: &Record) -> Option<f64> {
+    let level = match record.grade? {
+        Grade::CorrectlyRounded => 0.0,
+        Grade::Rounding => 1.0,
+        Grade::BeyondRounding => 2.0,
+        Grade::Inconclusive => return None,
+    };
+    let share = (record.wrong_results() as f64).ln_1p() / (record.count.max(1) as f64).ln_1p();
+    record.matrices.is_empty().then_some(level + ROOM_IN_A_GRADE * share.min(1.0))
 }
 
 /// A line for each subject, if several sizes were timed.

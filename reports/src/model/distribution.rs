@@ -53,4 +53,47 @@ pub struct Profile {
     pub positive: Vec<Option<f64>>,
     /// The same for a negative operand.
     pub negative: Vec<Option<f64>>,
+    /// For positive and for negative operands, the largest allowance in ULP among each step's misrounded results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allowed: Option<[Vec<Option<f64>>; 2]>,
+    /// In the same form, the largest error that is beyond rounding.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub beyond: Option<[Vec<Option<f64>>; 2]>,
+}
+
+/// Where in a tensor the errors lie. The tensor is taken as a matrix whose columns are its last axis.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ErrorMap {
+    /// The name of the draw that is shown, or `given`.
+    pub draw: String,
+    /// The rows and columns of that matrix.
+    pub size: [usize; 2],
+    /// Its cells, a digit each and a string for each row of them. A digit is the [`level`](Self::level) of the cell's
+    /// worst element.
+    pub levels: Vec<String>,
+}
+
+impl ErrorMap {
+    /// The upper ends of all levels but the last.
+    pub const LEVELS: [f64; 5] = [0.0, 0.25, 1.0, 10.0, 1000.0];
+
+    /// That of an error which is so many times its allowance.
+    pub fn level(share: f64) -> u8 {
+        Self::LEVELS.iter().position(|&end| share <= end).unwrap_or(Self::LEVELS.len()) as u8
+    }
+}
+
+/// How far a subject's results lie from those of another, on the same inputs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Distance {
+    /// The other subject, as a report names it.
+    pub subject: String,
+    /// How many results were compared.
+    pub count: u64,
+    /// How many of them differ. NaNs are all alike, and so are zeros.
+    pub differing: u64,
+    /// By how many values of the dtype two finite results differ: the median among those that do, and the most.
+    pub values_apart: [u64; 2],
+    /// The largest difference of two finite results.
+    pub largest: f64,
 }

@@ -15,7 +15,7 @@ pub mod verdict;
 
 pub use case::{Case, Fault, FaultCount, Finding, MatrixCase};
 pub use closeness::{Closeness, Tolerance};
-pub use distribution::{Bin, HotRange, Percentile, Profile};
+pub use distribution::{Bin, Distance, ErrorMap, HotRange, Percentile, Profile};
 pub use environment::Environment;
 pub use grade::{Allowed, Draw, Footnote, Grade};
 pub use record::{ArrayRead, Limit, Record, ShardState};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::case::{Case, FaultCount, Finding, MatrixCase};
 use super::closeness::Closeness;
-use super::distribution::{Bin, HotRange, Percentile, Profile};
+use super::distribution::{Bin, Distance, ErrorMap, HotRange, Percentile, Profile};
 use super::environment::Environment;
 use super::grade::{Allowed, Draw, Footnote, Grade};
 use super::settings::Settings;
@@ -151,6 +151,12 @@ pub struct Record {
     /// The error against the size of one operand.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub profile: Option<Profile>,
+    /// Where the errors lie, for a reference of tensors.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error_map: Option<ErrorMap>,
+    /// How far its results lie from those of each subject that came before it in a comparison.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub distances: Vec<Distance>,
     /// Each matrix, for a matrix function. `max_ulp` and `bound` are then normwise and in u, and `misrounded` and
     /// `flushed` are not measured.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -195,6 +201,11 @@ impl Record {
     /// Whether every result is the correctly rounded one.
     pub fn is_flawless(&self) -> bool {
         self.matrices.is_empty() && [self.misrounded, self.special_mismatches, self.flushed] == [0; 3]
+    }
+
+    /// How many results are not the correctly rounded ones, for whatever reason.
+    pub(crate) fn wrong_results(&self) -> u64 {
+        self.misrounded.saturating_add(self.special_mismatches).saturating_add(self.flushed)
     }
 
     /// Whether `max_ulp` is the largest error that there is. Where one input has several results, a sweep sees only some.

@@ -18,6 +18,15 @@ pub fn change(ratio: f64) -> String {
     format!("{:+.1} %", 100.0 * (ratio - 1.0))
 }
 
+/// A part of a whole in percent, to two digits. Only all of it is 100 %.
+pub fn percent(part: u64, whole: u64) -> String {
+    match 100.0 * part as f64 / whole.max(1) as f64 {
+        99.5.. if part < whole => "over 99 %".into(),
+        share @ 10.0.. => format!("{share:.0} %"),
+        share => format!("{} %", two_digits(share).trim_end_matches(".0")),
+    }
+}
+
 /// The unit that suits so many nanoseconds: its length in nanoseconds, and its symbol.
 pub fn time_unit(ns: f64) -> (f64, &'static str) {
     [(1e9, "s"), (1e6, "ms"), (1e3, "µs")].into_iter().find(|&(size, _)| ns >= size).unwrap_or((1.0, "ns"))

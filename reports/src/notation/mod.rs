@@ -5,9 +5,9 @@ mod measures;
 mod strings;
 mod ulp;
 
-pub use counts::{grouped, parse_count, power};
-pub use measures::{change, measured, plain, three_digits, time_unit, two_digits};
-pub use strings::{pieces, printable};
+pub use counts::{counted, counted_as, grouped, parse_count, power, results_that};
+pub use measures::{change, measured, percent, plain, three_digits, time_unit, two_digits};
+pub use strings::{command_pieces, listed, pieces, printable};
 pub use ulp::{beside, fine_ulp_text, six_decimals, ulp_text, ulp_texts};
 
 #[cfg(test)]

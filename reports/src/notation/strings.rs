@@ -12,6 +12,28 @@ pub fn pieces(text: &str) -> Vec<String> {
     cuts.windows(2).map(|ends| text[ends[0]..ends[1]].into()).collect()
 }
 
+/// Cuts a command where a line may end: between words, but not between a flag and its value.
+pub fn command_pieces(command: &str) -> Vec<String> {
+    let mut pieces: Vec<String> = Vec::new();
+    for word in command.split(' ') {
+        match pieces.last_mut() {
+            Some(flag) if flag.starts_with("--") && !flag.contains(' ') => *flag += &format!(" {word}"),
+            _ => pieces.push(word.into()),
+        }
+    }
+    pieces
+}
+
+/// Names in a sentence, as in `a, b and c`. Those after the first `most` are only counted.
+pub fn listed(names: &[String], most: usize) -> String {
+    match names {
+        [] => String::new(),
+        [only] => only.clone(),
+        _ if names.len() > most => format!("{} and {} more", names[..most].join(", "), names.len() - most),
+        [others @ .., last] => format!("{} and {last}", others.join(", ")),
+    }
+}
+
 /// Text from a user's file with its control characters spelt out, so that it cannot steer a terminal, end a row or spoil XML.
 pub fn printable(text: &str) -> String {
     text.chars()
@@ -32,5 +54,10 @@ mod tests {
     #[test]
     fn lines_end_between_numbers() {
         assert_eq!(pieces("-1e-5+2e-7i, ≤ -3..4"), ["-1e-5", "+2e-7i, ", "≤ -3..", "4"]);
+    }
+
+    #[test]
+    fn a_flag_keeps_its_value() {
+        assert_eq!(command_pieces("ulplab a --dtype f32 --got -1"), ["ulplab", "a", "--dtype f32", "--got -1"]);
     }
 }

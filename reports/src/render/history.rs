@@ -1,27 +1,35 @@
-//! Trends as charts on one page, and their steps as a table.
+//! Trends as charts on one page, and their changes as a table.
 
 use minijinja::context;
 
 use super::{tables, template};
-use crate::chart::{self, Figure};
+use crate::chart;
 use crate::error::Result;
 use crate::model::history::{Series, Trends};
+use crate::notation::{listed, printable};
 
 impl Trends {
-    /// The steps and a summary, for a terminal.
+    /// The changes and the conclusion, for a terminal.
     pub fn to_text(&self) -> String {
-        let steps = self.step_table();
-        let table = if steps.len() > 1 { tables::table(&steps) + "\n" } else { String::new() };
-        format!("{table}{}\n", self.headline())
+        let changes = self.change_table();
+        let table = if changes.len() > 1 { tables::table(&changes) + "\n" } else { String::new() };
+        format!("{table}{}\n", self.conclusion().join("\n"))
     }
 
-    /// One page that needs no network, with a chart for each benchmark. Those with a step come first.
+    /// One page that needs no network, with a chart for each benchmark. They come in the order of their changes.
     pub fn to_html(&self) -> Result<String> {
+        let (moves, machines) = (self.moves(), self.machines());
         let mut benchmarks: Vec<&[Series]> = self.benchmarks().collect();
-        benchmarks.sort_by_key(|all| all.iter().all(|series| series.steps.is_empty()));
-        let machines = self.machines();
-        let figures: Vec<Figure> =
-            benchmarks.iter().map(|all| chart::time_against_commit(self, all, &machines)).collect::<Result<_>>()?;
-        template::render("history.html", context! { headline => self.headline(), steps => self.step_table(), figures })
+        benchmarks.sort_by_cached_key(|all| {
+            moves.iter().position(|each| each.series.benchmark == all[0].benchmark).unwrap_or(moves.len())
+        });
+        let chart = |all: &&[Series]| Ok((chart::time_against_commit(self, all, &machines)?, self.values(all)));
+        let charts: Vec<_> = benchmarks.iter().map(chart).collect::<Result<_>>()?;
+        let names: Vec<String> = benchmarks.iter().map(|all| printable(&all[0].benchmark)).collect();
+        let newest = self.commits.len().checked_sub(1).map(|place| self.short_commit(place));
+        let title = format!("Speed of {} up to {}", listed(&names, 1), newest.unwrap_or_default());
+        let slowdowns = moves.iter().filter(|each| each.is_slower()).count();
+        let (conclusion, changes) = (self.conclusion(), self.change_table());
+        template::render("history.html", context! { title, conclusion, changes, slowdowns, charts })
     }
 }

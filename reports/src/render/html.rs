@@ -47,7 +47,7 @@ struct Section<'a> {
     figures: Vec<Vec<Figure>>,
     throughput: Option<Figure>,
     trade_off: Option<Figure>,
-    /// Subject, layout, size, threads and time per element at the largest size of each, or per matrix.
+    /// Subject, time per element or matrix, layout, size and threads, at the largest size of each.
     speeds: Vec<[String; 5]>,
     /// `element` or `matrix`.
     timed_item: &'static str,
@@ -56,10 +56,8 @@ struct Section<'a> {
 impl<'a> Section<'a> {
     fn new((dtype, cell): (&'a str, &'a Cell<'a>)) -> Result<Self> {
         let of_record = |record| {
-            Ok([chart::error_against_input(record)?, chart::histogram(record)?, chart::error_against_norm(record)?]
-                .into_iter()
-                .flatten()
-                .collect())
+            let charts = [chart::error_map, chart::error_against_input, chart::histogram, chart::error_against_norm];
+            charts.into_iter().filter_map(|chart| chart(record).transpose()).collect()
         };
         let is_largest =
             |size: u64, layout: &str| cell.timings.iter().all(|other| other.layout != layout || other.size <= size);
@@ -70,7 +68,7 @@ impl<'a> Section<'a> {
             .map(|timing| {
                 let subject = subject_label(&timing.subject, &timing.settings);
                 let time = three_digits(timing.ns_per_item());
-                [subject, printable(&timing.operands()), timing.extent(), timing.threads.to_string(), time]
+                [subject, time, printable(&timing.operands()), timing.extent(), timing.threads.to_string()]
             });
         Ok(Self {
             dtype,
@@ -93,7 +91,10 @@ pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> Result<S
     let mut overview = Overview::new(results);
     let differences = against_baseline.map(|verdict| Differences::new(verdict, &mut overview));
     let sections: Vec<Section> = overview.cells().map(Section::new).collect::<Result<_>>()?;
-    let Overview { headline, passed, environments, .. } = &overview;
+    let Overview { title, headline, scope, is_clear, glossary, environments, .. } = &overview;
     let bands = bands(&overview);
-    template::render("report.html", context! { headline, passed, environments, differences, bands, sections })
+    template::render(
+        "report.html",
+        context! { title, headline, scope, is_clear, glossary, environments, differences, bands, sections },
+    )
 }

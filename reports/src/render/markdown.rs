@@ -3,7 +3,7 @@
 use super::tables::{escape_markdown, markdown_row};
 use crate::model::Results;
 use crate::model::verdict::Verdict;
-use crate::view::{Difference, Differences, Entry, Overview, Summary};
+use crate::view::{Difference, Differences, Entry, Overview, Row, Summary};
 
 /// Renders the report.
 pub fn to_markdown(results: &Results) -> String {
@@ -12,18 +12,19 @@ pub fn to_markdown(results: &Results) -> String {
 
 pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> String {
     let mut overview = Overview::new(results);
-    let mut text = format!("# ulplab report\n\n{}\n\n", overview.headline);
+    let mut text = format!("# {}\n\n", escape_markdown(&overview.title));
+    text.extend(overview.conclusions().into_iter().map(|paragraph| escape_markdown(paragraph) + "\n\n"));
     text.extend(overview.environments.iter().map(|environment| format!("- {}\n", escape_markdown(environment))));
-    text += "\nErrors are in ULP of the exact value, where correct rounding gives at most 0.5. ≥ marks a sampled \
-             maximum, which is only a lower bound. Speed is per element, at 2²⁰ elements on one core or the GPU named. \
-             Matrices have normwise errors, in u = 2^-precision.\n";
+    text += "\n<details><summary>The terms in this report</summary>\n\n";
+    text.extend(overview.glossary.iter().map(|[term, meaning]| format!("- **{term}**: {meaning}\n")));
+    text += "\n</details>\n";
     text.extend(against_baseline.map(|verdict| differences(&Differences::new(verdict, &mut overview))));
     for (column, op) in overview.ops.iter().enumerate() {
         let entries: Vec<&Entry> = overview.rows.iter().flat_map(|row| &row.cells[column].entries).collect();
         text += &format!("\n## {}\n\n", escape_markdown(op));
         let unit = entries.first().map_or("ULP", |entry| entry.summary.unit);
         text += &format!(
-            "| dtype | subject | grade | verdict | bound | max {unit} | misrounded | special | flushed | inputs | speed | worst input |\n"
+            "| dtype | subject | grade | verdict | bound | max {unit} | misrounded | wrong special values | flushed subnormals | inputs | speed | worst input |\n"
         );
         text += "|---|---|---|---|---|--:|--:|--:|--:|---|---|---|\n";
         for Entry { summary, speed, .. } in &entries {
@@ -49,6 +50,16 @@ pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> String {
                 worst,
             ];
             text += &markdown_row(cells);
+        }
+        for Row { dtype, cells } in &overview.rows {
+            let distances = cells[column].comparison.as_ref().map(|comparison| &comparison.distances[..]);
+            let Some([heading, pairs @ ..]) = distances else { continue };
+            text += &format!("\nHow far the subjects lie apart in {}:\n\n", escape_markdown(dtype));
+            text += &format!(
+                "{}|---|---|---|--:|\n{}",
+                markdown_row(heading),
+                pairs.iter().map(markdown_row).collect::<String>()
+            );
         }
         for Entry { summary, .. } in entries.iter().filter(|entry| !entry.summary.findings.is_empty()) {
             text += &format!(

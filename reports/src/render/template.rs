@@ -3,13 +3,13 @@
 use minijinja::{Environment, Value};
 
 use crate::error::{Error, Result};
-use crate::notation::pieces;
+use crate::notation::{command_pieces, pieces};
 
 macro_rules! sources {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../templates/", $name)))),*] };
 }
 
-const SOURCES: [(&str, &str); 12] = sources!(
+const SOURCES: [(&str, &str); 14] = sources!(
     "page.html",
     "report.css",
     "report.html",
@@ -17,6 +17,8 @@ const SOURCES: [(&str, &str); 12] = sources!(
     "audit.html",
     "speed.html",
     "filters.js",
+    "points.js",
+    "command.html",
     "history.html",
     "figure.html",
     "junit.xml",
@@ -30,6 +32,7 @@ pub fn render(name: &str, context: Value) -> Result<String> {
     templates.set_lstrip_blocks(true);
     templates.set_keep_trailing_newline(true);
     templates.add_filter("pieces", pieces);
+    templates.add_filter("command_pieces", command_pieces);
     let rendered = SOURCES
         .into_iter()
         .try_for_each(|(name, source)| templates.add_template(name, source))

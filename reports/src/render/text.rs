@@ -54,6 +54,10 @@ pub fn record(record: &Record, seed: u64) -> String {
                 .iter()
                 .map(|case| strings(["", &case.error, &case.inputs, &case.bits, &case.result, &case.rounded])),
         );
+        // An element of a tensor has no operands of its own.
+        if summary.cases.iter().all(|case| case.bits.is_empty()) {
+            rows.iter_mut().for_each(|row| drop(row.remove(3)));
+        }
         text += &format!("\n{}", table(&rows));
         text.extend((!first.command.is_empty()).then(|| format!("\nTo see the first: {}\n", first.command)));
     }
@@ -84,7 +88,7 @@ pub fn overview(results: &Results) -> String {
         let error = &format!("{max_ulp} {unit}");
         rows.push(strings([op, dtype, subject, grade, error, misrounded, special, flushed, coverage, verdict, speed]));
     }
-    format!("{}\n{}\n", table(&rows), overview.headline)
+    format!("{}\n{}\n", table(&rows), overview.conclusions().join("\n"))
 }
 
 /// One line a timing. The ratio is to the first subject that did the same work.

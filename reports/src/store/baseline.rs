@@ -6,7 +6,7 @@ use crate::model::{Case, Environment, FORMAT, Finding, Record, Results};
 use crate::notation::six_decimals;
 
 /// Fields that differ between machines, or that only a report needs.
-const LEFT_OUT: [&str; 18] = [
+const LEFT_OUT: &[&str] = &[
     "step_bits",
     "footnotes",
     "worst_beyond",
@@ -24,6 +24,8 @@ const LEFT_OUT: [&str; 18] = [
     "findings",
     "histogram",
     "profile",
+    "error_map",
+    "distances",
     "environment",
 ];
 

@@ -53,7 +53,7 @@ impl Difference {
         for cell in overview.rows.iter_mut().flat_map(|row| &mut row.cells) {
             for entry in cell.entries.iter_mut().filter(|entry| is_judged(entry.record)) {
                 entry.change.get_or_insert(change);
-                target = Some(cell.id.clone());
+                target = Some(entry.id.clone());
                 figures = row.figure_cells();
                 let at_least = if entry.record.exhaustive { "" } else { "≥ " };
                 figures[0] = format!("{at_least}{} {}", figures[0], entry.summary.unit);

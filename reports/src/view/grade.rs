@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::model::{Case, Draw, Footnote, Grade, Record};
-use crate::notation::{grouped, printable, two_digits};
+use crate::notation::{grouped, printable, results_that, two_digits};
 
 /// No format has fewer, so errors that would need fewer come of no rounding.
 const FEWEST_BITS: u32 = 3;
@@ -28,11 +28,9 @@ impl GradeSummary {
     pub fn new(record: &Record) -> Option<Self> {
         let grade = record.grade?;
         let has_errors = matches!(grade, Grade::Rounding | Grade::BeyondRounding);
-        let footnote =
-            |(footnote, &count): (&Footnote, &u64)| format!("{} result(s) {}.", grouped(count), footnote.describe());
-        let undecided = record.undecided.map(|count| {
-            format!("{} result(s) are not scored, because their exact value is undecided.", grouped(count))
-        });
+        let footnote = |(footnote, &count): (&Footnote, &u64)| results_that(count, footnote.describe()) + ".";
+        let undecided =
+            record.undecided.map(|count| results_that(count, "are not scored, because the exact value is undecided."));
         let failing: Vec<&Draw> = record.draws.iter().filter(|draw| draw.grade == Grade::BeyondRounding).collect();
         let names: Vec<&str> = failing.iter().map(|draw| draw.name.as_str()).collect();
         Some(Self {

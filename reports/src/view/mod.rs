@@ -2,8 +2,12 @@
 
 mod change;
 mod commands;
+mod comparison;
 mod differences;
+mod entry;
+mod glossary;
 mod grade;
+mod headline;
 mod history;
 mod matrices;
 mod overview;
@@ -13,5 +17,6 @@ mod verdict;
 
 pub use commands::shell_command;
 pub use differences::{Difference, Differences};
-pub use overview::{Cell, Entry, Overview, is_gradient, is_same_work};
+pub use entry::Entry;
+pub use overview::{Cell, Overview, Row, is_gradient, is_same_work};
 pub use summary::{Summary, subject_label};

@@ -2,18 +2,25 @@
 
 use serde::Serialize;
 
-use super::change::Change;
+use super::comparison::Comparison;
+use super::entry::Entry;
+use super::glossary::glossary;
+use super::headline::{headline, scope, title};
 use super::summary::{Summary, subject_label};
 use crate::model::{Environment, Grade, Record, Results, Timing};
-use crate::notation::{grouped, printable, three_digits};
+use crate::notation::{counted, grouped, printable, three_digits};
 use crate::sequence::distinct;
 
 /// The size that a cell's speed is quoted at, or else the nearest that was timed.
 const HEADLINE_SIZE: u64 = 1 << 20;
 
 pub struct Overview<'a> {
+    pub title: String,
     pub headline: String,
-    pub passed: bool,
+    pub scope: Option<String>,
+    /// Whether every bound is met, and nothing without a bound is beyond rounding.
+    pub is_clear: bool,
+    pub glossary: Vec<[&'static str; 2]>,
     pub environments: Vec<String>,
     pub ops: Vec<String>,
     pub rows: Vec<Row<'a>>,
@@ -31,24 +38,11 @@ pub struct Cell<'a> {
     pub id: String,
     pub op: String,
     pub entries: Vec<Entry<'a>>,
+    pub comparison: Option<Comparison>,
     /// Where nothing was audited, each subject that was timed and its speed.
     pub timed_only: Vec<(String, Option<String>)>,
     #[serde(skip)]
     pub timings: Vec<&'a Timing>,
-}
-
-#[derive(Serialize)]
-pub struct Entry<'a> {
-    #[serde(skip)]
-    pub record: &'a Record,
-    pub summary: Summary,
-    /// Nanoseconds per element, and the gain over a plain loop.
-    pub speed: Option<String>,
-    /// What that is taken from.
-    #[serde(skip)]
-    pub timing: Option<&'a Timing>,
-    /// How it differs from a baseline.
-    pub change: Option<Change>,
 }
 
 pub fn is_gradient(op: &str) -> bool {
@@ -68,13 +62,24 @@ impl<'a> Overview<'a> {
             dtype: printable(dtype),
             cells: ops.iter().enumerate().map(|(column, op)| Cell::new(results, op, dtype, [row, column])).collect(),
         };
+        let rows: Vec<Row> = dtypes.iter().enumerate().map(row).collect();
+        let is_clear = |record: &Record| record.passed.unwrap_or(record.grade != Some(Grade::BeyondRounding));
         Self {
-            headline: headline(&results.results) + &failing_grades(&results.results),
-            passed: results.passed(),
+            title: title(results),
+            headline: headline(&results.results),
+            scope: scope(&results.results),
+            is_clear: results.results.iter().all(is_clear),
+            glossary: glossary(results),
             environments: environments.into_iter().map(describe).filter(|text| !text.is_empty()).collect(),
             ops: ops.iter().map(|op| printable(op)).collect(),
-            rows: dtypes.iter().enumerate().map(row).collect(),
+            rows,
         }
+    }
+
+    /// The headline, the conclusion of each comparison, and the scope.
+    pub fn conclusions(&self) -> Vec<&str> {
+        let compared = self.cells().filter_map(|(_, cell)| Some(&cell.comparison.as_ref()?.conclusion));
+        [&self.headline].into_iter().chain(compared).chain(&self.scope).map(String::as_str).collect()
     }
 
     /// The cells that hold anything, op by op, each with its dtype.
@@ -88,16 +93,18 @@ impl<'a> Cell<'a> {
     fn new(results: &'a Results, op: &str, dtype: &str, [row, column]: [usize; 2]) -> Self {
         let timings: Vec<&Timing> = results.timings.iter().filter(|t| t.op == op && t.dtype == dtype).collect();
         let records = results.results.iter().filter(|record| record.op == op && record.dtype == dtype);
-        let entry = |record: &'a Record| {
-            let timing = headline_timing(&subject_label(&record.subject, &record.settings), &timings);
-            let speed = timing.map(|timing| speed(timing, &timings));
-            Entry { record, summary: Summary::new(record, results.environment.seed), speed, timing, change: None }
-        };
         let is_plain = |text: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         let id = if is_plain(op) && is_plain(dtype) { format!("{op}-{dtype}") } else { format!("cell-{row}-{column}") };
-        let entries: Vec<Entry> = records.map(entry).collect();
+        let entry = |(number, record): (usize, &'a Record)| {
+            let timing = headline_timing(&subject_label(&record.subject, &record.settings), &timings);
+            let speed = timing.map(|timing| speed(timing, &timings));
+            let summary = Summary::new(record, results.environment.seed);
+            Entry { id: format!("{id}-{number}"), record, summary, speed, timing, change: None }
+        };
+        let entries: Vec<Entry> = (1..).zip(records).map(entry).collect();
+        let comparison = Comparison::new(&printable(&format!("{op} in {dtype}")), &entries);
         let timed_only = if entries.is_empty() { speeds(&timings) } else { Vec::new() };
-        Self { id, op: printable(op), entries, timed_only, timings }
+        Self { id, op: printable(op), entries, comparison, timed_only, timings }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -136,30 +143,8 @@ fn speed(timing: &Timing, timings: &[&Timing]) -> String {
     let plain = timings.iter().find(|other| other.subject == "std" && is_same_work(timing, other));
     let gain = plain.map_or(String::new(), |plain| format!(", {:.1}× std", plain.ns_per_call / timing.ns_per_call));
     let is_usual = (timing.size, timing.threads) == (HEADLINE_SIZE, 1);
-    let unusual = format!(" at {} on {} thread(s)", grouped(timing.size), timing.threads);
+    let unusual = format!(" at {} on {}", grouped(timing.size), counted(timing.threads, "thread"));
     format!("{} ns{gain}{}", three_digits(timing.ns_per_element), if is_usual { "" } else { &unusual })
-}
-
-fn headline(records: &[Record]) -> String {
-    let count = |passed| records.iter().filter(|record| record.passed == passed).count();
-    let inputs = grouped(records.iter().fold(0, |sum, record| record.count.saturating_add(sum)));
-    let unjudged = if count(None) > 0 { format!(" {} more had no bound to meet.", count(None)) } else { String::new() };
-    let judged = records.len() - count(None);
-    match (count(Some(true)), count(Some(false))) {
-        _ if records.is_empty() => "No audits.".into(),
-        (0, 0) => format!("{} audit(s) with no bound to meet, on {inputs} inputs.", records.len()),
-        (passed, 0) => format!("{passed} of {judged} audits pass.{unjudged} Inputs in all: {inputs}."),
-        (_, failed) => format!("{failed} of {judged} audits FAIL.{unjudged} Inputs in all: {inputs}."),
-    }
-}
-
-/// The audits whose grades do not pass, as further sentences.
-fn failing_grades(records: &[Record]) -> String {
-    let sentence = |grade: Grade| {
-        let count = records.iter().filter(|record| record.grade == Some(grade)).count();
-        (count > 0).then(|| format!(" {count} {} {}.", if count == 1 { "is" } else { "are" }, grade.describe()))
-    };
-    [Grade::BeyondRounding, Grade::Inconclusive].into_iter().filter_map(sentence).collect()
 }
 
 fn describe(environment: &Environment) -> String {

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::grade::{GradeSummary, place};
 use super::matrices::MatrixTables;
-use crate::model::{ArrayRead, Case, Finding, HotRange, Limit, Record, Settings};
+use crate::model::{ArrayRead, Case, FaultCount, Finding, Grade, HotRange, Limit, Record, Settings};
 use crate::notation::{beside, fine_ulp_text, grouped, printable, ulp_text};
 
 /// From here up, the threshold of a hot range is written with an exponent.
@@ -41,7 +41,7 @@ pub struct Summary {
     pub findings: Vec<FindingSummary>,
     /// Runs the audit again, if the command line can.
     pub command: Option<String>,
-    /// One example of each fault, then the largest errors.
+    /// The largest errors and one example of each fault, the most harmful first.
     pub cases: Vec<CaseSummary>,
     pub matrices: Option<MatrixTables>,
 }
@@ -85,11 +85,6 @@ impl Summary {
             .map(String::as_str)
             .collect();
         let settings = if settings.is_empty() { String::new() } else { format!(" ({})", settings.join(", ")) };
-        let faults = record.faults.iter().map(|fault| CaseSummary {
-            error: format!("{} × {}", grouped(fault.count), fault.kind.describe()),
-            is_fault: true,
-            ..CaseSummary::new(&fault.example, record)
-        });
         let within =
             if record.ranges.is_empty() { String::new() } else { format!(" within {}", record.ranges.join(", ")) };
         let shard =
@@ -134,10 +129,33 @@ impl Summary {
             special: grouped(record.special_mismatches),
             flushed: elementwise(record.flushed),
             command: record.audit_command(seed),
-            cases: faults.chain(record.worst.iter().map(|case| CaseSummary::new(case, record))).collect(),
+            cases: cases(record),
             matrices,
         }
     }
+}
+
+fn cases(record: &Record) -> Vec<CaseSummary> {
+    // They are footnotes if the kernel passes with them.
+    let are_faults_harmless = record.passed != Some(false) && record.grade.is_some_and(Grade::passes);
+    let of_fault = |fault: &FaultCount| CaseSummary {
+        error: format!("{} × {}", grouped(fault.count), fault.kind.describe()),
+        is_fault: !are_faults_harmless,
+        ..CaseSummary::new(&fault.example, record)
+    };
+    let faults: Vec<CaseSummary> = record.faults.iter().map(of_fault).collect();
+    let largest: Vec<CaseSummary> = record.worst.iter().map(|case| CaseSummary::new(case, record)).collect();
+    let lists = if are_faults_harmless { [largest, faults] } else { [faults, largest] };
+    let mut cases: Vec<CaseSummary> = lists.into_iter().flatten().collect();
+    if let Some(beyond) = record.worst_beyond.as_ref().map(|case| CaseSummary::new(case, record)) {
+        let known = cases.iter().position(|case| (&case.inputs, &case.result) == (&beyond.inputs, &beyond.result));
+        let mut first = known.map_or(beyond, |place| cases.remove(place));
+        if first.error.is_empty() {
+            first.error = "beyond rounding".into();
+        }
+        cases.insert(0, CaseSummary { is_fault: true, ..first });
+    }
+    cases
 }
 
 fn bound(record: &Record, unit: &str) -> String {

@@ -2,7 +2,7 @@
 
 use super::summary::subject_label;
 use crate::model::{Derived, Grade};
-use crate::notation::{grouped, printable};
+use crate::notation::{printable, results_that};
 
 impl Derived {
     /// The subject, and what tells it from others on the same op and dtype.
@@ -21,8 +21,7 @@ impl Derived {
 
     /// Its basis, and any reason not to trust it.
     pub(crate) fn remark(&self) -> String {
-        let uncovered =
-            (self.uncovered > 0).then(|| format!("{} result(s) fail any tolerance", grouped(self.uncovered)));
+        let uncovered = (self.uncovered > 0).then(|| results_that(self.uncovered, "fail any tolerance"));
         let useless = (self.exact.tolerance.rtol >= 1.0).then(|| "too loose to test anything".into());
         let kinds: Vec<String> =
             self.findings.iter().filter(|finding| !finding.footnote).map(|finding| printable(&finding.kind)).collect();

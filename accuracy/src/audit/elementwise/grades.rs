@@ -40,8 +40,15 @@ impl Grades {
         }
     }
 
-    /// Counts a part of a result that is not right.
-    pub fn add(&mut self, sample: &Sample, part: usize, target: &Target, score: Score, oracle: &Oracle) {
+    /// Counts a part of a result that is not right. Returns how it stands, and its allowance.
+    pub fn add(
+        &mut self,
+        sample: &Sample,
+        part: usize,
+        target: &Target,
+        score: Score,
+        oracle: &Oracle,
+    ) -> (Standing, f64) {
         let expected = oracle.expected(&sample.point, part, target);
         let verdict = oracle.verdict(sample, part, &expected, score);
         self.strain = self.strain.max(verdict.strain.min(f64::MAX));
@@ -56,6 +63,7 @@ impl Grades {
                 self.offer(bin((expected.error_of(got).abs() / oracle.allowed(&expected)).min(f64::MAX)), sample);
             }
         }
+        (verdict.standing, oracle.allowed(&expected))
     }
 
     fn offer(&mut self, bin: usize, sample: &Sample) {

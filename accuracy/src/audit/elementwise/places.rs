@@ -10,6 +10,8 @@ use crate::score::{Oracle, Point};
 
 /// What a range may leave out at each end.
 const LEFT_OUT: f64 = 0.05;
+/// A range that holds a larger share of all inputs says nothing of where the errors gather.
+const WIDEST: f64 = 0.5;
 
 /// The misrounded results of one severity, at one binade of an operand. The ends are ordinals.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -73,8 +75,9 @@ impl Places {
         folded
     }
 
-    /// For each component, the range of at least 90 % of the errors in the top two binades.
-    pub fn hot_ranges(&self, oracle: &Oracle) -> Vec<HotRange> {
+    /// For each component, the range of at least 90 % of the errors in the top two binades, if that is narrow.
+    /// `extents` are the numbers of values that the components can have.
+    pub fn hot_ranges(&self, oracle: &Oracle, extents: &[f64]) -> Vec<HotRange> {
         let severity = |key: u64| i32::from((key >> 16) as u16);
         let least = self.0.keys().map(|&key| severity(key) - 1).max().unwrap_or(0).max(0);
         let range = |(component, format): (usize, &Format)| {
@@ -85,8 +88,12 @@ impl Places {
             let mut inner = binades.inner()?;
             let [first, last] = [inner.first, inner.last].map(|ordinal| format.value(format.bits_at(ordinal)));
             // A range across zero would hide that only large magnitudes are affected.
-            if format.is_float() && first < 0.0 && 0.0 < last {
+            let is_folded = format.is_float() && first < 0.0 && 0.0 < last;
+            if is_folded {
                 (operand, inner) = (format!("|{operand}|"), binades.folded(*format).inner()?);
+            }
+            if (inner.last - inner.first) as f64 * if is_folded { 2.0 } else { 1.0 } > WIDEST * extents[component] {
+                return None;
             }
             let [from, to] = [inner.first, inner.last].map(|ordinal| format.decimal(format.bits_at(ordinal)));
             Some(HotRange { operand, from, to, above_ulp: two_to(least - 1), inside: inner.count, count: total })

@@ -16,6 +16,8 @@ pub struct Ruler {
     log2: Range<f64>,
     /// The magnitudes between the steps.
     edges: Vec<f64>,
+    /// How many values each component of the inputs can have.
+    pub extents: Vec<f64>,
 }
 
 impl Ruler {
@@ -40,7 +42,8 @@ impl Ruler {
         let (start, end) = ((span.start.log2() * 16.0).floor(), (span.end.log2() * 16.0).ceil());
         let log2 = start / 16.0..end.max(start + 1.0) / 16.0;
         let edge = |step: usize| (log2.start + (log2.end - log2.start) / STEPS as f64 * step as f64).exp2();
-        Self { component, edges: (1..STEPS).map(edge).collect(), log2 }
+        let extents = domain.axes.iter().map(|axis| (axis.run.last - axis.run.first) as f64 + 1.0).collect();
+        Self { component, edges: (1..STEPS).map(edge).collect(), log2, extents }
     }
 
     /// Its step, among those of positive and then of negative operands. None unless it is finite.
@@ -76,16 +79,47 @@ impl Peaks {
         peaks.for_each(|(place, peak)| self.add(Some(place), peak));
     }
 
+    /// For positive and for negative operands.
+    fn by_sign(&self, rounded: fn(f64) -> f64) -> [Vec<Option<f64>>; 2] {
+        [0, STEPS].map(|first| self.0.iter().skip(first).take(STEPS).map(|peak| peak.map(rounded)).collect())
+    }
+}
+
+/// All that is kept for the chart of errors.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Curves {
+    pub errors: Peaks,
+    /// The allowances of misrounded results.
+    pub allowed: Peaks,
+    /// The errors that are beyond rounding.
+    pub beyond: Peaks,
+}
+
+impl Curves {
+    pub fn merge(&mut self, other: &Self) {
+        self.errors.merge(&other.errors);
+        self.allowed.merge(&other.allowed);
+        self.beyond.merge(&other.beyond);
+    }
+
     pub fn profile(&self, oracle: &Oracle, ruler: &Ruler) -> Profile {
-        let steps = |first| self.0.iter().skip(first).take(STEPS).map(|peak| peak.map(four_decimals)).collect();
+        let if_any = |peaks: &Peaks| peaks.0.iter().any(Option::is_some).then(|| peaks.by_sign(three_digits));
+        let [positive, negative] = self.errors.by_sign(four_decimals);
         Profile {
             operand: oracle.component_name(ruler.component),
             log2_from: ruler.log2.start,
             log2_to: ruler.log2.end,
-            positive: steps(0),
-            negative: steps(STEPS),
+            positive,
+            negative,
+            allowed: if_any(&self.allowed),
+            beyond: if_any(&self.beyond),
         }
     }
+}
+
+/// Enough for a chart. The screen and MPFR agree on these.
+fn three_digits(value: f64) -> f64 {
+    format!("{value:.2e}").parse().ok().filter(|value: &f64| value.is_finite()).unwrap_or(f64::MAX)
 }
 
 /// As many as the screen can vouch for.

@@ -178,10 +178,10 @@ impl<'a> Scorer<'a> {
         let mut settled = (0..count).filter(|&index| marks[index] != UNSETTLED);
         if first != last {
             settled.for_each(|index| {
-                tally.peaks.add(self.ruler.place(chunk.operands[component][index]), chunk.errors[index])
+                tally.curves.errors.add(self.ruler.place(chunk.operands[component][index]), chunk.errors[index])
             });
         } else if settled.next().is_some() {
-            tally.peaks.add(first.1, sifted.largest());
+            tally.curves.errors.add(first.1, sifted.largest());
         }
         // No bin has the top bit of UNSETTLED.
         sifted.marks & (CANDIDATE | 0x80) != 0

@@ -10,11 +10,12 @@ use super::distances::Distances;
 use super::grades::Grades;
 use super::outputs::{Outputs, list};
 use super::places::Places;
-use super::profile::{Peaks, Ruler, four_decimals};
+use super::profile::{Curves, Ruler, four_decimals};
 use super::regions::Regions;
 use crate::diagnosis::{self, Clues};
 use crate::error::Result;
 use crate::number::{Target, two_to};
+use crate::score::allowance::Standing;
 use crate::score::histogram::{Histogram, bin, severity};
 use crate::score::{Oracle, Sample, Score};
 
@@ -26,7 +27,7 @@ pub const STEPS_PER_ULP: f64 = two_to(20);
 pub struct Tally {
     pub inputs: u64,
     pub histogram: Histogram,
-    pub peaks: Peaks,
+    pub curves: Curves,
     /// Of got − exact, over the results whose exact value is in range, and their number.
     pub signed_sum: i128,
     pub in_range: u64,
@@ -81,9 +82,14 @@ impl Tally {
         ruler: &Ruler,
     ) {
         self.grades.try_zero(&sample.point, part, target, oracle);
+        let place = ruler.place(oracle.inputs[ruler.component].value(sample.point[ruler.component]));
         if !score.is_right() {
             let usual = oracle.with_usual_nan(sample);
-            self.grades.add(&usual, part, target, score, oracle);
+            let (standing, allowed) = self.grades.add(&usual, part, target, score, oracle);
+            let place = place.filter(|_| score.fault.is_none());
+            // `min` also turns a NaN into the largest number.
+            self.curves.allowed.add(place, (allowed / f64::from(target.ulp_exponent).exp2()).min(f64::MAX));
+            self.curves.beyond.add(place.filter(|_| standing == Standing::Beyond), score.error);
             self.outputs.add_wrong(&usual, oracle);
             self.sighted.extend(self.watched.get(&usual).cloned());
             self.distances.add(target, score, sample.got[part], oracle.output);
@@ -95,7 +101,7 @@ impl Tally {
         self.clues.add(sample, part, target, score, oracle);
         let bin = bin(score.error);
         self.histogram.add(bin, 1);
-        self.peaks.add(ruler.place(oracle.inputs[ruler.component].value(sample.point[ruler.component])), score.error);
+        self.curves.errors.add(place, score.error);
         if score.misrounded {
             self.misrounded += 1;
             self.places.add(&sample.point, severity(bin), oracle);
@@ -157,7 +163,7 @@ impl Tally {
         self.signed_sum += other.signed_sum;
         self.in_range += other.in_range;
         self.histogram.merge(&other.histogram);
-        self.peaks.merge(&other.peaks);
+        self.curves.merge(&other.curves);
         self.places.merge(&other.places);
         self.clues.merge(&other.clues);
         self.grades.merge(&other.grades);
@@ -210,12 +216,12 @@ impl Tally {
             mean_error: (self.in_range > 0)
                 .then(|| four_decimals(self.signed_sum as f64 / STEPS_PER_ULP / self.in_range as f64)),
             percentiles: self.histogram.percentiles(max_ulp),
-            hot_ranges: self.places.hot_ranges(oracle),
+            hot_ranges: self.places.hot_ranges(oracle, &ruler.extents),
             worst: self.worst.iter().map(|(_, sample)| oracle.case(sample)).collect::<Result<_>>()?,
             findings: diagnosis::findings(&self.clues, &faults, oracle)?,
             faults,
             histogram: self.histogram.bins(),
-            profile: Some(self.peaks.profile(oracle, ruler)),
+            profile: Some(self.curves.profile(oracle, ruler)),
             closeness: self.distances.closeness(oracle.output),
             ..heading
         };

@@ -13,7 +13,7 @@ use crate::files::{Source, share_shape};
 use crate::number::DType;
 use crate::plan::tensors::{Draw, TensorPlan};
 use crate::reference::{References, Written};
-use crate::score::tensor::{Expectation, Options, judge};
+use crate::score::tensor::{Expectation, Judgement, Options, judge};
 use crate::subject::Subject;
 use crate::support::Control;
 use summary::Summary;
@@ -80,7 +80,7 @@ pub fn drawn(
     result: DType,
 ) -> Result<Record> {
     let (mut summary, draws) = (Summary::new(written), plan.draws());
-    let mut failures = Vec::new();
+    let mut kept: Vec<(Vec<Array>, Array, Judgement)> = Vec::new();
     let total = draws.len() as u64 * TICKS_PER_DRAW;
     for (number, draw) in (0..).zip(draws) {
         audit.control.proceed()?;
@@ -91,10 +91,16 @@ pub fn drawn(
         let options = Options { control: Control { progress: &progress, ..audit.control }, ..options(audit) };
         let judgement = judge(&written.formula, &operands, &got, &options)?;
         summary.add(Some(&name), &operands, &got, &judgement);
-        failures.extend((judgement.grade() == Grade::BeyondRounding).then_some((operands, got, judgement)));
+        // The diagnosis needs every failure, and of each shape one call that passed.
+        let is_like_it = |(known, _, verdict): &(Vec<Array>, Array, Judgement)| {
+            verdict.grade().passes() && known.iter().map(Array::shape).eq(operands.iter().map(Array::shape))
+        };
+        if judgement.grade() == Grade::BeyondRounding || !kept.iter().any(is_like_it) {
+            kept.push((operands, got, judgement));
+        }
     }
     let trials: Vec<Trial> =
-        failures.iter().map(|(operands, result, judgement)| Trial { operands, result, judgement }).collect();
+        kept.iter().map(|(operands, result, judgement)| Trial { operands, result, judgement }).collect();
     summary.explain(findings(audit, written, &trials, Some(subject))?);
     Ok(summary.record(Record { inputs: "draws".into(), ..heading }))
 }

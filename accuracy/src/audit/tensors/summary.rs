@@ -1,6 +1,6 @@
 //! Sums up the judgements of one or more calls in a record.
 
-use ulplab_reports::{Allowed, Case, Draw, FaultCount, Finding, Grade, Record};
+use ulplab_reports::{Allowed, Case, Draw, ErrorMap, FaultCount, Finding, Grade, Record};
 
 use crate::array::Array;
 use crate::number::{self, Format};
@@ -19,6 +19,8 @@ pub struct Summary<'a> {
     /// The cases of each draw, in the words of a record.
     cases: Vec<(tensor::Case, Case)>,
     allowed: Option<Allowed>,
+    /// That of the first draw that is beyond rounding, or else of the first with an error.
+    map: Option<ErrorMap>,
     hashes: [Vec<u64>; 2],
     findings: Vec<Finding>,
 }
@@ -26,7 +28,7 @@ pub struct Summary<'a> {
 impl<'a> Summary<'a> {
     pub fn new(written: &'a Written) -> Self {
         let (draws, cases, hashes, findings) = Default::default();
-        Self { written, judgement: None, draws, cases, allowed: None, hashes, findings }
+        Self { written, judgement: None, draws, cases, allowed: None, map: None, hashes, findings }
     }
 
     /// `name` is that of a draw, and none for the user's own operands.
@@ -38,6 +40,10 @@ impl<'a> Summary<'a> {
         }
         if self.draws.is_empty() {
             self.allowed = counts.reaches.allowed(Format::of(got.dtype()));
+        }
+        let is_first_failure = counts.beyond_rounding > 0 && self.draws.iter().all(|draw| draw.beyond_rounding == 0);
+        if is_first_failure || self.map.is_none() {
+            self.map = judgement.grid.to_map(name.unwrap_or("given"));
         }
         self.draws.push(Draw {
             name: name.unwrap_or("given").into(),
@@ -133,6 +139,7 @@ impl<'a> Summary<'a> {
             findings: self.findings,
             draws: self.draws,
             allowed: self.allowed,
+            error_map: self.map,
             ..heading
         }
     }

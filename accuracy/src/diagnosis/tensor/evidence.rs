@@ -22,6 +22,8 @@ const MAX_WORK: usize = 1 << 26;
 const PRODUCT_SPEEDUP: usize = 8;
 /// A prediction may miss one result for so many that it explains, since a kernel's own f32 errors tip some roundings.
 const HITS_PER_MISS: usize = 9;
+/// On another call than the one it is drawn from, a prediction may miss one result in so many.
+const RESULTS_PER_MISS_ELSEWHERE: usize = 16;
 /// About a hundred predictions are tried, so one must be this unlikely to fit by chance, in bits.
 const CONVINCING_BITS: f64 = 8.0;
 
@@ -86,6 +88,8 @@ pub struct Evidence<'a> {
     pub excerpt: Excerpt,
     /// The least part that holds the worst result. Most predictions fail on it, at little cost.
     pub sample: Excerpt,
+    /// A part of the first call, unless this is that one. A fault of the whole kernel is at work there too.
+    ordinary: Option<Excerpt>,
     /// The lengths of all the operands' axes, unless the reference is elementwise and so counts nothing.
     pub sizes: BTreeSet<usize>,
     worst: Option<tensor::Case>,
@@ -94,8 +98,8 @@ pub struct Evidence<'a> {
 }
 
 impl<'a> Evidence<'a> {
-    /// None if no finite result is wrong, or if the work is too large.
-    pub fn of(contract: Contract<'a>, trial: &Trial<'_>) -> Result<Option<Self>> {
+    /// None if no finite result is wrong, or if the work is too large. `first` is the first of all the calls.
+    pub fn of(contract: Contract<'a>, trial: &Trial<'_>, first: &Trial<'_>) -> Result<Option<Self>> {
         let is_finite = |case: &&tensor::Case| (case.got - case.exact).is_finite();
         let worst =
             trial.judgement.worst.iter().find(is_finite).filter(|case| (case.got - case.exact).abs() > case.allowed);
@@ -109,7 +113,10 @@ impl<'a> Evidence<'a> {
         let Some(sample) = excerpt(0)?.filter(|sample| !sample.wrong.is_empty()) else { return Ok(None) };
         let counted = if contract.formula.is_elementwise() { &[] } else { trial.operands };
         let sizes = counted.iter().flat_map(Array::shape).copied().collect();
+        let is_first = std::ptr::eq(trial.result, first.result);
+        let ordinary = if is_first { None } else { Excerpt::around(contract, first, 0, EXCERPT_WORK)? };
         Ok(excerpt(EXCERPT_WORK)?.map(|excerpt| Self {
+            ordinary,
             contract,
             excerpt,
             sample,
@@ -134,9 +141,23 @@ impl<'a> Evidence<'a> {
         (fit.hits >= HITS_PER_MISS * fit.misses && fit.bits >= CONVINCING_BITS).then_some(fit)
     }
 
+    /// The same for a prediction that holds whatever the inputs and their shapes. Hard inputs have few distinct results,
+    /// which many predictions fit, so it must fit the first call too.
+    pub fn test_everywhere(&self, predict: &dyn Fn(&Excerpt) -> Option<Vec<Expected>>) -> Option<Fit> {
+        let is_refuted_by = |ordinary: &Excerpt| {
+            let misses = predict(ordinary).map_or(0, |predicted| ordinary.fit(&predicted).misses);
+            misses * RESULTS_PER_MISS_ELSEWHERE > ordinary.finite.len()
+        };
+        self.test(predict).filter(|_| !self.ordinary.as_ref().is_some_and(is_refuted_by))
+    }
+
     /// The same for the reference's steps, with one change.
     pub fn test_replay(&self, change: &Change) -> Option<Fit> {
-        self.test(&|excerpt| {
+        self.test_everywhere(&|excerpt| {
+            // A change names steps by their places.
+            if excerpt.program.instructions.len() != self.excerpt.program.instructions.len() {
+                return None;
+            }
             // A last step that is rounded often lands on a tie, which would pass for either neighbour.
             let is_rounded = matches!(change, Change::Results(ids, _) if ids.contains(&excerpt.program.root()));
             let values = excerpt.replayed(change);
@@ -156,7 +177,7 @@ impl<'a> Evidence<'a> {
     /// A finding that says how many results its prediction explains.
     pub fn explained(&self, kind: &str, words: &str, fit: &Fit) -> Ranked {
         let [hits, wrong] = [fit.hits, self.excerpt.wrong.len()].map(|count| grouped(count as u64));
-        self.finding(kind, format!("{words} That explains {hits} of the {wrong} wrong result(s) examined."))
+        self.finding(kind, format!("{words} Of the wrong results that were examined, that explains {hits} of {wrong}."))
     }
 }
 

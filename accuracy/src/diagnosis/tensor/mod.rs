@@ -90,21 +90,24 @@ pub fn findings(contract: Contract<'_>, trials: &[Trial<'_>], mut kernel: Option
             None => None,
         };
         let is_probed = cause.is_some();
-        if !is_probed && let Some(evidence) = Evidence::of(contract, trial)? {
+        if !is_probed && let Some(evidence) = Evidence::of(contract, trial, &trials[0])? {
             cause = CAUSES.iter().find_map(|hypothesis| hypothesis(&evidence).transpose()).transpose()?;
             if cause.is_none()
                 && let Some(one_of_several) = correlation::shared_rounding(&evidence)?
             {
-                cause = Some(worse_rounding(contract, &failures[count + 1..], one_of_several)?);
+                cause = Some(worse_rounding(contract, &failures[count + 1..], &trials[0], one_of_several)?);
             }
             // The size of the errors alone is weak evidence, and hard inputs after an unexplained failure make it weaker.
-            if cause.is_none() && count < MAX_TRIALS_FOR_NOISE {
+            // A narrow step would not hide in wide results of ordinary inputs.
+            let may_hide = trial.result.dtype().size() < size_of::<f32>() || !trials[0].judgement.grade().passes();
+            if cause.is_none() && count < MAX_TRIALS_FOR_NOISE && may_hide {
                 cause =
                     noise::narrow_steps(&evidence, trial, kernel.as_mut().map(|kernel| &mut **kernel as Kernel<'_>))?;
             }
         }
         // A cause that predicts every result tells more than the places where it happens to show.
-        let place = region::of(trial).filter(|_| cause.is_none() || is_probed);
+        let may_be_a_place = (cause.is_none() || is_probed) && count == 0 && !has_passing_twin(trial, trials);
+        let place = region::of(trial).filter(|_| may_be_a_place);
         has_cause = cause.is_some() || place.is_some();
         found.extend(cause.into_iter().chain(place));
     }
@@ -120,10 +123,18 @@ pub fn findings(contract: Contract<'_>, trials: &[Trial<'_>], mut kernel: Option
     }))
 }
 
+/// Whether a call of the same shapes passed. The values then decide where results are wrong, and not their places.
+fn has_passing_twin(trial: &Trial<'_>, trials: &[Trial<'_>]) -> bool {
+    let is_twin =
+        |other: &&Trial<'_>| other.operands.iter().map(Array::shape).eq(trial.operands.iter().map(Array::shape));
+    trials.iter().filter(is_twin).any(|twin| twin.judgement.grade().passes())
+}
+
 /// Of several narrow steps, the worst may act alone on harder inputs, as an accumulator does on equal terms.
-fn worse_rounding(contract: Contract<'_>, trials: &[&Trial<'_>], known: Ranked) -> Result<Ranked> {
+fn worse_rounding(contract: Contract<'_>, trials: &[&Trial<'_>], first: &Trial<'_>, known: Ranked) -> Result<Ranked> {
     trials.iter().try_fold(known, |worst, trial| {
-        let found = Evidence::of(contract, trial)?.map(|evidence| narrow::rounded_step(&evidence)).transpose()?;
+        let found =
+            Evidence::of(contract, trial, first)?.map(|evidence| narrow::rounded_step(&evidence)).transpose()?;
         Ok(found.flatten().filter(|found| found.harm > worst.harm).unwrap_or(worst))
     })
 }

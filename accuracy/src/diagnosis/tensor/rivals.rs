@@ -70,6 +70,11 @@ const VARIANTS: &[(&[&str], &str, &str)] = &[
     ),
     (
         &["attention"],
+        "s = q @ k.T; attention(q, k, v, scale=scale, mask=index(s, -1) - index(s, -2) <= size(s, -1) - size(s, -2))",
+        "attention with a causal mask that ends at the last key, as in FlashAttention",
+    ),
+    (
+        &["attention"],
         "attention(q, k, v, scale=scale) * sigmoid(logsumexp(q @ k.T * scale) - log(padding))",
         "attention over keys padded with zeros that are not masked",
     ),
@@ -91,7 +96,7 @@ const SETTINGS: &[(&str, &str, &str)] = &[
 pub fn other_function(evidence: &Evidence<'_>) -> Result<Option<Ranked>> {
     let mut best: Option<(Fit, String)> = None;
     for (rival, words) in rivals(evidence) {
-        let fit = evidence.test(&|excerpt| predicted(evidence, excerpt, &rival));
+        let fit = evidence.test_everywhere(&|excerpt| predicted(evidence, excerpt, &rival));
         let is_better = |fit: &Fit| best.as_ref().is_none_or(|(known, _)| fit.residue < CLEARLY_BETTER * known.residue);
         if let Some(fit) = fit.filter(is_better) {
             best = Some((fit, words));

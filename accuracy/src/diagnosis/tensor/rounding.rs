@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use ulplab_reports::{Fault, grouped};
+use ulplab_reports::{Fault, results_that};
 
 use super::Trial;
 use super::evidence::{Evidence, Excerpt, Ranked};
@@ -63,13 +63,13 @@ pub fn wrong_special(trial: &Trial<'_>) -> Option<Ranked> {
     let count = judgement.counts.faults.iter().filter(is_special).map(|(_, count)| count).sum::<u64>();
     let count = count.min(judgement.counts.beyond_rounding);
     let what = if example.got.is_nan() {
-        "are NaN or infinite where they should not be, as when a step overflows or gives ∞ − ∞ or 0/0"
+        "are NaN or infinite where that is wrong, as when a step overflows or gives ∞ − ∞ or 0/0"
     } else if example.exact.is_finite() {
         "are infinite although the exact value is in range, as when a step overflows or underflows"
     } else {
-        "lack the NaN or the infinity that they should be"
+        "lack the NaN or the infinity that belongs there"
     };
-    let detail = format!("{} result(s) {what}.", grouped(count));
+    let detail = results_that(count, what) + ".";
     (count > 0).then(|| Ranked::new("wrong_special", detail, example, trial.result.dtype()))
 }
 

@@ -11,6 +11,9 @@ const MAX_SIZE: usize = 1000;
 
 /// Prefixes that are passed over, so that a line of PyTorch or NumPy can be pasted.
 const MODULES: &[&str] = &["torch", "nn", "functional", "special", "F", "np", "numpy", "jax", "jnp", "math", "tl"];
+const NUMPY_MODULES: &[&str] = &["np", "numpy", "jnp"];
+/// Without an axis, the libraries' functions of these names take all elements, and ours the last axis.
+const REDUCTIONS: &[&str] = &["sum", "mean", "max", "min", "amax", "amin", "var", "std", "cumsum", "logsumexp"];
 
 /// Steps that name values, and then the result.
 #[derive(Debug)]
@@ -97,6 +100,24 @@ pub fn parse(text: &str) -> Parsed<Script> {
             }
         }
     }
+}
+
+/// A call that is written as a library's must not leave to a default that differs from that library's.
+fn check_pasted_call(offset: usize, name: &str, arguments: &[Argument], is_numpy: bool) -> Parsed<()> {
+    let has = |keywords: &[&str]| {
+        arguments.iter().filter_map(|each| each.keyword.as_deref()).any(|own| keywords.contains(&own))
+    };
+    let has_axis = has(&["axis", "dim"]) || arguments.get(1).is_some_and(|second| second.keyword.is_none());
+    if REDUCTIONS.contains(&name) && !has_axis {
+        return mistake(offset, format!("give {name} its axis: axis=-1 for the last, or axis=None for all"));
+    }
+    if ["var", "std"].contains(&name) && !is_numpy && !has(&["correction"]) {
+        return mistake(
+            offset,
+            format!("give {name} its correction: PyTorch's default is correction=1, and NumPy's 0"),
+        );
+    }
+    Ok(())
 }
 
 struct Parser {
@@ -190,12 +211,15 @@ impl Parser {
                 }
                 arguments.extend(self.arguments()?);
             }
+            check_pasted_call(offset, &name, &arguments, false)?;
             value = Expression::new(offset, Kind::Call(name, arguments))?;
         }
         Ok(value)
     }
 
     fn atom(&mut self) -> Parsed<Expression> {
+        let (start, is_numpy) =
+            (self.next, matches!(self.peek(0), Token::Name(name) if NUMPY_MODULES.contains(&name.as_str())));
         while matches!((self.peek(0), self.peek(1)), (Token::Name(name), Token::Symbol(".")) if MODULES.contains(&name.as_str()))
         {
             self.next += 2;
@@ -207,7 +231,13 @@ impl Parser {
         self.next += 1;
         let kind = match token {
             Token::Number(text) => Kind::Number(text),
-            Token::Name(name) if self.accept("(") => Kind::Call(name, self.arguments()?),
+            Token::Name(name) if self.accept("(") => {
+                let arguments = self.arguments()?;
+                if self.tokens[start].0 != offset {
+                    check_pasted_call(offset, &name, &arguments, is_numpy)?;
+                }
+                Kind::Call(name, arguments)
+            }
             Token::Name(name) => Kind::Name(name),
             _ => {
                 let mut items = self.arguments()?;

@@ -63,6 +63,9 @@ fn a_mistake_is_shown_at_its_column() {
         ("sum(x, keepdim=False)", "column 16", "always keeps"),
         ("max(x, 0)", "column 1", "maximum(x, 0) or max(x, axis=0)"),
         ("x * 1e99999", "column 7", "at most 9999"),
+        ("torch.sum(x)", "column 7", "give sum its axis"),
+        ("x.mean()", "column 3", "give mean its axis"),
+        ("torch.var(x, dim=-1)", "column 7", "give var its correction"),
         ("shift(x)", "column 1", "unknown function"),
     ] {
         let refusal = refusal(text);

@@ -151,8 +151,10 @@ impl Binder<'_> {
         inputs: &[Bound],
         precision: Precision,
     ) -> Result<Bound, String> {
-        // A compiler works out a constant exactly, and rounds it once.
-        if inputs.iter().all(|&input| self.builder.is_known(input)) {
+        // A compiler works out a constant exactly, and rounds it once. But 1 − 0.999 may come of a rounded 0.999.
+        let may_cancel = matches!(op, Pointwise::Add | Pointwise::Subtract)
+            && inputs.iter().any(|&input| !self.builder.is_known_and_fits(input, precision));
+        if inputs.iter().all(|&input| self.builder.is_known(input)) && !may_cancel {
             return self.builder.pointwise(op, inputs, Noise::NONE);
         }
         let mut inputs = inputs.to_vec();

@@ -64,6 +64,15 @@ fn small_member(archive: &mut Archive, name: &str) -> Result<Vec<u8>, Refusal> {
     }
 }
 
+/// The archive compares the checksum only of a member that is read to its end. PyTorch may be told to write none.
+fn check_sum(archive: &mut Archive, name: &str) -> Result<(), Refusal> {
+    let mut member = archive.by_name(name).map_err(damaged)?;
+    if member.crc32() != 0 {
+        io::copy(&mut member, &mut io::sink()).map_err(damaged)?;
+    }
+    Ok(())
+}
+
 /// Whether the elements follow one another with no gaps, if these dimensions go from the innermost out.
 fn is_packed<'a>(mut dims: impl Iterator<Item = (&'a usize, &'a usize)>) -> bool {
     dims.try_fold(1, |run, (&size, &stride)| (size == 1 || stride == run).then_some(run * size)).is_some()
@@ -81,6 +90,7 @@ fn elements(
         return Stored::new(file, 0..0, view.dtype, shape, Order::default());
     }
     let dims = || view.shape.iter().zip(&view.strides);
+    check_sum(archive, storage)?;
     let mut member = archive.by_name(storage).map_err(damaged)?;
     let span = dims().try_fold(1_usize, |span, (&size, &stride)| span.checked_add((size - 1).checked_mul(stride)?));
     let end = span.and_then(|span| span.checked_add(view.offset)?.checked_mul(size));

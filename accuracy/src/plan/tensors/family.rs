@@ -9,6 +9,8 @@ const OFFSET: f64 = 300.0;
 const LEAST_STEP_EXPONENT: i32 = -10;
 /// Their squares overflow f16, and so do their sums.
 const LARGE: f64 = 1000.0;
+/// Past the largest f16.
+const HUGE: f64 = 2e5;
 /// How far from 0 a logit must be for e^x to overflow or vanish, with room for the row's spread: in f32, and in f64.
 const BEYOND_EXP: [f64; 2] = [120.0, 800.0];
 /// The spread of wide rows. Activations level off within it, and most of a softmax's weights are negligible.
@@ -47,6 +49,8 @@ pub enum Family {
     Tiny,
     /// Too large to square or to add up in f16.
     Large,
+    /// Too large to pass through f16 at all.
+    Huge,
     /// Logits whose e^x overflows.
     VeryPositive,
     /// Logits whose e^x vanishes.
@@ -82,6 +86,7 @@ impl Family {
             Self::NearlyEqual => "nearly equal values",
             Self::Tiny => "tiny rows",
             Self::Large => "large values",
+            Self::Huge => "values past the range of f16",
             Self::VeryPositive => "very positive rows",
             Self::VeryNegative => "very negative rows",
             Self::Masked => "masked tiles",
@@ -110,6 +115,7 @@ impl Family {
             Self::Wide => normal(0.0, WIDE),
             Self::Offset => normal(sign * size * OFFSET, 2.0),
             Self::Large => normal(LARGE / 2.0, LARGE),
+            Self::Huge => normal(0.0, HUGE),
             Self::VeryPositive => normal(size * beyond_exp, 2.0),
             Self::VeryNegative => normal(-size * beyond_exp, 2.0),
             Self::Tiny if variant % 4 == 3 && setting.eps.is_some() => vec![0.0; length],

@@ -53,7 +53,6 @@ pub enum Kind {
     Elementwise,
     /// A formula that reduces.
     Reduction,
-
     /// A formula with a matrix product. Its matrices are square, so that they fit however it combines them.
     Products,
 }
@@ -134,17 +133,16 @@ impl Kind {
     pub fn families(self) -> &'static [Family] {
         match self {
             Self::Sum | Self::Dot | Self::Matmul => {
-                &[Normal, Positive, ZerosAndOnes, Equal, Outlier, Cancelling, Offset]
+                &[Normal, Positive, ZerosAndOnes, Equal, Outlier, Cancelling, Offset, Huge]
             }
             Self::Mean => &[Normal, Positive, ZerosAndOnes, Equal, Outlier, Cancelling, Offset, Large],
             Self::Variance => &[Normal, Positive, ZerosAndOnes, Outlier, Offset, NearlyEqual, Equal],
-            Self::Norm => &[Normal, Positive, ZerosAndOnes, Outlier, Tiny, Large, Offset, NearlyEqual, Equal],
+            Self::Norm => &[Normal, Positive, ZerosAndOnes, Outlier, Tiny, Large, Offset, NearlyEqual, Equal, Huge],
             Self::Logits => &[Normal, Wide, Rising, Equal, Outlier, VeryPositive, VeryNegative, Masked],
             Self::Attention => &[Normal, Wide, Rising, Equal, Outlier, VeryPositive, VeryNegative],
             Self::Rope => &[Normal, Wide, ZerosAndOnes, Outlier],
             Self::Elementwise => &[Normal, Positive, Wide, Tiny, ZerosAndOnes, VeryPositive, VeryNegative],
             Self::Reduction => &[Normal, Positive, ZerosAndOnes, Outlier, Cancelling, Tiny, Offset, NearlyEqual, Equal],
-
             Self::Products => &[Normal, Positive, ZerosAndOnes, Equal, Outlier],
         }
     }

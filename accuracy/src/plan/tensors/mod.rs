@@ -28,6 +28,11 @@ use crate::score::tensor::{Expectation, Options};
 
 /// One short row of each form of mask.
 const MASK_TRIAL: Size = Size { count: 4, length: 8, width: 0 };
+/// Attention's draw of several batches has so many, of this size.
+const BATCHES: usize = 2;
+const BATCH_SIZE: Size = Size { count: 3, length: 19, width: 16 };
+/// Where it may, that draw has so many more keys than queries.
+const FURTHER_KEYS: usize = 48;
 
 /// The draws for one reference. The same seed gives the same bits on every platform.
 #[derive(Clone, Debug)]
@@ -57,6 +62,16 @@ struct Outline {
     name: String,
     families: Vec<Family>,
     size: Size,
+    twist: Option<Twist>,
+}
+
+/// What sets a draw apart, beside its families and its size.
+#[derive(Clone, Copy, PartialEq)]
+enum Twist {
+    /// The families go to the later operands, and the first is their partner.
+    Swapped,
+    /// Attention has several batches.
+    Batches,
 }
 
 impl TensorPlan {
@@ -127,7 +142,7 @@ impl TensorPlan {
             let expectation = Expectation::new(&self.reference, &draw.operands, self.result, &Options::default())?;
             Ok(expectation.all()?.iter().all(|exact| !exact.value.is_nan()))
         };
-        let trial = Outline { name: String::new(), families: vec![Family::Masked], size: MASK_TRIAL };
+        let trial = Outline { name: String::new(), families: vec![Family::Masked], size: MASK_TRIAL, twist: None };
         has_infinity
             && kind.families().contains(&Family::Masked)
             && self.draw(0, trial).and_then(has_no_nan).unwrap_or(false)
@@ -137,8 +152,9 @@ impl TensorPlan {
         let all = self.signature.kind.families().iter().copied();
         let all: Vec<Family> = all.filter(|&family| family != Family::Masked || self.takes_masks).collect();
         let sizes = self.signature.kind.sizes();
-        let alone = |family: Family, size| Outline { name: family.name().into(), families: vec![family], size };
-        let mixed = |name: &str, size| Outline { name: name.into(), families: all.clone(), size };
+        let alone =
+            |family: Family, size| Outline { name: family.name().into(), families: vec![family], size, twist: None };
+        let mixed = |name: &str, size| Outline { name: name.into(), families: all.clone(), size, twist: None };
 
         let mut outlines = vec![alone(Family::Normal, sizes.ordinary)];
         if self.shapes.is_none() {
@@ -149,17 +165,29 @@ impl TensorPlan {
         if self.shapes.is_none() {
             outlines.extend([mixed("short mixed rows", sizes.short), mixed("long mixed rows", sizes.long)]);
         }
+        if self.signature.roles.iter().any(|role| matches!(role, Role::Partner | Role::Columns)) {
+            let families = all.iter().copied().filter(|&family| family != Family::Masked).collect();
+            let name = "mixed rows in the later operands";
+            outlines.push(Outline { families, twist: Some(Twist::Swapped), ..mixed(name, sizes.aligned) });
+        }
+        if self.signature.kind == Kind::Attention && self.shapes.is_none() {
+            let name = "several batches".into();
+            outlines.push(Outline { name, twist: Some(Twist::Batches), ..alone(Family::Normal, BATCH_SIZE) });
+        }
         outlines
     }
 
-    fn draw(&self, index: usize, Outline { name, families, size }: Outline) -> Result<Draw> {
-        let Signature { kind, roles, axis, eps, is_interleaved, .. } = self.signature.clone();
+    fn draw(&self, index: usize, Outline { name, families, size, twist }: Outline) -> Result<Draw> {
+        let Signature { kind, roles, axis, axes, eps, is_interleaved, .. } = self.signature.clone();
         let shapes = match &self.shapes {
             Some(shapes) => shapes.clone(),
+            None if twist == Some(Twist::Batches) => self.in_batches(size)?,
             None => self.following(&shapes::leading(kind, size, axis)?, size.width)?,
         };
         let (result, scale) = (self.result, self.scale);
-        let recipe = Recipe { families: &families, axis, bound: kind.bound(), result, eps, scale, is_interleaved };
+        let (families, axes, is_swapped) = (&families, &axes, twist == Some(Twist::Swapped));
+        let recipe =
+            Recipe { families, is_swapped, axis, axes, bound: kind.bound(), result, eps, scale, is_interleaved };
         let mut random = Random::new(self.seed, index as u64);
         let mut operands = Vec::new();
         for ((&role, &dtype), shape) in roles.iter().zip(&self.dtypes).zip(&shapes) {
@@ -174,6 +202,17 @@ impl TensorPlan {
         let roles = &self.signature.roles[self.signature.leading()..];
         let shapes = roles.iter().map(|&role| shapes::beside(role, first, self.signature.axis, width));
         self.with_gradient(shapes.collect::<Result<_>>()?)
+    }
+
+    /// The shapes of attention in several batches.
+    fn in_batches(&self, Size { count, length, width }: Size) -> Result<Vec<Shape>> {
+        let keys = length + if self.signature.takes_more_keys(&self.reference) { FURTHER_KEYS } else { 0 };
+        let shape = |role: &Role| match role {
+            Role::Queries => vec![BATCHES, count, length, width],
+            Role::Mask => vec![BATCHES, 1, length, keys],
+            _ => vec![BATCHES, count, keys, width],
+        };
+        self.with_gradient(self.signature.roles[self.signature.leading()..].iter().map(shape).collect())
     }
 
     fn with_gradient(&self, mut shapes: Vec<Shape>) -> Result<Vec<Shape>> {

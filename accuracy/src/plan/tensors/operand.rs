@@ -17,7 +17,11 @@ const HEADROOM: f64 = 0.5;
 pub struct Recipe<'a> {
     /// The rows take these in turn.
     pub families: &'a [Family],
+    /// Whether they are for the later operands, and the first gets their partners.
+    pub is_swapped: bool,
     pub axis: isize,
+    /// A row spans all of these.
+    pub axes: &'a [isize],
     pub bound: Bound,
     pub result: DType,
     pub eps: Option<f64>,
@@ -46,6 +50,9 @@ impl Recipe<'_> {
         random: &mut Random,
     ) -> Result<Array<'static>> {
         let mut filling = Filling { recipe: self, shape, format: Format::of(dtype), random };
+        let mut choices: [fn(Family) -> Family; 2] = [|family| family, Family::partner];
+        choices.rotate_left(self.is_swapped.into());
+        let [first, later] = choices;
         let values = match (role, leading) {
             (Role::Target, Some(logits)) => filling.targets(logits)?,
             (Role::Cosines | Role::Sines, Some(x)) => filling.rotations(role, x.shape()[resolved(-1, x.shape())?]),
@@ -57,9 +64,9 @@ impl Recipe<'_> {
             }
             (Role::Gradient, _) => filling.each(&Random::normal),
             (Role::Queries | Role::Keys | Role::Values, _) => filling.heads(role)?,
-            (Role::Columns, _) => filling.rows(if shape.len() > 1 { -2 } else { -1 }, Family::partner)?,
-            (Role::Partner, _) => filling.rows(self.axis, Family::partner)?,
-            _ => filling.rows(self.axis, |family| family)?,
+            (Role::Columns, _) => filling.rows(&[if shape.len() > 1 { -2 } else { -1 }], later),
+            (Role::Partner, _) => filling.rows(self.axes, later),
+            _ => filling.rows(self.axes, first),
         };
         if dtype.is_floating() {
             return Array::rounded(&values, dtype, shape);
@@ -70,11 +77,12 @@ impl Recipe<'_> {
     }
 }
 
-/// The flat indices of each row along an axis, in the order of the other axes.
-fn row_indices(shape: &[usize], axis: usize) -> impl Iterator<Item = impl Iterator<Item = usize>> {
-    let (length, stride) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
-    let start = move |row: usize| row / stride * stride * length + row % stride;
-    (0..shape.iter().product::<usize>() / length).map(move |row| (start(row)..).step_by(stride).take(length))
+/// The flat indices of the elements that have coordinates only along these axes, in rising order.
+fn offsets(shape: &[usize], axes: &[usize]) -> Vec<usize> {
+    axes.iter().fold(vec![0], |outer, &axis| {
+        let stride: usize = shape[axis + 1..].iter().product();
+        outer.iter().flat_map(|start| (0..shape[axis]).map(move |place| start + place * stride)).collect()
+    })
 }
 
 impl Filling<'_> {
@@ -112,17 +120,20 @@ impl Filling<'_> {
         largest <= self.format.max() && reach <= HEADROOM * Format::of(self.recipe.result).max()
     }
 
-    fn rows(&mut self, axis: isize, choose: fn(Family) -> Family) -> Result<Vec<f64>> {
-        // An operand that is broadcast may lack the axis, and a number has none.
-        let Ok(axis) = resolved(axis, self.shape).or(resolved(-1, self.shape)) else {
-            return Ok(self.row(choose(self.family(0)), 0, 1));
-        };
-        let mut values = vec![0.0; self.shape.iter().product()];
-        for (index, places) in row_indices(self.shape, axis).enumerate() {
-            let row = self.row(choose(self.family(index)), index, self.shape[axis]);
-            places.zip(row).for_each(|(place, value)| values[place] = value);
+    fn rows(&mut self, axes: &[isize], choose: fn(Family) -> Family) -> Vec<f64> {
+        // An operand that is broadcast may lack the axes, and a number has none.
+        let mut axes: Vec<usize> = axes.iter().filter_map(|&axis| resolved(axis, self.shape).ok()).collect();
+        if axes.is_empty() {
+            axes.extend(self.shape.len().checked_sub(1));
         }
-        Ok(values)
+        let (within, across): (Vec<usize>, Vec<usize>) = (0..self.shape.len()).partition(|axis| axes.contains(axis));
+        let [places, starts] = [within, across].map(|axes| offsets(self.shape, &axes));
+        let mut values = vec![0.0; self.shape.iter().product()];
+        for (index, start) in starts.into_iter().enumerate() {
+            let row = self.row(choose(self.family(index)), index, places.len());
+            places.iter().zip(row).for_each(|(place, value)| values[start + place] = value);
+        }
+        values
     }
 
     /// The first feature of every query undoes the scale, so that of the keys adds a row of the family to the scores.
@@ -162,8 +173,10 @@ impl Filling<'_> {
         let (values, axis) = (logits.values(), resolved(self.recipe.axis, logits.shape())?);
         // Beyond this a float dtype skips integers, and an integer one ends.
         let most = self.format.max().min(libm::exp2(self.format.precision.into()));
-        let rows = row_indices(logits.shape(), axis)
-            .map(|places| places.map(|place| values[place]).take(most as usize).collect());
+        let others: Vec<usize> = (0..logits.shape().len()).filter(|&other| other != axis).collect();
+        let classes = offsets(logits.shape(), &[axis]);
+        let row = |start: usize| classes.iter().map(|place| values[start + place]).take(most as usize).collect();
+        let rows = offsets(logits.shape(), &others).into_iter().map(row);
         let target = |(index, row): (usize, Vec<f64>)| {
             let open: Vec<usize> = (0..row.len()).filter(|&class| row[class].is_finite()).collect();
             let choice = match index / self.recipe.families.len() % 5 {

@@ -52,6 +52,8 @@ pub fn beside(role: Role, leading: &[usize], axis: isize, width: usize) -> Resul
         }
         Role::Columns => vec![leading[resolved(-1, leading)?], width],
         Role::Cosines | Role::Sines => leading[resolved(-2, leading)?..].to_vec(),
+        // Each batch has a mask of its own, which its heads share.
+        Role::Mask if leading.len() == 4 && leading[0] > 1 => vec![leading[0], 1, leading[2], leading[2]],
         Role::Mask => vec![leading[resolved(-2, leading)?]; 2],
         _ => leading.to_vec(),
     })

@@ -15,6 +15,8 @@ pub struct Signature {
     pub roles: Vec<Role>,
     /// The axis that the reference reduces or scans.
     pub axis: isize,
+    /// All the axes of that reduction, of which `axis` is the last.
+    pub axes: Vec<isize>,
     pub eps: Option<f64>,
     pub is_interleaved: bool,
     /// Of a gradient, the function whose result it is shaped like.
@@ -36,17 +38,28 @@ impl Signature {
             }
         };
         let graph = reference.graph();
-        let first_axis = ops(reference).find_map(|op| if let Op::Along(_, axes) = op { axes.last() } else { None });
+        let first_axes = ops(reference).find_map(|op| match op {
+            Op::Along(_, axes) if !axes.is_empty() => Some(axes.iter().map(|&axis| axis as isize).collect()),
+            _ => None,
+        });
         let constants = (0..graph.nodes().len()).filter_map(|node| graph.as_decimal(node)?.parse::<f64>().ok());
         let has_rows = !matches!(kind, Kind::Matmul | Kind::Products | Kind::Attention | Kind::Rope);
+        let axes: Vec<isize> = first_axes.filter(|_| has_rows).unwrap_or(vec![-1]);
         Ok(Self {
             kind,
             roles: gradient_of.map(|_| Role::Gradient).into_iter().chain(roles).collect(),
-            axis: first_axis.filter(|_| has_rows).map_or(-1, |&axis| axis as isize),
+            axis: axes[axes.len() - 1],
+            axes,
             eps: constants.filter(|&constant| constant > 0.0 && constant <= LARGEST_EPS).reduce(f64::max),
             is_interleaved: ops(reference).any(|op| *op == Op::QuarterTurn(Pairing::Neighbours)),
             forward: gradient_of.map(|name| Formula::named(name, parameters)).transpose()?,
         })
+    }
+
+    /// Whether attention may have more keys than queries. Libraries disagree on where a causal mask then begins.
+    pub fn takes_more_keys(&self, reference: &Formula) -> bool {
+        let forward = self.forward.as_ref().unwrap_or(reference);
+        forward.to_string() == "attention" && !ops(forward).any(|op| matches!(op, Op::Position(_)))
     }
 
     /// The index of the first operand that is no gradient.

@@ -77,6 +77,35 @@ fn the_families_lie_along_the_axis() {
     assert!(values.iter().step_by(6).take(512).all(|&value| value == f64::NEG_INFINITY));
 }
 
+fn named_draw(plan: &TensorPlan, name: &str) -> Vec<Array<'static>> {
+    plan.draws().map(Result::unwrap).find(|draw| draw.name == name).unwrap().operands
+}
+
+#[test]
+fn a_row_spans_all_the_reduced_axes() {
+    let plan = plan("var(x, axis=(0, 2))", &[], DType::F32).shapes(&[vec![4, 3, 5]]).unwrap();
+    let values = named_draw(&plan, "rows with a large offset")[0].values();
+    let is_like_its_row = |(index, value): (usize, &f64)| (value - values[index / 5 % 3 * 5]).abs() < 20.0;
+    assert!(values.iter().enumerate().all(is_like_its_row) && values[0] * values[5] < -1e4);
+}
+
+#[test]
+fn later_operands_get_hard_values_too() {
+    let operands = named_draw(&plan("swiglu", &[], DType::BF16), "mixed rows in the later operands");
+    let [x, y] = [0, 1].map(|place| operands[place].values().into_iter().fold(0.0, f64::max));
+    assert!(x < 10.0 && y > 100.0, "{x} {y}");
+}
+
+#[test]
+fn attention_gets_batches_and_unless_it_is_causal_more_keys_than_queries() {
+    let shapes = |setting| -> Vec<Vec<usize>> {
+        let operands = named_draw(&plan("attention", &[setting], DType::BF16), "several batches");
+        operands.iter().map(|operand| operand.shape().into()).collect()
+    };
+    assert_eq!(shapes("mask=True"), [[2, 3, 19, 16], [2, 3, 67, 16], [2, 3, 67, 16], [2, 1, 19, 67]]);
+    assert_eq!(shapes("causal=True"), [[2, 3, 19, 16]; 3]);
+}
+
 #[test]
 fn a_formula_gets_masks_unless_they_make_it_undefined() {
     let has_masks = |text| plan(text, &[], DType::F32).draws().any(|draw| draw.unwrap().name == "masked tiles");
@@ -142,6 +171,6 @@ fn the_bits_depend_on_the_seed_alone() {
         let bytes: Vec<u8> = operands.flat_map(|operand| operand.bits()).flat_map(u64::to_le_bytes).collect();
         format!("{:.16x}", Sha256::digest(bytes))
     };
-    assert_eq!(digest(0), "f9b4630f596ce4a1");
+    assert_eq!(digest(0), "bdccb134007cdf5b");
     assert_ne!(digest(1), digest(0));
 }

@@ -6,6 +6,7 @@ use ulplab_reports::Fault;
 pub use ulplab_reports::Grade;
 
 use super::bias::Bias;
+use super::map::Grid;
 use crate::score::allowance::{Footnote, Standing};
 use crate::score::histogram::Histogram;
 use crate::score::{Reaches, Score};
@@ -99,6 +100,8 @@ pub struct Judgement {
     pub largest_error: Option<Case>,
     /// For each draw, which of its elements are beyond rounding.
     pub beyond: Vec<ElementSet>,
+    /// Where the errors of the first draw lie.
+    pub grid: Grid,
 }
 
 impl Judgement {

@@ -4,6 +4,7 @@ mod bias;
 mod confirm;
 mod expectation;
 mod judgement;
+mod map;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -11,6 +12,7 @@ mod tests;
 pub use expectation::Expectation;
 pub use judgement::{Case, Counts, Grade, Judgement};
 
+use map::Grid;
 use tally::Tally;
 
 use super::allowance::Expected;
@@ -46,8 +48,9 @@ pub fn judge(formula: &Formula, operands: &[Array<'_>], got: &Array<'_>, options
         return Err(Error::refused(format!("{formula} of shape(s) {operands} gives shape {wanted:?}, not {found:?}")));
     }
     let padded = got.view().reshaped(expectation.evaluation.program().padded_shape())?;
+    let start = || Tally { grid: Grid::new(expectation.shape()), ..Tally::default() };
     let tallies = expectation
-        .fold_blocks(Tally::default, |tally, worker, region| tally.add_block(&expectation, worker, region, &padded))?;
+        .fold_blocks(start, |tally, worker, region| tally.add_block(&expectation, worker, region, &padded))?;
     let mut tally = tallies.into_iter().reduce(Tally::merged).unwrap_or_default();
 
     let mut bias = tally.errors.bias(None);
@@ -61,7 +64,7 @@ pub fn judge(formula: &Formula, operands: &[Array<'_>], got: &Array<'_>, options
     let (worst, largest_error) = confirm::cases(formula, &expectation, &mut tally, got.shape())?;
     let counts = Counts { max_ulp: largest_error.as_ref().map_or(0.0, |case| case.score.error), ..tally.counts };
     let step_bits = expectation.gauge.step_bits(tally.strain, counts.beyond_rounding > 0 || bias.share() > 1.0);
-    Ok(Judgement { counts, bias, step_bits, worst, largest_error, beyond: vec![tally.beyond] })
+    Ok(Judgement { counts, bias, step_bits, worst, largest_error, beyond: vec![tally.beyond], grid: tally.grid })
 }
 
 /// Over all elements, the sum of the shares of their allowances that do not average out.

@@ -7,6 +7,7 @@ use ulplab_reports::Fault;
 use super::bias::Errors;
 use super::expectation::{Element, Expectation, Worker};
 use super::judgement::{Counts, ElementSet, Harm, WORST_CASES, by_harm, harm};
+use super::map::Grid;
 use crate::array::Array;
 use crate::error::Result;
 use crate::exact::{Estimate, Field, Mode, Region, values_of};
@@ -32,6 +33,7 @@ pub struct Tally {
     pub errors: Errors,
     pub strain: f64,
     pub beyond: ElementSet,
+    pub grid: Grid,
     pub worst: Vec<Witness>,
     pub largest_error: Option<Witness>,
     /// One element of each block.
@@ -103,6 +105,7 @@ impl Tally {
         if verdict.share > 0.0 {
             counts.largest_share = counts.largest_share.max(verdict.share);
             self.strain = self.strain.max(verdict.strain);
+            self.grid.add(element.index, verdict.share);
         }
         let (Some(target), Some(score)) = (&element.target, score) else {
             counts.undecided += 1;
@@ -144,6 +147,7 @@ impl Tally {
         self.errors.merge(&other.errors);
         self.strain = self.strain.max(other.strain);
         self.beyond.merge(&other.beyond);
+        self.grid.merge(&other.grid);
         other.worst.into_iter().for_each(|witness| self.consider(witness));
         other.largest_error.into_iter().for_each(|witness| self.consider_error(witness));
         self.samples.extend(other.samples);

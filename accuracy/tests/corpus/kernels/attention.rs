@@ -43,6 +43,11 @@ pub static DESIGNS: &[Design] = &[
         let first = t[2].by_row(&|index, _| t[2].row(index % t[2].height()).to_vec());
         TILED.run(&[t[0].clone(), t[1].clone(), first])
     }),
+    faulty("attention", "as many keys as queries", ALL, Unnamed, |_, t| {
+        let first = |head: Tensor| head.values[..t[0].height() * t[0].width()].to_vec();
+        let cut = |keys: &Tensor| Tensor { values: heads(keys).into_iter().flat_map(first).collect(), ..t[0].clone() };
+        TILED.run(&[t[0].clone(), cut(&t[1]), cut(&t[2])])
+    }),
     faulty(CAUSAL, "no mask", ALL, Other("mask"), |_, t| TILED.run(t)),
     faulty(CAUSAL, "one key too many", ALL, Other("one key"), |_, t| {
         Attention { visible: |row, keys| keys.min(row + 2), ..TILED }.run(t)

@@ -1,8 +1,10 @@
 //! Benchmark results over commits.
 
+mod changes;
 mod runs;
-mod steps;
 mod trends;
 
+pub(crate) use changes::LEAST_POINTS;
+pub use changes::{Changes, Drift, Step};
 pub use runs::{Estimate, FORMAT, History, Machine, Run};
-pub use trends::{Point, Series, Step, Trends};
+pub use trends::{Point, Series, Trends};

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
+use super::changes::Changes;
 use super::runs::{FORMAT, History, Machine, Run};
-use super::steps;
 use crate::sequence::median;
 
 /// Each benchmark's times over the commits.
@@ -33,8 +33,9 @@ pub struct Series {
     pub machine: Machine,
     /// One for each commit that it ran at.
     pub points: Vec<Point>,
-    /// Where its time moved to a new level.
-    pub steps: Vec<Step>,
+    /// Where its time moved.
+    #[serde(flatten)]
+    pub changes: Changes,
 }
 
 /// A series at one commit.
@@ -47,18 +48,6 @@ pub struct Point {
     pub ns: f64,
     /// That of its last run.
     pub toolchain: String,
-}
-
-/// A lasting change of at least 5 % that stands out of the noise.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Step {
-    /// The place in [`Series::points`] of the first point at the new level.
-    pub point: usize,
-    /// The old level.
-    pub before_ns: f64,
-    /// The new one.
-    pub after_ns: f64,
 }
 
 impl History {
@@ -89,15 +78,8 @@ impl History {
                 toolchain: runs[runs.len() - 1].1.into(),
             };
             let points: Vec<Point> = times.into_iter().map(point).collect();
-            let steps = steps::find(&points.iter().map(|point| point.ns).collect::<Vec<_>>());
-            let steps = steps.into_iter().map(|(point, [before_ns, after_ns])| Step { point, before_ns, after_ns });
-            Series {
-                benchmark: benchmark.into(),
-                unit: unit.clone(),
-                machine: machine.clone(),
-                steps: steps.collect(),
-                points,
-            }
+            let changes = Changes::find(&points.iter().map(|point| point.ns).collect::<Vec<_>>());
+            Series { benchmark: benchmark.into(), unit: unit.clone(), machine: machine.clone(), changes, points }
         };
         Trends { format: FORMAT, commits: commits.split_off(skipped), series: all.into_iter().map(series).collect() }
     }

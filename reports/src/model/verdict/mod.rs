@@ -8,6 +8,8 @@ use serde::Serialize;
 use super::results::FORMAT;
 use crate::notation::grouped;
 
+use crate::notation::counted;
+
 /// The outcome of the accuracy gate or of the speed gate.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -59,8 +61,11 @@ impl Verdict {
         self.rows.sort_by_key(|row| row.status);
         let passed = !self.rows.iter().any(|row| row.status.is_failure());
         let outcome = if passed { "is updated" } else { "is updated, and FAILS" };
-        let warning =
-            if worse > 0 { format!(" It now allows worse results in {worse} row(s).") } else { String::new() };
+        let warning = if worse > 0 {
+            format!(" It now allows worse results in {}.", counted(worse, "row"))
+        } else {
+            String::new()
+        };
         Self { passed, headline: format!("The baseline {outcome}: {}.{warning}", tally(&self.rows).join(", ")), ..self }
     }
 }
