@@ -25,6 +25,8 @@ const MEDIAN_DIFFERENCES: [f64; 2] = [0.954, 1.652];
 const LEAST_NOISE: f64 = 0.005;
 /// A drift goes on across a seam that is at most so many times as steep.
 const STEEPEST_SEAM: f64 = 3.0;
+/// Beside a drift, a step must be larger by so many standard deviations.
+const SEAM_DEVIATIONS: f64 = 4.0;
 /// The newest point is suspect at so many standard deviations, and at more if few points tell what those are.
 const SUSPECT_DEVIATIONS: f64 = 4.0;
 const SUSPECT_DEVIATIONS_PER_POINT: f64 = 32.0;
@@ -80,12 +82,13 @@ impl Changes {
         }
         let logs: Vec<f64> = times.iter().map(|time| time.ln()).collect();
         let (noise, count) = (noise(&logs), times.len() as f64);
-        let smooth = without_spikes(&logs);
-        let pieces = with_whole_drifts(partition(&smooth, PENALTY * count.ln() * noise.powi(2)), &smooth);
+        let smooth = without_spikes(times);
+        let logs: Vec<f64> = smooth.iter().map(|time| time.ln()).collect();
+        let pieces = with_whole_drifts(partition(&logs, PENALTY * count.ln() * noise.powi(2)), &logs);
         let at = |piece: &Piece, place: usize| {
-            let along = |own: usize| times[own] * (piece.slope * (place as f64 - own as f64)).exp();
             // A line through a curve overshoots at its ends.
-            if piece.slope == 0.0 { median(piece.points.clone().map(along)) } else { smooth[place].exp() }
+            let points = if piece.slope == 0.0 { piece.points.clone() } else { place..place + 1 };
+            median(smooth[points].iter().copied())
         };
         let mut drift: Option<Drift> = None;
         for (number, piece) in pieces.iter().enumerate() {
@@ -93,7 +96,9 @@ impl Changes {
             let step = number.checked_sub(1).and_then(|earlier| {
                 let (before_ns, after_ns) = (at(&pieces[earlier], first - 1), at(piece, first));
                 let slopes = [pieces[earlier].slope, piece.slope, 0.0];
-                let is_new = |slope: &f64| is_change(before_ns * slope.exp(), after_ns);
+                // The end of a slope is one point, with all its noise.
+                let doubt = if slopes == [0.0; 3] { 0.0 } else { SEAM_DEVIATIONS * noise };
+                let is_new = |slope: &f64| ((after_ns / before_ns).ln() - slope).abs() >= LEAST_CHANGE.ln() + doubt;
                 slopes.iter().all(is_new).then_some(Step { point: first, before_ns, after_ns })
             });
             let goes_on = |drift: &Drift| step.is_none() && (drift.after_ns - drift.before_ns) * piece.slope > 0.0;
@@ -105,7 +110,7 @@ impl Changes {
             }
         }
         changes.drifts.extend(drift);
-        changes.drifts.retain(|drift| is_change(drift.before_ns, drift.after_ns));
+        changes.drifts.retain(|drift| (drift.after_ns / drift.before_ns).ln().abs() >= LEAST_CHANGE.ln());
 
         let (newest, piece) = (times.len() - 1, &pieces[pieces.len() - 1]);
         let before_ns = at(piece, newest - 1);
@@ -117,10 +122,6 @@ impl Changes {
     }
 }
 
-fn is_change(before: f64, after: f64) -> bool {
-    (after / before).max(before / after) >= LEAST_CHANGE
-}
-
 /// Its standard deviation. A drift inflates the first differences, and a step in a short series the second.
 fn noise(values: &[f64]) -> f64 {
     let first = median(values.windows(2).map(|pair| (pair[1] - pair[0]).abs()));
@@ -128,12 +129,15 @@ fn noise(values: &[f64]) -> f64 {
     (first / MEDIAN_DIFFERENCES[0]).min(second / MEDIAN_DIFFERENCES[1]).max(LEAST_NOISE)
 }
 
-/// Medians of three, with Tukey's rule for the ends, which keeps a trend there.
-fn without_spikes(values: &[f64]) -> Vec<f64> {
-    let inner: Vec<f64> = values.windows(3).map(|three| median(three.iter().copied())).collect();
-    let end = |own: f64, next: f64, further: f64| median([own, next, 3.0 * next - 2.0 * further].into_iter());
-    let first = end(values[0], inner[0], inner[1]);
-    let last = end(values[values.len() - 1], inner[inner.len() - 1], inner[inner.len() - 2]);
+/// Medians of three. Each end is held between its neighbour and where the trend would put it, much as by Tukey's rule.
+fn without_spikes(times: &[f64]) -> Vec<f64> {
+    let inner: Vec<f64> = times.windows(3).map(|three| median(three.iter().copied())).collect();
+    let end = |own: f64, next: f64, further: f64| {
+        let ends = [next * next / further, 2.0 * next - further];
+        own.clamp(ends.into_iter().fold(next, f64::min), ends.into_iter().fold(next, f64::max))
+    };
+    let first = end(times[0], inner[0], inner[1]);
+    let last = end(times[times.len() - 1], inner[inner.len() - 1], inner[inner.len() - 2]);
     [&[first], &inner[..], &[last]].concat()
 }
 
