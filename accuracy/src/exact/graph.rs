@@ -77,6 +77,23 @@ pub enum Pairing {
     Neighbours,
 }
 
+/// A rearrangement of elements, by NumPy's rules.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Movement {
+    /// One size may be −1.
+    Reshape(Vec<i32>),
+    BroadcastTo(Vec<i32>),
+    Permute(Axes),
+    Squeeze(Axes),
+    /// The axes are counted in the result.
+    Unsqueeze(Axes),
+    Slice { axis: i32, start: Option<i32>, stop: Option<i32>, step: usize },
+    /// Of any number of inputs.
+    Concatenate(i32),
+    /// The second input is an operand that gives places along the axis. The other axes of the two broadcast.
+    Gather(i32),
+}
+
 /// What a node does. An input that is called a model only lends its shape or its dtype.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -90,6 +107,9 @@ pub enum Op {
     /// The gradient of a product's left (0) or right (1) factor, from that of the product and the two factors.
     ProductGradient(usize),
     SwapAxes(i32, i32),
+    Move(Movement),
+    /// The input's elements in the model's shape.
+    ReshapeLike,
     /// Turns each pair (a, b) into (−b, a).
     QuarterTurn(Pairing),
     /// Repeats each element for both members of a pair, if the last axis is half as long as the model's.
@@ -137,7 +157,7 @@ impl Op {
 pub struct Node {
     pub op: Op,
     pub inputs: Vec<NodeId>,
-    /// What the step rounds to, if that is not left to the audit.
+    /// What a mark rounds to. Any other step rounds to this or to the audit's steps, whichever is coarser.
     pub precision: Option<Precision>,
 }
 
@@ -146,6 +166,8 @@ pub struct Node {
 pub struct Graph {
     nodes: Vec<Node>,
     known: HashMap<Node, NodeId>,
+    /// The precision of the steps that are pushed from now on.
+    pub steps: Option<Precision>,
 }
 
 impl Graph {
@@ -162,7 +184,8 @@ impl Graph {
     }
 
     pub fn push(&mut self, op: Op, inputs: &[NodeId]) -> NodeId {
-        self.insert(Node { op, inputs: inputs.into(), precision: None })
+        let precision = self.steps.filter(|_| !inputs.is_empty());
+        self.insert(Node { op, inputs: inputs.into(), precision })
     }
 
     pub fn pointwise(&mut self, op: Pointwise, inputs: &[NodeId]) -> NodeId {
@@ -196,6 +219,14 @@ impl Graph {
         (self.nodes[id].op == Op::Pointwise(op)).then_some(&self.nodes[id].inputs)
     }
 
+    /// The node that is under any marks.
+    pub fn unmarked(&self, mut id: NodeId) -> NodeId {
+        while let Some(&[input]) = self.inputs_of(id, Pointwise::Mark) {
+            id = input;
+        }
+        id
+    }
+
     /// Only the nodes that `root` needs, so that it comes last.
     pub fn ending_at(&self, root: NodeId) -> Self {
         let is_needed = needed_by(root, |id| &self.nodes[id].inputs);
@@ -205,15 +236,6 @@ impl Graph {
             new_ids[id] = graph.insert(Node { inputs, ..node.clone() });
         }
         graph
-    }
-
-    /// How many nodes the longest chain has.
-    pub fn depth(&self) -> usize {
-        let mut depths = Vec::with_capacity(self.nodes.len());
-        for node in &self.nodes {
-            depths.push(1 + node.inputs.iter().map(|&input| depths[input]).max().unwrap_or(0));
-        }
-        depths.into_iter().max().unwrap_or(0)
     }
 }
 

@@ -26,4 +26,10 @@ pub use formula::{Formula, Parameters};
 pub(crate) use point::{PointEstimator, PointFormula};
 pub use precision::Precision;
 pub(crate) use precision::binade;
-pub(crate) use program::{Instruction, Program, Roundings, Step, View};
+pub(crate) use program::{Instruction, Move, Program, Roundings, Step, View};
+
+/// The evaluators recurse along a formula, which may chain thousands of steps.
+fn with_stack<T>(recurse: impl FnOnce() -> T) -> T {
+    const LEAST: usize = 1 << 18;
+    stacker::maybe_grow(LEAST, 16 * LEAST, recurse)
+}

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::array::Array;
-use crate::exact::{Program, Step};
+use crate::exact::{Move, Program, Step};
 
 /// One such axis.
 pub struct BatchAxis {
@@ -35,6 +35,9 @@ impl BatchAxis {
 
     /// Follows the axis back from the result to the operands.
     fn traced(program: &Program, axis: usize) -> Option<Self> {
+        if program.has_fixed_sizes {
+            return None;
+        }
         let rank = program.padded_shape().len();
         // For each instruction that is reached, the axis along which only a slice is needed, or None if all of it is.
         let mut needs: Vec<Option<Option<usize>>> = vec![None; program.instructions.len()];
@@ -47,6 +50,8 @@ impl BatchAxis {
                     (_, None) => None,
                     (Step::Along(_, axes), Some(axis)) if axes.contains(&axis) => return None,
                     (Step::Gather(_), Some(axis)) if axis == rank - 1 => return None,
+                    (Step::Move(Move::Slice { axis: own, .. } | Move::Concatenate(own)), Some(axis)) if *own != axis => need,
+                    (Step::Move(_), Some(_)) => return None,
                     (Step::Permute(order), Some(axis)) => Some(order[axis]),
                     // The result's rows come from the left factor alone, and its columns from the right one.
                     (Step::Product, Some(axis)) if axis == rank - 1 - place => None,

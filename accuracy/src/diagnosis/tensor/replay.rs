@@ -120,6 +120,12 @@ fn run(program: &Program, instruction: &Instruction, inputs: &[&[f64]], adder: A
             rows.flat_map(|row| sources.iter().map(|&(place, negates)| if negates { -row[place] } else { row[place] }))
                 .collect()
         }
+        Step::Move(movement) => {
+            // A planted rounding may take a place past the end.
+            let source = |element| movement.source(program, instruction, element, |index| inputs[1][index] as usize);
+            let sources = (0..shape.iter().product()).map(source);
+            sources.map(|(input, index)| inputs[input].get(index).copied().unwrap_or(f64::NAN)).collect()
+        }
         Step::Pointwise(op) => {
             let all: Vec<Cow<'_, [f64]>> = (0..inputs.len()).map(spread).collect();
             let [a, b, c] = [0, 1, 2].map(|input: usize| &*all[input.min(all.len() - 1)]);

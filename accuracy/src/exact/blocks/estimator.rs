@@ -1,12 +1,14 @@
 //! Runs the fast evaluator on one block after another, and keeps what the next block may need again.
 
 use std::rc::Rc;
+use std::sync::OnceLock;
 
-use super::Region;
 use super::load::load;
+use super::{Region, tiling};
 use crate::array::Array;
-use crate::exact::estimate::{self, Field, Mode, RightFactor};
+use crate::exact::estimate::{self, Estimate, Field, Mode, RightFactor};
 use crate::exact::program::{Program, Step};
+use crate::exact::with_stack;
 
 /// A sum or a product whose input has more elements than this is computed in pieces.
 const MAX_INPUT: usize = 1 << 17;
@@ -33,9 +35,11 @@ impl<T> Recent<T> {
 }
 
 pub struct Estimator<'a> {
-    program: &'a Program,
-    operands: &'a [Array<'a>],
-    mode: Mode,
+    pub(super) program: &'a Program,
+    pub(super) operands: &'a [Array<'a>],
+    pub(super) mode: Mode,
+    /// For each instruction that is a stage, all of it. Every thread shares them.
+    stages: &'a [OnceLock<Field>],
     fields: Vec<Recent<Field>>,
     right_factors: Vec<Recent<RightFactor>>,
     /// Counts the blocks, and the pieces of large sums.
@@ -43,10 +47,10 @@ pub struct Estimator<'a> {
 }
 
 impl<'a> Estimator<'a> {
-    pub(super) fn new(program: &'a Program, operands: &'a [Array<'a>], mode: Mode) -> Self {
+    pub(super) fn new(program: &'a Program, operands: &'a [Array<'a>], mode: Mode, stages: &'a [OnceLock<Field>]) -> Self {
         let fields = program.instructions.iter().map(|_| Recent(Vec::new())).collect();
         let right_factors = program.instructions.iter().map(|_| Recent(Vec::new())).collect();
-        Self { program, operands, mode, fields, right_factors, block: 0 }
+        Self { program, operands, mode, stages, fields, right_factors, block: 0 }
     }
 
     /// A block of the result.
@@ -55,15 +59,35 @@ impl<'a> Estimator<'a> {
         self.field(self.program.root(), region)
     }
 
-    fn field(&mut self, id: usize, region: &Region) -> Rc<Field> {
+    /// A block of a stage.
+    pub(super) fn part_of_stage(&mut self, id: usize, region: &Region) -> Field {
+        self.block += 1;
+        self.in_pieces(id, region)
+    }
+
+    pub(super) fn stage(&self, id: usize) -> &'a Field {
+        self.stages[id].get_or_init(|| {
+            let mut own = Self::new(self.program, self.operands, self.mode, self.stages);
+            let mut whole = Field::filled(&self.program.instructions[id].shape, Estimate::default());
+            for block in tiling::blocks(self.program, id) {
+                whole.paste(&with_stack(|| own.part_of_stage(id, &block)), block.ranges());
+            }
+            whole
+        })
+    }
+
+    pub(super) fn field(&mut self, id: usize, region: &Region) -> Rc<Field> {
         if let Some(field) = self.fields[id].find(region, self.block) {
             return field;
         }
-        let field = self.in_pieces(id, region);
+        let field = match self.program.instructions[id].is_stage {
+            true => self.stage(id).sliced(region.ranges()),
+            false => with_stack(|| self.in_pieces(id, region)),
+        };
         self.fields[id].keep(region, field, self.block)
     }
 
-    fn input(&mut self, id: usize, place: usize, region: &Region) -> Rc<Field> {
+    pub(super) fn input(&mut self, id: usize, place: usize, region: &Region) -> Rc<Field> {
         self.field(self.program.instructions[id].inputs[place], &region.of_input(self.program, id, place))
     }
 
@@ -101,13 +125,15 @@ impl<'a> Estimator<'a> {
             }
             (Step::Along(_, axes), _) if region.widened(axes, &instruction.shape) != *region => {
                 let whole = region.widened(axes, &instruction.shape);
-                return self.field(id, &whole).sliced(&region.within(&whole));
+                let field = if instruction.is_stage { self.compute(id, &whole).into() } else { self.field(id, &whole) };
+                return field.sliced(&region.within(&whole));
             }
             (Step::Along(op, axes), _) => estimate::along(*op, axes, &self.input(id, 0, region), noise),
             (Step::Product, _) => {
                 self.right_factor(id, region).times(&self.input(id, 0, region), &shape, noise, self.mode)
             }
             (Step::Permute(order), _) => return self.input(id, 0, region).permuted(order),
+            (Step::Move(movement), _) => return self.moved(*movement, id, region),
             (Step::Expand, _) => return self.input(id, 0, region).expanded(&shape),
             (Step::Gather(sources), _) => {
                 return self.input(id, 0, region).picked(&sources[region.ranges()[shape.len() - 1].clone()]);

@@ -30,8 +30,17 @@ pub fn values_of(block: &Array<'_>) -> Vec<f64> {
 }
 
 pub fn load(operand: &Array<'_>, region: &Region) -> Field {
-    let block = operand.block(region.ranges());
-    let mut field = Field::exact(block.shape(), values_of(&block));
+    field_of(&operand.block(region.ranges()))
+}
+
+/// The elements at these row-major indices.
+pub fn load_at(operand: &Array<'_>, indices: &[usize], shape: &[usize]) -> Field {
+    let picked = Array::from_bits(indices.iter().map(|&index| bits_at(operand, index)), operand.dtype());
+    Field { shape: shape.into(), ..field_of(&picked) }
+}
+
+fn field_of(block: &Array<'_>) -> Field {
+    let mut field = Field::exact(block.shape(), values_of(block));
     if Format::of(block.dtype()).precision > f64::MANTISSA_DIGITS {
         let inexact = field.values.iter().zip(&mut field.bounds).filter(|(value, _)| value.abs() >= two_to(53));
         inexact.for_each(|(value, bound)| *bound = value.abs() * f64::EPSILON);

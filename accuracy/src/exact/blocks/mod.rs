@@ -2,18 +2,23 @@
 
 mod estimator;
 mod load;
+mod movement;
 mod tiling;
+
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 pub use estimator::Estimator;
 pub use load::{bits_at, values_of};
+use rayon::prelude::*;
 pub use tiling::Region;
 
 use super::certain::Certifier;
-use super::estimate::Mode;
+use super::estimate::{Estimate, Field, Mode};
 use super::formula::Formula;
-use super::program::{Program, Roundings, Signature, Step, View};
+use super::program::{Move, Program, Roundings, Signature, Step, View};
 use crate::array::Array;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::support::Control;
 
 /// A formula with its operands.
 pub struct Evaluation<'a> {
@@ -22,6 +27,8 @@ pub struct Evaluation<'a> {
     both: Program,
     exact: Program,
     written: Program,
+    /// For each mode and each instruction.
+    stages: [OnceLock<Vec<OnceLock<Field>>>; Mode::COUNT],
 }
 
 impl<'a> Evaluation<'a> {
@@ -30,11 +37,12 @@ impl<'a> Evaluation<'a> {
             operands.iter().map(|operand| (operand.dtype(), operand.shape())).collect();
         let program = |view| Program::new(formula, &signatures, roundings, view);
         let (both, exact, written) = (program(View::Both)?, program(View::Exact)?, program(View::Written)?);
+        check_places(formula, &both, operands)?;
         let operands = operands.iter().map(|operand| {
             let ones = vec![1; both.padded_shape().len() - operand.shape().len()];
             operand.view().reshaped(&[&ones, operand.shape()].concat())
         });
-        Ok(Self { operands: operands.collect::<Result<_>>()?, both, exact, written })
+        Ok(Self { operands: operands.collect::<Result<_>>()?, both, exact, written, stages: Default::default() })
     }
 
     pub fn program(&self) -> &Program {
@@ -43,12 +51,40 @@ impl<'a> Evaluation<'a> {
 
     /// Blocks that cover the result. Neighbours in the list share the most work.
     pub fn blocks(&self) -> Vec<Region> {
-        tiling::blocks(&self.both)
+        tiling::blocks(&self.both, self.both.root())
     }
 
     /// For one thread.
     pub fn estimator(&self, mode: Mode) -> Estimator<'_> {
-        Estimator::new(if mode.is_as_written() { &self.written } else { &self.both }, &self.operands, mode)
+        let (program, stages) = self.in_mode(mode);
+        Estimator::new(program, &self.operands, mode, stages)
+    }
+
+    fn in_mode(&self, mode: Mode) -> (&Program, &[OnceLock<Field>]) {
+        let program = if mode.is_as_written() { &self.written } else { &self.both };
+        (program, self.stages[mode as usize].get_or_init(|| vec![OnceLock::new(); program.instructions.len()]))
+    }
+
+    /// Computes the stages on all threads. Without this, the first estimator that needs one computes it alone.
+    pub fn prepare(&self, control: Control<'_>) -> Result<()> {
+        let (program, stages) = self.in_mode(Mode::Plain);
+        for (id, instruction) in program.instructions.iter().enumerate() {
+            if !instruction.is_stage || stages[id].get().is_some() {
+                continue;
+            }
+            let (blocks, whole) = (tiling::blocks(program, id), Field::filled(&instruction.shape, Estimate::default()));
+            let whole = Mutex::new(whole);
+            blocks.par_chunks(blocks.len().div_ceil(rayon::current_num_threads()).max(1)).try_for_each(|run| {
+                let mut estimator = self.estimator(Mode::Plain);
+                run.iter().try_for_each(|block| {
+                    let part = estimator.part_of_stage(id, block);
+                    whole.lock().unwrap_or_else(PoisonError::into_inner).paste(&part, block.ranges());
+                    control.proceed()
+                })
+            })?;
+            stages[id].get_or_init(|| whole.into_inner().unwrap_or_else(PoisonError::into_inner));
+        }
+        Ok(())
     }
 
     /// For one thread.
@@ -68,4 +104,21 @@ impl<'a> Evaluation<'a> {
             .iter()
             .any(|instruction| instruction.step == Step::Product && instruction.noise.summation.is_last)
     }
+}
+
+/// The evaluators take it that every place in the index of a gather exists.
+fn check_places(formula: &Formula, program: &Program, operands: &[Array<'_>]) -> Result<()> {
+    for instruction in &program.instructions {
+        if let Step::Move(Move::Take(axis)) = instruction.step
+            && let Some(index) = program.operand_behind(instruction.inputs[1])
+        {
+            let size = program.instructions[instruction.inputs[0]].shape[axis];
+            let exists = |place: &f64| (0.0..size as f64).contains(place) && place.fract() == 0.0;
+            if let Some(place) = operands[index].values().into_iter().find(|place| !exists(place)) {
+                let name = &formula.operands()[index];
+                return Err(Error::refused(format!("the index {name} holds {place}, but its axis has {size} places")));
+            }
+        }
+    }
+    Ok(())
 }

@@ -1,10 +1,10 @@
 //! Which part of its inputs a part of an instruction needs, and how to cut a result into blocks.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use crate::exact::estimate::{TILE_ROWS, strides_of};
-use crate::exact::program::{Program, Step};
+use crate::exact::program::{Move, Program, Step};
 
 /// Elements in the largest intermediate of a block, so that a few of them fit in the second cache.
 const BLOCK: usize = 1 << 13;
@@ -19,7 +19,7 @@ const TERMS_PER_OPERATION: usize = 64;
 
 /// A range along each axis.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Region(Vec<Range<usize>>);
+pub struct Region(pub(super) Vec<Range<usize>>);
 
 impl Region {
     fn from_origin(extents: &[usize]) -> Self {
@@ -40,7 +40,12 @@ impl Region {
 
     /// The row-major index of each of its elements, in a tensor of this shape.
     pub fn indices(&self, shape: &[usize]) -> Vec<usize> {
-        self.0.iter().zip(strides_of(shape)).fold(vec![0], |starts, (range, stride)| {
+        self.offsets(&strides_of(shape))
+    }
+
+    /// Σ place·stride, for each of its elements.
+    pub(super) fn offsets(&self, strides: &[usize]) -> Vec<usize> {
+        self.0.iter().zip(strides).fold(vec![0], |starts, (range, stride)| {
             let mut indices = Vec::with_capacity(starts.len() * range.len());
             starts.iter().for_each(|start| indices.extend(range.clone().map(|place| start + place * stride)));
             indices
@@ -76,6 +81,13 @@ impl Region {
             Step::Along(_, axes) => self.widened(axes, shape),
             Step::Product => self.widened(&[last - place], shape),
             Step::Gather(_) => self.widened(&[last], shape),
+            Step::Move(Move::Take(axis)) if place == 0 => self.widened(&[*axis], shape),
+            Step::Move(Move::Reshape) => return self.before_reshaping(shape, &instruction.shape),
+            &Step::Move(Move::Slice { axis, start, step }) => return self.before_slicing(axis, start, step),
+            &Step::Move(Move::Concatenate(axis)) => {
+                let before = instruction.inputs[..place].iter().map(|&part| program.instructions[part].shape[axis]);
+                return self.of_part(axis, before.sum(), shape[axis]);
+            }
             Step::Permute(order) => {
                 let mut region = self.clone();
                 order.iter().zip(&self.0).for_each(|(&axis, range)| region.0[axis] = range.clone());
@@ -88,30 +100,47 @@ impl Region {
     }
 }
 
-/// For each instruction, the regions that a block of these extents needs.
-fn demands(program: &Program, extents: &[usize]) -> Vec<HashSet<Region>> {
-    let mut demands = vec![HashSet::new(); program.instructions.len()];
-    demands[program.root()].insert(Region::from_origin(extents));
-    for (id, instruction) in program.instructions.iter().enumerate().rev() {
-        let (earlier, own) = demands.split_at_mut(id);
-        for (place, &input) in instruction.inputs.iter().enumerate() {
-            earlier[input].extend(own[0].iter().map(|region| region.of_input(program, id, place)));
+/// For each instruction that a block of `root` with these extents needs, the regions of it. With `in_stages`, a stage
+/// needs nothing.
+fn demands(program: &Program, root: usize, extents: &[usize], in_stages: bool) -> BTreeMap<usize, HashSet<Region>> {
+    let mut open = BTreeMap::from([(root, HashSet::from([Region::from_origin(extents)]))]);
+    let mut demands = BTreeMap::new();
+    while let Some((id, regions)) = open.pop_last() {
+        let instruction = &program.instructions[id];
+        let is_kept = in_stages && instruction.is_stage && id != root;
+        for (place, &input) in instruction.inputs.iter().enumerate().filter(|_| !is_kept) {
+            let source = &program.instructions[input];
+            let needed = regions.iter().map(|region| {
+                let mut needed = region.of_input(program, id, place);
+                // Elements are picked one by one, so about as many are needed as are given.
+                if let Step::Move(Move::Take(axis)) = instruction.step
+                    && (!in_stages || source.is_stage || program.operand_behind(input).is_some())
+                {
+                    needed.0[axis] = 0..needed.0[axis].len().min(region.0[axis].len());
+                }
+                needed
+            });
+            for region in needed.filter(|region| region.count() > 0) {
+                open.entry(input).or_default().insert(region);
+            }
         }
+        demands.insert(id, regions);
     }
     demands
 }
 
 /// The size of the largest intermediate that a smaller extent along this axis would shrink. It is zero if that would
 /// cut through a running sum.
-fn shrinkable(program: &Program, extents: &[usize], axis: usize) -> usize {
+fn shrinkable(program: &Program, root: usize, extents: &[usize], axis: usize) -> usize {
     let mut smaller = extents.to_vec();
     smaller[axis] -= 1;
     let mut largest = 0;
-    for ((instruction, before), after) in
-        program.instructions.iter().zip(demands(program, extents)).zip(demands(program, &smaller))
-    {
+    let mut of_smaller = demands(program, root, &smaller, true);
+    for (id, before) in demands(program, root, extents, true) {
+        let (instruction, after) = (&program.instructions[id], of_smaller.remove(&id).unwrap_or_default());
         if let Step::Along(op, axes) = &instruction.step
             && !op.is_reduction()
+            && (id == root || !instruction.is_stage)
             && after.difference(&before).any(|region| region.widened(axes, &instruction.shape) != *region)
         {
             return 0;
@@ -123,12 +152,25 @@ fn shrinkable(program: &Program, extents: &[usize], axis: usize) -> usize {
 
 /// About how many operations on intervals one element of the result takes.
 pub fn work_of_one_element(program: &Program) -> u64 {
-    let demands = demands(program, &vec![1; program.padded_shape().len()]);
-    let work = program.instructions.iter().zip(demands).map(|(instruction, regions)| {
+    if program.padded_shape().contains(&0) {
+        return 1;
+    }
+    let is_operand = |mut id: usize| {
+        while matches!(program.instructions[id].step, Step::Permute(_)) {
+            id = program.instructions[id].inputs[0];
+        }
+        program.operand_behind(id).is_some()
+    };
+    let demands = demands(program, program.root(), &vec![1; program.padded_shape().len()], false);
+    let work = demands.into_iter().map(|(id, regions)| {
+        let instruction = &program.instructions[id];
         let depth = instruction.inputs.first().and_then(|&left| program.instructions[left].shape.last());
         let each = match instruction.step {
-            Step::Operand(_) | Step::Permute(_) => 0,
-            Step::Product => 1 + depth.map_or(0, |depth| depth / TERMS_PER_OPERATION),
+            Step::Operand(_) | Step::Permute(_) | Step::Move(_) => 0,
+            Step::Product if instruction.inputs.iter().all(|&factor| is_operand(factor)) => {
+                1 + depth.map_or(0, |depth| depth / TERMS_PER_OPERATION)
+            }
+            Step::Product => 1 + depth.copied().unwrap_or(0),
             _ => 1,
         };
         regions.iter().map(|region| (region.count() as u64).saturating_mul(each as u64)).fold(0, u64::saturating_add)
@@ -136,12 +178,15 @@ pub fn work_of_one_element(program: &Program) -> u64 {
     work.fold(1, u64::saturating_add)
 }
 
-pub fn blocks(program: &Program) -> Vec<Region> {
-    let shape = program.padded_shape();
+/// Blocks that cover the result, or a stage.
+pub fn blocks(program: &Program, root: usize) -> Vec<Region> {
+    let shape = &program.instructions[root].shape[..];
     if shape.contains(&0) {
         return Vec::new();
     }
-    let products = program.instructions.iter().filter(|instruction| instruction.step == Step::Product);
+    let computed = demands(program, root, shape, true).into_keys();
+    let computed = computed.filter(|&id| id == root || !program.instructions[id].is_stage);
+    let products = computed.map(|id| &program.instructions[id]).filter(|instruction| instruction.step == Step::Product);
     let right_factors =
         products.map(|product| program.instructions[product.inputs[1]].shape.iter().rev().take(2).product());
     let largest_factor: Option<usize> = right_factors.max();
@@ -156,7 +201,7 @@ pub fn blocks(program: &Program) -> Vec<Region> {
             (0, false) => (MIN_COLUMNS, BLOCK),
             _ => (1, BLOCK),
         };
-        while extents[axis] > least && shrinkable(program, &extents, axis) > aim {
+        while extents[axis] > least && shrinkable(program, root, &extents, axis) > aim {
             extents[axis] = extents[axis].div_ceil(2).next_multiple_of(least);
         }
     }

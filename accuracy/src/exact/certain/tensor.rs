@@ -11,7 +11,8 @@ use crate::exact::blocks::bits_at;
 use crate::exact::estimate::{strides_of, two_sum};
 use crate::exact::graph::{Along, Pointwise};
 use crate::exact::interval::{Accumulator, Interval};
-use crate::exact::program::{Program, Step};
+use crate::exact::program::{Move, Program, Step};
+use crate::exact::with_stack;
 use crate::number::{Enclosed, Format};
 
 /// What is kept is forgotten between two elements, once it is more than this many values.
@@ -39,7 +40,7 @@ impl<'a> Certifier<'a> {
                 let is_one_to_one =
                     matches!(instruction.step, Step::Pointwise(_)) && instructions[input].shape == instruction.shape;
                 uses[input] +=
-                    if is_one_to_one || matches!(instruction.step, Step::Along(..) | Step::Permute(_)) { 1 } else { 2 };
+                    if is_one_to_one || matches!(instruction.step, Step::Along(..) | Step::Permute(_) | Step::Move(Move::Reshape)) { 1 } else { 2 };
             }
         }
         let is_shared = instructions
@@ -107,7 +108,7 @@ impl<'a> Certifier<'a> {
         {
             return kept.clone();
         }
-        let value = self.compute(element);
+        let value = with_stack(|| self.compute(element));
         if self.is_shared[element.0] {
             self.kept.insert(key, value.clone());
         }
@@ -146,9 +147,20 @@ impl<'a> Certifier<'a> {
                 let picked = self.value((input, start + place));
                 Real::apply(if is_negated { Pointwise::Negate } else { Pointwise::Mark }, [&picked; 3], effort)
             }
+            Step::Move(movement) => return self.value(self.source(*movement, element)),
             Step::Along(op, axes) => return self.along(element, *op, axes),
             Step::Product => self.product(element),
         })
+    }
+
+    fn source(&self, movement: Move, (id, index): Element) -> Element {
+        let instruction = &self.program.instructions[id];
+        let place_at = |index: usize| {
+            let places = self.program.operand_behind(instruction.inputs[1]).map(|operand| &self.operands[operand]);
+            places.map_or(0, |places| Format::of(places.dtype()).value(bits_at(places, index)) as usize)
+        };
+        let (input, index) = movement.source(self.program, instruction, index, place_at);
+        (instruction.inputs[input], index)
     }
 
     #[inline(never)]
@@ -212,7 +224,7 @@ impl<'a> Certifier<'a> {
         while matches!(self.program.instructions[ends[0].0].step, Step::Permute(_)) {
             ends = ends.map(|element| self.aligned(element, 0, &[]));
         }
-        let Step::Operand(index) = self.program.instructions[ends[0].0].step else { return None };
+        let index = self.program.operand_behind(ends[0].0)?;
         let (operand, start, stride) = (&self.operands[index], ends[0].1, ends[1].1 - ends[0].1);
         let format = Some(Format::of(operand.dtype())).filter(|format| 2 * format.precision <= f64::MANTISSA_DIGITS)?;
         let values: Vec<f64> = (0..count).map(|place| format.value(bits_at(operand, start + place * stride))).collect();

@@ -61,11 +61,11 @@ impl Field {
     }
 
     /// The elements at `start + Σ index·stride`.
-    fn gathered(&self, shape: &[usize], strides: &[usize], start: usize) -> Self {
+    pub fn gathered(&self, shape: &[usize], strides: &[usize], start: usize) -> Self {
         let (count, last) = (shape.iter().product::<usize>(), shape.len() - 1);
         let (length, stride) = (shape[last], strides[last]);
         let part = |source: &[f64]| {
-            if source.iter().all(|number| number.to_bits() == 0) {
+            if source.len() <= count && source.iter().all(|number| number.to_bits() == 0) {
                 return vec![0.0; count];
             }
             if last > 0 && stride > 1 && strides[last - 1] == 1 {
@@ -110,6 +110,26 @@ impl Field {
                 .set(index, Estimate { value: if is_negated { -estimate.value } else { estimate.value }, ..estimate });
         }
         picked
+    }
+
+    /// The elements at these row-major indices.
+    pub fn at(&self, indices: &[usize], shape: &[usize]) -> Self {
+        let part = |source: &Vec<f64>| indices.iter().map(|&index| source[index]).collect();
+        let [values, bounds, reaches] = [&self.values, &self.bounds, &self.reaches].map(part);
+        Self { shape: shape.into(), values, bounds, reaches, left_range: self.left_range }
+    }
+
+    /// Copies a smaller field into these ranges.
+    pub fn paste(&mut self, part: &Self, ranges: &[Range<usize>]) {
+        let (strides, length, mut from) = (strides_of(&self.shape), part.shape[part.shape.len() - 1], 0);
+        let start = ranges.iter().zip(&strides).map(|(range, stride)| range.start * stride).sum();
+        for_each_row(&part.shape, &strides, start, &mut |to| {
+            self.values[to..][..length].copy_from_slice(&part.values[from..][..length]);
+            self.bounds[to..][..length].copy_from_slice(&part.bounds[from..][..length]);
+            self.reaches[to..][..length].copy_from_slice(&part.reaches[from..][..length]);
+            from += length;
+        });
+        self.left_range |= part.left_range;
     }
 
     /// Joins two fields along an axis.

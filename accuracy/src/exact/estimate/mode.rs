@@ -27,6 +27,8 @@ pub enum Mode {
 }
 
 impl Mode {
+    pub const COUNT: usize = Self::Limit as usize + 1;
+
     /// Whether it needs no exact value, and so follows only the written forms.
     pub fn is_as_written(self) -> bool {
         matches!(self, Self::AsWritten | Self::AsWrittenFlushing | Self::Limit)

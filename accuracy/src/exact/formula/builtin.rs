@@ -1,8 +1,8 @@
 //! The functions and operators that every formula has: the graph's primitives, and shorthands for a few of them.
 
-use super::Definition;
 use super::lowering::{Author, Given, Scope, Value};
 use super::tokens::{Parsed, mistake};
+use super::{Definition, movement};
 use crate::exact::function::Function;
 use crate::exact::graph::{Along, Graph, NodeId, Op, Pairing, Pointwise};
 use crate::exact::precision::Precision;
@@ -12,6 +12,8 @@ const XY: &[&str] = &["x", "y"];
 const LAST_AXIS: &[(&str, &str)] = &[("axis", "-1")];
 const PAIRING: &[(&str, &str)] = &[("interleaved", "False")];
 const MARKS: &[&str] = &["f64", "f32", "tf32", "f16", "bf16", "f8e4m3fn", "f8e5m2", "f8e4m3fnuz", "f8e5m2fnuz"];
+/// The steps that are written inside it round to f32, even for a result of f64.
+pub const IN_F32: &str = "in_f32";
 /// Kernels raise to powers up to this one by multiplying.
 const MAX_MULTIPLIED_POWER: i32 = 4;
 
@@ -49,6 +51,7 @@ static PUBLIC: &[Definition] = &[
     primitive("clamp", X).with(&[("min", "None"), ("max", "None")]),
     Definition::new("amin", X, "-amax(-x, axis)").with(LAST_AXIS),
     Definition::new("positive", X, "x"),
+    Definition::new(IN_F32, X, "x"),
     Definition::new(">", XY, "y < x"),
     Definition::new(">=", XY, "y <= x"),
     Definition::new("!=", XY, "not x == y"),
@@ -82,6 +85,8 @@ const ALIASES: &[(&[&str], &str)] = &[
     (&["&"], "and"),
     (&["|"], "or"),
     (&["T", "mT", "t", "swapaxes"], "transpose"),
+    (&["concat", "concatenate"], "cat"),
+    (&["expand_dims"], "unsqueeze"),
     (&["clip"], "clamp"),
     (&["fabs"], "abs"),
     (&["rint"], "round"),
@@ -99,7 +104,7 @@ const ALIASES: &[(&[&str], &str)] = &[
 
 /// The names that a user may call.
 pub fn names() -> impl Iterator<Item = &'static str> {
-    let public = PUBLIC.iter().map(|definition| definition.name).chain(["max", "min"]);
+    let public = PUBLIC.iter().chain(movement::DEFINITIONS).map(|definition| definition.name).chain(["max", "min"]);
     let words = public.filter(|name| name.starts_with(char::is_alphabetic) && !["not", "and", "or"].contains(name));
     let functions = Function::all().map(|function| function.name).filter(|name| !name.starts_with("exact_"));
     words.chain(functions).chain(MARKS.iter().copied())
@@ -136,7 +141,7 @@ pub fn definition(name: &str, author: Author) -> Option<Definition> {
     let internal = if author == Author::Library { INTERNAL } else { &[] };
     let of_one =
         Function::named(name).map(|function| function.name).or(MARKS.iter().copied().find(|&mark| mark == name));
-    let listed = PUBLIC.iter().chain(internal).find(|definition| definition.name == name);
+    let listed = PUBLIC.iter().chain(movement::DEFINITIONS).chain(internal).find(|definition| definition.name == name);
     listed.copied().or(of_one.map(|name| primitive(name, X)))
 }
 

@@ -3,7 +3,7 @@
 use super::Library;
 use super::lowering::Lowering;
 use super::tokens::{Parsed, mistake};
-use crate::exact::graph::{Along, Graph, Node, NodeId, Op, Pointwise};
+use crate::exact::graph::{Along, Graph, Movement, Node, NodeId, Op, Pointwise};
 
 /// The gradient of the result with respect to one node, in that node's shape.
 #[derive(Clone, Copy)]
@@ -30,6 +30,7 @@ pub fn derive(graph: &Graph, operand: &str, incoming: &str) -> Parsed<Graph> {
     adjoints[root] = Some(Adjoint { node: lowering.graph.push(Op::FitTo, &[incoming, root]), is_masked: false });
     for (id, node) in nodes.iter().enumerate().rev() {
         let Some(adjoint) = adjoints[id] else { continue };
+        lowering.graph.steps = node.precision.filter(|_| node.op != Op::Pointwise(Pointwise::Mark));
         for place in differentiable(node).filter(|&place| varies[node.inputs[place]]) {
             let input = node.inputs[place];
             let mut share = pulled_back(&mut lowering, id, node, place, adjoint)?;
@@ -64,6 +65,7 @@ fn differentiable(node: &Node) -> std::ops::Range<usize> {
         | Op::SumOfPairs(_)
         | Op::FitTo
         | Op::SumTo
+        | Op::ReshapeLike
         | Op::MarkLike => 0..1,
         _ => 0..node.inputs.len(),
     }
@@ -94,7 +96,16 @@ fn pulled_back(lowering: &mut Lowering, id: NodeId, node: &Node, place: usize, a
             graph.pointwise(Pointwise::Negate, &[turned])
         }
         Op::RepeatForPairs(pairing) => graph.push(Op::SumOfPairs(*pairing), &[g, input]),
-        Op::FitTo => graph.push(Op::SumTo, &[g, input]),
+        Op::FitTo | Op::Move(Movement::BroadcastTo(_)) => graph.push(Op::SumTo, &[g, input]),
+        Op::Move(Movement::Reshape(_) | Movement::Squeeze(_) | Movement::Unsqueeze(_)) | Op::ReshapeLike => {
+            graph.push(Op::ReshapeLike, &[g, input])
+        }
+        Op::Move(Movement::Permute(order)) => {
+            let mut inverse: Vec<i32> = (0..).take(order.len()).collect();
+            inverse.sort_by_key(|&place| order[place as usize].rem_euclid(order.len() as i32));
+            graph.push(Op::Move(Movement::Permute(inverse)), &[g])
+        }
+        Op::Move(_) => return mistake(0, "slice, cat and gather have none in a formula"),
         Op::MarkLike => graph.push(Op::MarkLike, &[g, node.inputs[1]]),
         Op::DerivedAs => g,
         _ => return mistake(0, "the gradient of a product or a rotation cannot be differentiated again"),

@@ -4,14 +4,17 @@ use std::collections::HashMap;
 
 use super::syntax::{Argument, Expression, Kind, parse};
 use super::tokens::{Mistake, Parsed, mistake};
-use super::{Definition, Library, MAX_NODES, builtin};
+use super::{Definition, Library, MAX_NODES, builtin, movement};
 use crate::exact::graph::{Axes, Constant, Graph, NodeId, Op, Pointwise};
+use crate::exact::precision::Precision;
 
 /// What an expression stands for.
 #[derive(Clone, Debug)]
 pub enum Value {
     Node(NodeId),
     Axes(Axes),
+    /// A tuple that is not of integers.
+    Nodes(Vec<NodeId>),
     None,
 }
 
@@ -67,13 +70,20 @@ impl Lowering {
         match &expression.kind {
             Kind::Number(text) => Ok(Value::Node(self.graph.decimal(text))),
             Kind::Name(name) => scope.get(name).cloned().map_or_else(|| self.unbound(name, offset, author), Ok),
+            Kind::Call(name, arguments) if name == builtin::IN_F32 => {
+                let outer = self.graph.steps.replace(Precision::F32);
+                let value = self.call(name, arguments, offset, scope, author);
+                self.graph.steps = outer;
+                value
+            }
             Kind::Call(name, arguments) => self.call(name, arguments, offset, scope, author),
             Kind::Tuple(items) => {
-                let mut axes = Axes::new();
+                let mut nodes = Vec::with_capacity(items.len());
                 for Argument { value, .. } in items {
-                    axes.extend(self.value(value, scope, author)?.axes(&self.graph, value.offset)?);
+                    nodes.push(self.value(value, scope, author)?.node(value.offset)?);
                 }
-                Ok(Value::Axes(axes))
+                let axes: Option<Axes> = nodes.iter().map(|&node| self.graph.as_integer(node)).collect();
+                Ok(axes.map_or(Value::Nodes(nodes), Value::Axes))
             }
             Kind::Conditional(parts) => self.conditional(parts, scope, author),
         }
@@ -140,6 +150,7 @@ impl Lowering {
         };
         let scope = self.bound_arguments(&definition, given, offset, author)?;
         let result = match definition.text {
+            "" if movement::defines(name) => movement::apply(&mut self.graph, name, &scope).map(Value::Node),
             "" => builtin::apply(&mut self.graph, &definition, &scope).map(Value::Node),
             // The mask is optional.
             _ if name == "masked" && matches!(scope["mask"], Value::None) => Ok(scope["x"].clone()),
@@ -214,14 +225,13 @@ impl Value {
     }
 
     pub fn axes(&self, graph: &Graph, offset: usize) -> Parsed<Axes> {
-        match self {
-            Self::Axes(axes) => Ok(axes.clone()),
-            Self::None => Ok(Axes::new()),
-            Self::Node(id) => match graph.as_integer(*id) {
-                Some(axis) => Ok(vec![axis]),
-                None => mistake(offset, "an axis is an integer, a tuple of integers, or None for all axes"),
-            },
-        }
+        let axes = match self {
+            Self::Axes(axes) => Some(axes.clone()),
+            Self::None => Some(Axes::new()),
+            Self::Node(id) => graph.as_integer(*id).map(|axis| vec![axis]),
+            Self::Nodes(_) => None,
+        };
+        axes.map_or_else(|| mistake(offset, "an axis is an integer, a tuple of integers, or None for all axes"), Ok)
     }
 }
 

@@ -3,6 +3,7 @@
 mod builtin;
 mod gradient;
 mod lowering;
+mod movement;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -17,9 +18,7 @@ use super::graph::Graph;
 use crate::error::{Error, Result};
 
 /// The most nodes in a formula's graph, once its functions are expanded.
-const MAX_NODES: usize = 4000;
-/// The most nodes in a chain. The evaluators recurse along it.
-const MAX_DEPTH: usize = 600;
+const MAX_NODES: usize = 50_000;
 
 /// A function of tensors, with the steps by which it is written.
 #[derive(Clone)]
@@ -76,8 +75,6 @@ impl Formula {
             "has no operand".into()
         } else if graph.nodes().len() > MAX_NODES {
             format!("has more operations than the limit of {MAX_NODES}")
-        } else if graph.depth() > MAX_DEPTH {
-            format!("chains more operations than the limit of {MAX_DEPTH}")
         } else {
             return Ok(Self { text: text.trim().into(), operands, graph });
         };

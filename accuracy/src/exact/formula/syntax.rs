@@ -3,7 +3,7 @@
 use super::tokens::{Parsed, Token, mistake, tokenise};
 
 /// The most characters in a formula.
-pub const MAX_LENGTH: usize = 4096;
+pub const MAX_LENGTH: usize = 500_000;
 /// The most brackets, signs and powers that may be open at once.
 pub const MAX_NESTING: usize = 64;
 /// The most operations and operands in one step.

@@ -75,13 +75,12 @@ fn a_mistake_is_shown_at_its_column() {
 fn the_limits_refuse_what_is_too_large_and_leave_the_stack_alone() {
     let chain_of_comparisons = (0..30).fold("x".into(), |inner, _| format!("(0<{inner}<1)"));
     for (text, limit) in [
-        ("x + ".repeat(2000) + "x", "4096 characters"),
+        ("x + ".repeat(125_000) + "x", "500000 characters"),
         ("(".repeat(65) + "x" + &")".repeat(65), "nests deeper"),
         ("-".repeat(3000) + "x", "nests deeper"),
         ("x+".repeat(1500) + "x", "limit of 1000"),
         (chain_of_comparisons, "limit of 1000"),
-        ("x=gelu(x);".repeat(100) + "x", "chains more"),
-        ("x=gelu_tanh(mish(x));".repeat(190) + "x", "limit of 4000"),
+        ("x=gelu_tanh(mish(x));".repeat(2000) + "x", "limit of 50000"),
     ] {
         assert!(refusal(&text).contains(limit), "{}", refusal(&text));
     }
@@ -128,14 +127,15 @@ fn shapes_follow_numpy() {
 fn no_string_of_tokens_causes_a_panic() {
     let tokens: Vec<&str> =
         "x y 1 -1 0 None ( ( ) ) , , + * ** @ < . T ; = axis if else not sum( max( where( softmax( rope( \
-        attention( clamp( var( cumsum( cross_entropy( transpose( index( bf16("
+        attention( clamp( var( cumsum( cross_entropy( transpose( index( bf16( reshape( slice( cat(( gather( \
+        squeeze( unsqueeze( permute( broadcast_to( in_f32("
             .split_whitespace()
             .collect();
     let (mut random, mut parsed) = (generator(1, 0), 0);
     for _ in 0..60_000 {
         let mut text: Vec<&str> =
             (0..random.random_range(1..7)).map(|_| tokens[random.random_range(0..tokens.len())]).collect();
-        text.extend(vec![")"; text.iter().filter(|token| token.ends_with('(')).count()]);
+        text.extend(vec![")"; text.concat().matches('(').count()]);
         if let Ok(formula) = Formula::parse(&text.join(" "), &Parameters::default()) {
             parsed += 1;
             for formula in formula.gradient(&formula.operands()[0]).into_iter().chain([formula]) {

@@ -98,7 +98,7 @@ fn symbol(rest: &[char], offset: usize) -> Parsed<(usize, Option<Token>)> {
         (['/', '/', ..], _) => "; write floor(a / b)",
         (_, Some(symbol)) => return Ok((symbol.len(), Some(Token::Symbol(symbol)))),
         (['^', ..], _) => "; a power is written **",
-        (['[', ..], _) => "; formulas have no indexing",
+        (['[', ..], _) => "; write slice(x, start, stop, axis=…) or gather(x, index, axis)",
         _ => "",
     };
     mistake(offset, format!("unexpected {:?}{hint}", rest[0]))

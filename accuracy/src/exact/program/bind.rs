@@ -1,12 +1,14 @@
 //! Gives each node of a formula its shape and its noise.
 
 use super::layout::{Bound, Builder, Facts};
+use super::movement::largest_rank;
 use super::restate::restated;
+use super::stages::mark_stages;
 use super::{Noise, Program, Roundings, Signature, Step, Summation, View};
 use crate::error::{Error, Result};
 use crate::exact::formula::Formula;
 use crate::exact::function::EXP;
-use crate::exact::graph::{Along, Graph, Node, NodeId, Op, Pairing, Pointwise};
+use crate::exact::graph::{Along, Graph, Movement, Node, NodeId, Op, Pairing, Pointwise};
 use crate::exact::precision::Precision;
 
 struct Binder<'a> {
@@ -29,6 +31,8 @@ pub fn bind(formula: &Formula, operands: &[Signature<'_>], roundings: Roundings,
     let graph = restated(formula.graph());
     // A product makes matrices of vectors.
     let rank = operands.iter().map(|(_, shape)| shape.len()).fold(2, usize::max);
+    let rank_of = |name: &str| names.iter().position(|known| known == name).map_or(0, |index| operands[index].1.len());
+    let rank = largest_rank(&graph, &rank_of)?.max(rank);
     let mut binder = Binder { builder: Builder::new(rank), graph: &graph, names, operands, roundings, view };
     let mut bound: Vec<Bound> = Vec::with_capacity(graph.nodes().len());
     for (id, node) in graph.nodes().iter().enumerate() {
@@ -41,6 +45,7 @@ pub fn bind(formula: &Formula, operands: &[Signature<'_>], roundings: Roundings,
     }
     let mut program = binder.builder.finish(bound[bound.len() - 1]);
     mark_last_steps(&mut program, roundings.result);
+    mark_stages(&mut program);
     Ok(program)
 }
 
@@ -68,7 +73,9 @@ fn mark_last_steps(program: &mut Program, result: Precision) {
 
 impl Binder<'_> {
     fn node(&mut self, id: NodeId, node: &Node, inputs: &[Bound]) -> Result<Bound, String> {
-        let (builder, precision) = (&mut self.builder, node.precision.unwrap_or(self.roundings.steps));
+        let (builder, steps) = (&mut self.builder, self.roundings.steps);
+        let is_own = |own: &Precision| node.op == Op::Pointwise(Pointwise::Mark) || own.bits() < steps.bits();
+        let precision = node.precision.filter(is_own).unwrap_or(steps);
         match (&node.op, inputs) {
             (Op::Operand(name), _) => self.operand(name),
             (Op::Constant(constant), _) => Ok(builder.constant(constant.clone())),
@@ -88,6 +95,12 @@ impl Binder<'_> {
             }
             (Op::ProductGradient(place), &[g, a, b]) => self.product_gradient(*place, g, [a, b], precision),
             (Op::SwapAxes(first, second), &[input]) => builder.swap_axes(input, *first, *second),
+            (Op::Move(Movement::Gather(axis)), &[input, _]) => {
+                let index = self.index_operand(node.inputs[1])?;
+                self.builder.take(input, index, *axis)
+            }
+            (Op::Move(movement), _) => builder.moved(movement, inputs),
+            (Op::ReshapeLike, &[input, model]) => builder.reshape(input, &builder.shape(model)),
             (Op::QuarterTurn(pairing), &[input]) => {
                 let pairs = pairs(*pairing, builder.length(input))?;
                 let mut sources = vec![(0, false); 2 * pairs.len()];
@@ -131,6 +144,13 @@ impl Binder<'_> {
             None if 8 * dtype.size() as u32 > steps.working().bits() => self.mark(operand, steps.working()),
             _ => Ok(operand),
         }
+    }
+
+    /// Places are never rounded, so this has no mark.
+    fn index_operand(&mut self, id: NodeId) -> Result<Bound, String> {
+        let is_named = |name: &String| matches!(&self.graph.nodes()[id].op, Op::Operand(own) if own == name);
+        let index = self.names.iter().position(is_named).ok_or("the index of gather must be an operand itself")?;
+        Ok(self.builder.operand(index, self.operands[index].1, None))
     }
 
     fn mark(&mut self, input: Bound, precision: Precision) -> Result<Bound, String> {

@@ -10,7 +10,7 @@ use crate::exact::precision::Precision;
 #[derive(Clone, Copy, Debug)]
 pub struct Bound {
     pub id: usize,
-    rank: usize,
+    pub(super) rank: usize,
 }
 
 /// What the noise of later instructions depends on.
@@ -37,14 +37,15 @@ impl Facts {
 
 pub struct Builder {
     /// The length of every instruction's shape.
-    rank: usize,
+    pub(super) rank: usize,
+    pub(super) has_fixed_sizes: bool,
     instructions: Vec<Instruction>,
     facts: Vec<Facts>,
 }
 
 impl Builder {
     pub fn new(rank: usize) -> Self {
-        Self { rank, instructions: Vec::new(), facts: Vec::new() }
+        Self { rank, has_fixed_sizes: false, instructions: Vec::new(), facts: Vec::new() }
     }
 
     pub fn instruction(&self, bound: Bound) -> &Instruction {
@@ -95,7 +96,7 @@ impl Builder {
         axes.iter().map(|&axis| self.instruction(bound).shape[axis]).product()
     }
 
-    fn push(&mut self, step: Step, inputs: &[Bound], shape: &[usize], noise: Noise) -> Bound {
+    pub(super) fn push(&mut self, step: Step, inputs: &[Bound], shape: &[usize], noise: Noise) -> Bound {
         let padded: Vec<usize> = std::iter::repeat_n(1, self.rank - shape.len()).chain(shape.iter().copied()).collect();
         let is_noisy = noise.relative > 0.0 || noise.library > 0.0;
         let mut facts = Facts { is_noisy, is_float: is_noisy, ..Facts::default() };
@@ -105,13 +106,13 @@ impl Builder {
             facts.shared_axes |= broadcast.fold(own.shared_axes, |axes, axis| axes | 1 << axis);
             facts.is_noisy |= own.is_noisy;
         }
-        if matches!(step, Step::Permute(_) | Step::Expand | Step::Gather(_)) {
+        if matches!(step, Step::Permute(_) | Step::Expand | Step::Gather(_) | Step::Move(_)) {
             let Facts { stored_as, last_mark, is_float, terms, .. } = self.facts(inputs[0]);
             facts = Facts { stored_as, last_mark, is_float, terms, ..facts };
         }
         self.facts.push(facts);
         let inputs = inputs.iter().map(|input| input.id).collect();
-        self.instructions.push(Instruction { step, inputs, shape: padded, noise, known: None });
+        self.instructions.push(Instruction { step, inputs, shape: padded, noise, known: None, is_stage: false });
         Bound { id: self.instructions.len() - 1, rank: shape.len() }
     }
 
@@ -138,7 +139,7 @@ impl Builder {
         Ok(Bound { rank: model.rank, ..self.push(Step::Position(axis), &[], &shape, Noise::NONE) })
     }
 
-    fn broadcast(shapes: &[&[usize]]) -> Result<Vec<usize>, String> {
+    pub(super) fn broadcast(shapes: &[&[usize]]) -> Result<Vec<usize>, String> {
         let shape =
             broadcast_shape(shapes).map_err(|_| format!("the shapes {} do not broadcast", list_shapes(shapes)))?;
         element_count(&shape).map(|_| shape).map_err(|error| error.to_string())
@@ -183,7 +184,7 @@ impl Builder {
         self.push(Step::Gather(sources), &[input], &shape, Noise::NONE)
     }
 
-    fn permute(&mut self, input: Bound, order: Vec<usize>, rank: usize) -> Bound {
+    pub(super) fn permute(&mut self, input: Bound, order: Vec<usize>, rank: usize) -> Bound {
         if order.is_sorted() {
             return Bound { rank, ..input };
         }
@@ -271,6 +272,6 @@ impl Builder {
                 instructions.push(instruction);
             }
         }
-        Program { instructions, shape }
+        Program { instructions, shape, has_fixed_sizes: self.has_fixed_sizes }
     }
 }

@@ -2,9 +2,12 @@
 
 mod bind;
 mod layout;
+mod movement;
 mod noise;
 mod restate;
+mod stages;
 
+pub use movement::{Move, axis_groups};
 pub use noise::{Noise, Summation};
 
 use super::estimate::Estimate;
@@ -43,6 +46,7 @@ pub enum Step {
     Expand,
     /// For each place along the last axis, the place that it takes its element from, and whether it negates that.
     Gather(Vec<(usize, bool)>),
+    Move(Move),
     /// 0, 1, 2, … along an axis.
     Position(usize),
 }
@@ -56,6 +60,8 @@ pub struct Instruction {
     pub noise: Noise,
     /// Its value, if that is one number that depends on no operand.
     pub known: Option<Estimate>,
+    /// Whether the fast evaluator computes it once and keeps it whole, since many blocks would each need much of it.
+    pub is_stage: bool,
 }
 
 /// The last instruction gives the result.
@@ -64,6 +70,8 @@ pub struct Program {
     pub instructions: Vec<Instruction>,
     /// The result's shape, without the ones that were put in front.
     pub shape: Vec<usize>,
+    /// Whether the formula states sizes or places, and so takes no part of its operands in place of the whole.
+    pub has_fixed_sizes: bool,
 }
 
 /// What the steps of a kernel round to, and what its result does.
@@ -89,6 +97,14 @@ impl Program {
 
     pub fn root(&self) -> usize {
         self.instructions.len() - 1
+    }
+
+    /// The operand whose elements an instruction has, in the same row-major order.
+    pub fn operand_behind(&self, mut id: usize) -> Option<usize> {
+        while self.instructions[id].step == Step::Move(Move::Reshape) {
+            id = self.instructions[id].inputs[0];
+        }
+        if let Step::Operand(index) = self.instructions[id].step { Some(index) } else { None }
     }
 
     /// The bits of the coarsest rounding that it allows, if it allows any.

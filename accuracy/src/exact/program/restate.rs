@@ -20,6 +20,9 @@ pub fn restated(graph: &Graph) -> Graph {
 }
 
 fn twin(graph: &mut Graph, id: NodeId) -> Option<NodeId> {
+    if graph.unmarked(id) != id {
+        return None;
+    }
     if let Some(z) = one_plus(graph, id).and_then(|term| argument(graph, term, &ERF)) {
         let z = graph.pointwise(Pointwise::Negate, &[z]);
         return Some(call(graph, &ERFC, z));
@@ -59,7 +62,7 @@ fn is_one(graph: &Graph, id: NodeId) -> bool {
 
 /// The t of 1 + t or t + 1.
 fn one_plus(graph: &Graph, id: NodeId) -> Option<NodeId> {
-    let &[a, b] = graph.inputs_of(id, Pointwise::Add)? else { return None };
+    let &[a, b] = graph.inputs_of(graph.unmarked(id), Pointwise::Add)? else { return None };
     is_one(graph, a).then_some(b).or(is_one(graph, b).then_some(a))
 }
 
@@ -69,7 +72,7 @@ fn one_minus(graph: &Graph, id: NodeId) -> Option<NodeId> {
 }
 
 fn argument(graph: &Graph, id: NodeId, function: &'static Function) -> Option<NodeId> {
-    graph.inputs_of(id, Pointwise::Function(function)).map(|inputs| inputs[0])
+    graph.inputs_of(graph.unmarked(id), Pointwise::Function(function)).map(|inputs| inputs[0])
 }
 
 fn call(graph: &mut Graph, function: &'static Function, z: NodeId) -> NodeId {

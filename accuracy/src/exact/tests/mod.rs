@@ -1,5 +1,6 @@
 //! The two evaluators against each other, against known values and against difference quotients.
 
+mod movement;
 mod points;
 mod tensors;
 

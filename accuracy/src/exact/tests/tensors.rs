@@ -12,12 +12,12 @@ fn named(name: &str, settings: &[&str]) -> Formula {
     Formula::named(name, &Parameters::parse(settings).unwrap()).unwrap()
 }
 
-fn array(values: &[f64], shape: &[usize]) -> Array<'static> {
+pub fn array(values: &[f64], shape: &[usize]) -> Array<'static> {
     Array::rounded(values, DType::F64, shape).unwrap()
 }
 
 /// Targets and masks for operands of those names, and otherwise floats between −2 and 2.
-fn draw(name: &str, shape: &[usize], dtype: DType, seed: u64) -> Array<'static> {
+pub fn draw(name: &str, shape: &[usize], dtype: DType, seed: u64) -> Array<'static> {
     let (mut random, count) = (generator(seed, name.bytes().map(u64::from).sum()), shape.iter().product());
     match name {
         "target" => Array::from_bits((0..count).map(|_| random.random_range(0..3)), DType::I64).reshaped(shape),
@@ -28,7 +28,7 @@ fn draw(name: &str, shape: &[usize], dtype: DType, seed: u64) -> Array<'static> 
 }
 
 /// The fast evaluator's values. Every `step`-th is checked to be within its bound of MPFR's.
-fn evaluate(formula: &Formula, operands: &[Array<'_>], step: usize) -> Vec<f64> {
+pub fn evaluate(formula: &Formula, operands: &[Array<'_>], step: usize) -> Vec<f64> {
     let evaluation = Evaluation::new(formula, operands, Roundings::new(DType::F32, None).unwrap()).unwrap();
     let (mut estimator, mut certifier) = (evaluation.estimator(Mode::Plain), evaluation.certifier());
     let shape = evaluation.program().padded_shape();
@@ -51,7 +51,7 @@ fn evaluate(formula: &Formula, operands: &[Array<'_>], step: usize) -> Vec<f64> 
     values.into_iter().map(Option::unwrap).collect()
 }
 
-fn assert_close(formula: &Formula, operands: &[Array<'_>], expected: &[f64]) {
+pub fn assert_close(formula: &Formula, operands: &[Array<'_>], expected: &[f64]) {
     let values = evaluate(formula, operands, 1);
     let is_close = |(a, b): (&f64, &f64)| a == b || (a - b).abs() < 1e-12 || a.is_nan() && b.is_nan();
     assert!(values.len() == expected.len() && values.iter().zip(expected).all(is_close), "{formula} gives {values:?}");
@@ -126,6 +126,8 @@ fn small_cases() -> Vec<(Formula, Vec<&'static [usize]>)> {
     const X: &[usize] = &[2, 3, 4];
     let mut cases: Vec<(Formula, Vec<&[usize]>)> = vec![
         (named("rms_norm", &[]), vec![X, &[4]]),
+        (parse("y = permute(reshape(x, (4, -1, 2)), (1, -1, 0)); exp(y) * broadcast_to(unsqueeze(w, 0), (2, 4))"), vec![X, &[4]]),
+        (parse("in_f32(squeeze(logsumexp(x, 1), 1))"), vec![X]),
         (named("layer_norm", &["axis=(-2, -1)"]), vec![X, &[3, 4], &[4]]),
         (named("dot", &[]), vec![X, &[4]]),
         (named("matmul", &[]), vec![X, &[4, 5]]),

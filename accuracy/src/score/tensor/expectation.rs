@@ -107,6 +107,7 @@ impl<'a> Expectation<'a> {
         visit: impl Fn(&mut T, &mut Worker<'_>, &Region) -> Result<()> + Sync,
     ) -> Result<Vec<T>> {
         keep_freed_memory();
+        self.evaluation.prepare(self.control)?;
         let (blocks, total) = (self.evaluation.blocks(), self.shape().iter().product::<usize>() as u64);
         let (done, has_failed) = (AtomicU64::new(0), AtomicBool::new(false));
         // Each thread has a run of neighbouring blocks, which share work. Then it helps with the others' runs.

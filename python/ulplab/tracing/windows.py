@@ -1,0 +1,67 @@
+"""Convolution and pooling, as gathers of windows. Arrays have the axes batch, channel, and then those of space."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from .indexing import scattered, take_or_fill
+from .reductions import matmul, reduced
+from .value import Value
+from .views import inverse, permute, reshape, resized, transposed
+
+
+def window_places(count: int, width: int, stride: int, before: int, dilation: int = 1, spread: int = 1) -> np.ndarray:
+    """Where each of so many windows reads an axis whose elements lie `spread` apart. Any other place is outside."""
+    places = np.arange(count)[:, None] * stride + np.arange(width) * dilation - before
+    return np.where(places % spread == 0, places // spread, -1)
+
+
+def windows(value: Value, tables: Sequence[np.ndarray], fill: Value | float) -> Value:
+    """Each of the last axes becomes two: the windows, and the places in one."""
+    first = value.rank - len(tables)
+    for axis, places in reversed(list(enumerate(tables, first))):
+        value = take_or_fill(value, places, axis, fill)
+    return value
+
+
+def pooled(how: str, value: Value, tables: Sequence[np.ndarray], fill: float) -> Value:
+    return reduced(how, windows(value, tables, fill), [-1 - 2 * axis for axis in range(len(tables))], keep=False)
+
+
+def unpooled(gradient: Value, tables: Sequence[np.ndarray], sizes: Sequence[int]) -> Value:
+    """The gradient of the windows' sums, for axes of these sizes."""
+    for axis, (places, size) in enumerate(zip(tables, sizes, strict=True), gradient.rank - len(tables)):
+        repeated = take_or_fill(gradient, np.arange(len(places)).repeat(places.shape[1]), axis, 0)
+        order = [axis, *resized(tuple(range(gradient.rank)), axis)]
+        gradient = permute(scattered(permute(repeated, order), places.ravel(), size), inverse(order))
+    return gradient
+
+
+def _patches(value: Value, tables: Sequence[np.ndarray], groups: int) -> Value:
+    """With the axes group, window of any batch, and channel with place."""
+    batch, channels, *space = value.shape
+    all_windows = windows(reshape(value, [batch, groups, channels // groups, *space]), tables, 0)
+    order = [1, 0, *range(3, all_windows.rank, 2), 2, *range(4, all_windows.rank, 2)]
+    counts, widths = zip(*(places.shape for places in tables), strict=True)
+    shape = [groups, batch * math.prod(counts), channels // groups * math.prod(widths)]
+    return reshape(permute(all_windows, order), shape)
+
+
+def convolved(value: Value, weight: Value, tables: Sequence[np.ndarray], groups: int, bias: Value | None) -> Value:
+    """The weight has the axes output channel, input channel within its group, and space."""
+    filters = reshape(weight, [groups, weight.shape[0] // groups, math.prod(weight.shape[1:])])
+    product = matmul(_patches(value, tables, groups), transposed(filters))
+    if bias is not None:
+        product = product + reshape(bias, [groups, 1, filters.shape[1]])
+    counts = [len(places) for places in tables]
+    by_batch = reshape(product, [groups, value.shape[0], math.prod(counts), filters.shape[1]])
+    return reshape(permute(by_batch, [1, 0, 3, 2]), [value.shape[0], weight.shape[0], *counts])
+
+
+def weight_gradient(gradient: Value, value: Value, tables: Sequence[np.ndarray], groups: int) -> Value:
+    batch, channels, *counts = gradient.shape
+    by_group = permute(reshape(gradient, [batch, groups, channels // groups, math.prod(counts)]), [1, 2, 0, 3])
+    rows = reshape(by_group, [groups, channels // groups, batch * math.prod(counts)])
+    shape = [channels, value.shape[1] // groups, *(places.shape[1] for places in tables)]
+    return reshape(matmul(rows, _patches(value, tables, groups)), shape)
