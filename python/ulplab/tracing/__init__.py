@@ -4,11 +4,11 @@ A framework is imported only when it is given one of its arrays.
 """
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
-from .naming import input_names
+from .naming import input_names, leaves
 from .traced import Traced, TraceError
 
 __all__ = ["TraceError", "Traced", "trace", "trace_gradients"]
@@ -39,18 +39,10 @@ def trace_gradients(
     return traces
 
 
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, list | tuple | Mapping):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _leaves(item)
-    else:
-        yield value
-
-
 def _framework(inputs: Sequence[Any]) -> ModuleType:
     def has(module: str, kind: str) -> bool:
         return module in sys.modules and any(
-            isinstance(leaf, getattr(sys.modules[module], kind)) for leaf in _leaves(list(inputs))
+            isinstance(leaf, getattr(sys.modules[module], kind)) for leaf in leaves(list(inputs))
         )
 
     if has("torch", "Tensor"):

@@ -7,7 +7,7 @@ import numpy as np
 
 from .reductions import reduced
 from .value import Value, broadcast, filled, operand
-from .views import joined, reshape, resized, sliced
+from .views import inverse, joined, permute, reshape, resized, sliced
 
 
 def gather(value: Value, places: np.ndarray, axis: int) -> Value:
@@ -99,6 +99,12 @@ def scattered(terms: Value, places: np.ndarray, size: int, how: str = "sum", neu
         rows[used[own]] = sum(part.shape[0] for part in parts) + np.arange(own.sum())
         parts.append(reduced(how, grouped, [1], keep=False))
     return take_or_fill(joined(parts, 0), rows, 0, neutral)
+
+
+def scattered_along(terms: Value, places: np.ndarray, axis: int, size: int) -> Value:
+    """The sums of the slices along any one axis."""
+    order = [axis, *resized(tuple(range(terms.rank)), axis)]
+    return permute(scattered(permute(terms, order), places, size), inverse(order))
 
 
 def scattered_flat(terms: Value, places: np.ndarray, shape: Sequence[int], how: str = "sum", neutral: float = 0) -> Value:

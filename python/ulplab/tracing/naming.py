@@ -3,7 +3,7 @@
 import inspect
 import keyword
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 # The language's constants, and the prefixes that it passes over.
@@ -23,6 +23,15 @@ def input_names(function: Callable[..., Any], count: int, names: Sequence[str] |
         parameters = []
     own = [parameter.name for parameter in parameters if parameter.kind < parameter.VAR_POSITIONAL]
     return own[:count] + ["x" if count == 1 else f"x{place}" for place in range(len(own), count)]
+
+
+def leaves(value: Any) -> Iterator[Any]:
+    """What nested lists, tuples and mappings hold, in order."""
+    if isinstance(value, list | tuple | Mapping):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from leaves(item)
+    else:
+        yield value
 
 
 class Names:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from .value import Shape, Term, Value, apply, filled, number, where
-from .views import joined, permute, reshape, sliced
+from .views import joined, permute, reshape, sliced, transposed
 
 _OF_NOTHING = {"sum": 0, "prod": 1, "logsumexp": -math.inf, "amax": -math.inf, "amin": math.inf}
 
@@ -79,6 +79,30 @@ def matmul(left: Value, right: Value) -> Value:
     """Of two values that have at least two axes."""
     shape = (*np.broadcast_shapes(left.shape[:-2], right.shape[:-2]), left.shape[-2], right.shape[-1])
     return Value("@", (left, right), shape) if left.shape[-1] else filled(0, shape)
+
+
+def with_batch_axes(left: Value, right: Value) -> tuple[Value, Value]:
+    """The factors of a product as they were before a framework merged their leading axes. The product then has the
+    same elements in the same order, and the reshapes around it cancel."""
+    before = left.args[0] if left.op == "reshape" else left
+    if right.rank == 2 and before.rank > 2 and before.shape[-1] == left.shape[-1]:
+        return before, right
+    for factor in (left, right):
+        inner = factor.args[0] if _is_transposed(factor) else factor
+        if left.rank == 3 and inner.op == "reshape" and inner.args[0].shape[-2:] == inner.shape[-2:]:
+            batch = inner.args[0].shape[:-2]
+            return _in_batches(left, batch), _in_batches(right, batch)
+    return left, right
+
+
+def _is_transposed(value: Value) -> bool:
+    return value.op == "permute" and value.detail == (*range(value.rank - 2), value.rank - 1, value.rank - 2)
+
+
+def _in_batches(value: Value, batch: Shape) -> Value:
+    if _is_transposed(value):
+        return transposed(_in_batches(value.args[0], batch))
+    return reshape(value, batch + value.shape[-2:])
 
 
 def position(value: Value, axis: int) -> Value:

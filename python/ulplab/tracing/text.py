@@ -52,8 +52,10 @@ def written(result: Value, dtype: str) -> Traced:
         is_step = node.args and node is not result and (uses[node] > 1 or len(text[0]) > _LONGEST)
         texts[node] = as_step(text[0]) if is_step and not text[0].isidentifier() else text
 
+    # A bare name would be taken for a named reference.
+    last = f"positive({texts[result][0]})" if result.op == "operand" else texts[result][0]
     return Traced(
-        text="; ".join([*steps, texts[result][0]]),
+        text="; ".join([*steps, last]),
         operands={texts[leaf][0]: leaf.detail[0] for leaf in leaves},
         inputs={texts[leaf][0]: leaf.detail[2] for leaf in leaves if leaf.detail[2] is not None},
         shape=shape,

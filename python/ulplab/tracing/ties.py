@@ -3,6 +3,8 @@
 A trace keeps the indices that the reference found. It refuses to use one that came from such a choice.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 REASON = (
@@ -29,3 +31,19 @@ def has_close_ranks(values: np.ndarray, count: int, unit: float) -> bool:
     """Among the `count` largest along the last axis, and the next."""
     top = -np.sort(-np.atleast_1d(values), axis=-1)[..., : count + 1]
     return are_close(top[..., :-1], top[..., 1:], unit)
+
+
+def has_close_maxima(values: np.ndarray, tables: Sequence[np.ndarray], unit: float) -> bool:
+    """In any window of a pooling. There is a table of places for each of the last axes."""
+    first = values.ndim - len(tables)
+    values = np.pad(values, [(0, 0)] * first + [(0, 1)] * len(tables), constant_values=-np.inf)
+    for axis, places in reversed(list(enumerate(tables, first))):
+        values = values.take(np.where((places >= 0) & (places < values.shape[axis]), places, -1), axis)
+    values = np.moveaxis(values, range(first + 1, values.ndim, 2), range(-len(tables), 0))
+    return has_close_ranks(values.reshape(*values.shape[: -len(tables)], -1), 1, unit)
+
+
+def is_near_a_step(function: str, values: np.ndarray, unit: float) -> bool:
+    """Of `round`, `floor`, `ceil` or `trunc`."""
+    steps = np.floor(values) + 0.5 if function == "round" else np.round(values)
+    return are_close(values, np.where((steps == 0) & (function == "trunc"), 1, steps), unit)

@@ -1,6 +1,11 @@
 """What a trace gives, and the error when there is none."""
 
+import contextlib
+import os
+import traceback
 from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 
@@ -29,3 +34,13 @@ class UnsupportedError(Exception):
 
 def cannot_trace(op: str, line: str, reason: str) -> str:
     return f"cannot trace {op} at {line}: {reason}"
+
+
+def users_line(framework: ModuleType) -> str:
+    """The innermost line of the stack that is neither the framework's nor this package's."""
+    others = (f"{Path(framework.__file__ or '').parent}", f"{Path(__file__).parents[1]}")
+    others = (*(folder + os.sep for folder in others), contextlib.__file__)
+    for frame, number in traceback.walk_stack(None):
+        if not frame.f_code.co_filename.startswith(others):
+            return f"{frame.f_code.co_filename}:{number}"
+    return "an unknown line"

@@ -103,7 +103,10 @@ def table(array: np.ndarray, name: str) -> Value:
     """Truths or integers that the trace has worked out."""
     if array.size and (array == array.flat[0]).all():
         return filled(array.flat[0].item(), array.shape)
-    return operand(array, "bool" if array.dtype == bool else "i64", name)
+    value = operand(array, "bool", name)
+    largest = max(-int(array.min(initial=0)), int(array.max(initial=0)))
+    value.holders = holders_of_number(2 ** largest.bit_length() - 1)
+    return value
 
 
 def refusal(message: str, shape: Iterable[int]) -> Value:

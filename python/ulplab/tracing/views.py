@@ -53,6 +53,11 @@ def transposed(value: Value) -> Value:
     return permute(value, [*range(value.rank - 2), value.rank - 1, value.rank - 2])
 
 
+def fitted(value: Value, shape: Shape) -> Value:
+    """In this shape, which has as many elements or is one that it broadcasts to."""
+    return reshape(value, shape) if value.size == math.prod(shape) else broadcast(value, shape)
+
+
 def resized(shape: Shape, axis: int, *sizes: int) -> Shape:
     """With these sizes in place of one axis."""
     return (*shape[:axis], *sizes, *shape[axis + 1 :])
@@ -71,13 +76,9 @@ def sliced(value: Value, axis: int, start: int, count: int, step: int = 1) -> Va
         return filled(0, shape)
     if value.op == "broadcast_to" and value.args[0].shape == ():
         return broadcast(value.args[0], shape)
-    if value.op == "refusal":
-        return Value("refusal", (), shape, value.detail)
     if value.op == "slice" and value.detail[0] == axis:
         _, first, stride = value.detail
         return sliced(value.args[0], axis, first + start * stride, count, step * stride)
-    if value.op == "cat" and value.detail[0] != axis and any(part.op == "refusal" for part in value.args):
-        return joined([sliced(part, axis, start, count, step) for part in value.args], value.detail[0])
     if value.op == "cat" and value.detail[0] == axis:
         parts, offset = [], 0
         for part in value.args:

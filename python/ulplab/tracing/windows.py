@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .indexing import scattered, take_or_fill
+from .indexing import scattered_along, take_or_fill
 from .reductions import matmul, reduced
 from .value import Value
-from .views import inverse, permute, reshape, resized, transposed
+from .views import permute, reshape, transposed
 
 
 def window_places(count: int, width: int, stride: int, before: int, dilation: int = 1, spread: int = 1) -> np.ndarray:
@@ -33,8 +33,7 @@ def unpooled(gradient: Value, tables: Sequence[np.ndarray], sizes: Sequence[int]
     """The gradient of the windows' sums, for axes of these sizes."""
     for axis, (places, size) in enumerate(zip(tables, sizes, strict=True), gradient.rank - len(tables)):
         repeated = take_or_fill(gradient, np.arange(len(places)).repeat(places.shape[1]), axis, 0)
-        order = [axis, *resized(tuple(range(gradient.rank)), axis)]
-        gradient = permute(scattered(permute(repeated, order), places.ravel(), size), inverse(order))
+        gradient = scattered_along(repeated, places.ravel(), axis, size)
     return gradient
 
 

@@ -1,0 +1,90 @@
+"""Ops that write or add terms at indices."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from ...indexing import rearranged, scattered, scattered_along, scattered_flat
+from ...value import Shape, Term, Value, apply, broadcast, rounded, scaled, table, where
+from ...views import fitted, reshape, sliced
+from .call import Call, axis_of, rule
+
+# The reduction, the function that joins it with what was there, and their neutral element.
+_SUM, _PRODUCT = ("sum", "+", 0.0), ("prod", "*", 1.0)
+_REDUCTIONS = {"sum": _SUM, "add": _SUM, "mean": _SUM, "prod": _PRODUCT, "multiply": _PRODUCT}
+_REDUCTIONS |= {"amax": ("amax", "maximum", -math.inf), "amin": ("amin", "minimum", math.inf)}
+
+
+def _places(shape: Shape) -> np.ndarray:
+    return np.arange(math.prod(shape)).reshape(shape)
+
+
+def _combined(x: Value, terms: Value, places: np.ndarray, how: str | None, *, with_own: bool = True) -> Value:
+    """The places count through x, and have the shape of the terms."""
+    if places.size == 0:
+        return x
+    if how is None:
+        numbers = _places(x.shape) + 1
+        numbers.flat[places.ravel()] = x.size + 1 + np.arange(places.size)
+        return rearranged([x, terms], numbers)
+    reduction, function, neutral = _REDUCTIONS[how]
+    counts = np.bincount(places.ravel(), minlength=x.size).reshape(x.shape)
+    reduced = scattered_flat(terms, places, x.shape, reduction, neutral)
+    combined = apply(function, x, reduced) if with_own else reduced
+    if how == "mean":
+        combined = combined / table(np.maximum(counts + with_own, 1), "count")
+    return where(table(counts > 0, "mask"), combined, x)
+
+
+@rule("scatter scatter_add scatter_reduce")
+def _scatter(call: Call, x: Value, dim: int, index: Value, source: Term, *_: object) -> Value:
+    x, indices = reshape(x, x.shape or (1,)), np.atleast_1d(call.known(index))
+    if indices.size == 0:
+        return x
+    terms = rounded(source, call.dtype)
+    for axis in range(terms.rank):
+        terms = sliced(terms, axis, 0, indices.shape[axis])
+    coordinates = list(np.indices(indices.shape))
+    coordinates[dim] = indices
+    how = "sum" if call.name == "scatter_add" else call.arguments.get("reduce")
+    places = np.asarray(np.ravel_multi_index(tuple(coordinates), x.shape))
+    return _combined(x, fitted(terms, indices.shape), places, how, with_own=call.arguments.get("include_self", True))
+
+
+@rule("index_put _index_put_impl _unsafe_index_put")
+def _index_put(call: Call, x: Value, indices: Sequence[Value | None], terms: Value, adds: bool, *_: object) -> Value:
+    mask = indices[0]
+    if len(indices) == 1 and mask and call.tensor(mask).dtype == torch.bool and terms.size == 1 and not adds:
+        # This needs no places, and so allows a mask that is in doubt.
+        return where(reshape(mask, mask.shape + (1,) * (x.rank - mask.rank)), reshape(terms, ()), x)
+    known = [None if index is None else torch.tensor(call.known(index)) for index in indices]
+    places = torch.ops.aten.index(torch.from_numpy(_places(x.shape)), known).numpy()
+    terms = broadcast(reshape(terms, terms.shape[max(terms.rank - places.ndim, 0) :]), places.shape)
+    return _combined(x, terms, places, "sum" if adds else None)
+
+
+@rule("put")
+def _put(call: Call, x: Value, index: Value, terms: Value, adds: bool) -> Value:
+    return _combined(x, terms, call.known(index) % x.size, "sum" if adds else None)
+
+
+@rule("index_add")
+def _index_add(call: Call, x: Value, dim: int, index: Value, terms: Value, alpha: float) -> Value:
+    if x.rank == 0 or terms.size == 0:
+        return _combined(x, scaled(terms, alpha), call.known(index), "sum") if terms.size else x
+    return x + scattered_along(scaled(terms, alpha), call.known(index).ravel(), axis_of(x, dim), x.shape[dim])
+
+
+@rule("index_reduce")
+def _index_reduce(call: Call, x: Value, dim: int, index: Value, terms: Value, how: str, with_own: bool) -> Value:
+    places = np.take(_places(x.shape or (1,)), call.known(index).ravel(), dim)
+    return _combined(x, terms, places, how, with_own=with_own)
+
+
+@rule("embedding_dense_backward")
+def _embedding_backward(call: Call, g: Value, index: Value, rows: int, padding: int, by_frequency: bool) -> Value:
+    places = call.known(index).ravel()
+    sums = scattered(reshape(g, [places.size, g.shape[-1]]), np.where(places == padding, -1, places), rows)
+    return sums / table(np.bincount(places, minlength=rows).clip(1)[:, None], "count") if by_frequency else sums
