@@ -87,7 +87,12 @@ pub enum Movement {
     Squeeze(Axes),
     /// The axes are counted in the result.
     Unsqueeze(Axes),
-    Slice { axis: i32, start: Option<i32>, stop: Option<i32>, step: usize },
+    Slice {
+        axis: i32,
+        start: Option<i32>,
+        stop: Option<i32>,
+        step: usize,
+    },
     /// Of any number of inputs.
     Concatenate(i32),
     /// The second input is an operand that gives places along the axis. The other axes of the two broadcast.

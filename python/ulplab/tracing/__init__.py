@@ -4,7 +4,7 @@ A framework is imported only when it is given one of its arrays.
 """
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -28,14 +28,16 @@ def trace_gradients(
     inputs: Sequence[Any],
     cotangents: Sequence[Any],
     names: Sequence[str] | None = None,
+    wanted: Collection[int] | None = None,
 ) -> dict[int, Traced]:
-    """The gradient of each floating input, by its position, in the steps of the framework's own backward pass.
+    """The gradients of the wanted inputs, or of all floating ones, in the steps of the framework's own backward pass.
 
     There is one cotangent for each result, or None to leave a result out. They count as inputs after the real ones.
     """
     gradient_names = ["g"] if len(cotangents) == 1 else [f"g{place}" for place in range(len(cotangents))]
     all_names = input_names(function, len(inputs), names) + gradient_names
-    traces: dict[int, Traced] = _framework(inputs).trace_gradients(function, inputs, cotangents, all_names)
+    places = range(len(inputs)) if wanted is None else wanted
+    traces: dict[int, Traced] = _framework(inputs).trace_gradients(function, inputs, cotangents, all_names, places)
     return traces
 
 

@@ -6,8 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from .reductions import reduced
-from .value import Value, broadcast, filled, operand
+from .value import Shape, Value, apply, broadcast, filled, operand, table, where
 from .views import inverse, joined, permute, reshape, resized, sliced
+
+# For each reduction of a scatter: that of the terms, the function that joins it with what was there, and their neutral.
+_SCATTERS = {"sum": ("sum", "+", 0.0), "mean": ("sum", "+", 0.0), "prod": ("prod", "*", 1.0)}
+_SCATTERS |= {"amax": ("amax", "maximum", -math.inf), "amin": ("amin", "minimum", math.inf)}
+
+
+def places_in(shape: Shape) -> np.ndarray:
+    return np.arange(math.prod(shape)).reshape(shape)
 
 
 def gather(value: Value, places: np.ndarray, axis: int) -> Value:
@@ -43,11 +51,19 @@ def take_or_fill(value: Value, places: np.ndarray, axis: int, fill: Value | floa
     return take(value, np.where(is_inside, places, size), axis)
 
 
+def spread(value: Value, axis: int, step: int, fill: Value | float = 0) -> Value:
+    """With its elements so far apart."""
+    places = np.arange(max((value.shape[axis] - 1) * step + 1, 0))
+    return take_or_fill(value, np.where(places % step == 0, places // step, -1), axis, fill)
+
+
 def numbered(values: Sequence[Value]) -> list[np.ndarray]:
     """Each element's number, counted from 1 through all the values. An op that only moves data shows on these what
     it moves where."""
     starts = np.cumsum([1] + [value.size for value in values])
-    return [np.arange(start, start + value.size).reshape(value.shape) for start, value in zip(starts, values, strict=False)]
+    return [
+        np.arange(start, start + value.size).reshape(value.shape) for start, value in zip(starts, values, strict=False)
+    ]
 
 
 def rearranged(values: Sequence[Value], numbers: np.ndarray, fill: Value | float = 0) -> Value:
@@ -107,6 +123,27 @@ def scattered_along(terms: Value, places: np.ndarray, axis: int, size: int) -> V
     return permute(scattered(permute(terms, order), places, size), inverse(order))
 
 
-def scattered_flat(terms: Value, places: np.ndarray, shape: Sequence[int], how: str = "sum", neutral: float = 0) -> Value:
+def scattered_flat(
+    terms: Value, places: np.ndarray, shape: Sequence[int], how: str = "sum", neutral: float = 0
+) -> Value:
     """The same for single elements, whose places count through this shape."""
     return reshape(scattered(reshape(terms, [terms.size]), places.ravel(), math.prod(shape), how, neutral), shape)
+
+
+def combined(value: Value, terms: Value, places: np.ndarray, how: str | None, *, with_own: bool = True) -> Value:
+    """Reduces each term into its place in the value, or without `how` writes it there. A negative place drops it."""
+    is_kept = places.ravel() >= 0
+    kept = places.ravel()[is_kept]
+    if kept.size == 0:
+        return value
+    if how is None:
+        (numbers,) = numbered([value])
+        numbers.flat[kept] = value.size + 1 + np.flatnonzero(is_kept)
+        return rearranged([value, terms], numbers)
+    reduction, function, neutral = _SCATTERS[how]
+    counts = np.bincount(kept, minlength=value.size).reshape(value.shape)
+    new = scattered_flat(terms, places, value.shape, reduction, neutral)
+    new = apply(function, value, new) if with_own else new
+    if how == "mean":
+        new = new / table(np.asarray(np.maximum(counts + with_own, 1)), "count")
+    return where(table(np.asarray(counts > 0), "mask"), new, value)

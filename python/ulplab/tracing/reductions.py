@@ -42,7 +42,10 @@ def reduced(op: str, value: Value, axes: Sequence[int], *more: Term, keep: bool 
 
 def _product(value: Value, axes: Sequence[int], count: int) -> Value:
     others = [axis for axis in range(value.rank) if axis not in axes]
-    rest, last = reshape(permute(value, [*others, *axes]), [*(value.shape[axis] for axis in others), count]), len(others)
+    rest, last = (
+        reshape(permute(value, [*others, *axes]), [*(value.shape[axis] for axis in others), count]),
+        len(others),
+    )
     while (count := rest.shape[last]) > 1:
         pairs = sliced(rest, last, 0, count // 2, 2) * sliced(rest, last, 1, count // 2, 2)
         rest = joined([pairs, sliced(rest, last, count - 1, count % 2)], last)

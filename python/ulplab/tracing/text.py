@@ -45,7 +45,10 @@ def written(result: Value, dtype: str) -> Traced:
             # Every step may round to f32 anyway.
             text = args[0]
         elif dtype == "f64" and node.steps == "f32" and node.args and node.op not in SELECTIONS | {"mark"}:
-            args = [arg if arg[0].isidentifier() or not own.args else as_step(arg[0]) for arg, own in zip(args, node.args, strict=True)]
+            args = [
+                arg if arg[0].isidentifier() or not own.args else as_step(arg[0])
+                for arg, own in zip(args, node.args, strict=True)
+            ]
             text = f"in_f32({_expression(node, args)[0]})", _ATOM
         else:
             text = _expression(node, args)

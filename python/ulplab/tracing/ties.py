@@ -33,14 +33,14 @@ def has_close_ranks(values: np.ndarray, count: int, unit: float) -> bool:
     return are_close(top[..., :-1], top[..., 1:], unit)
 
 
-def has_close_maxima(values: np.ndarray, tables: Sequence[np.ndarray], unit: float) -> bool:
-    """In any window of a pooling. There is a table of places for each of the last axes."""
+def in_windows(values: np.ndarray, tables: Sequence[np.ndarray]) -> np.ndarray:
+    """Each window of a pooling along a new last axis, padded with −inf. The tables are for the last axes."""
     first = values.ndim - len(tables)
     values = np.pad(values, [(0, 0)] * first + [(0, 1)] * len(tables), constant_values=-np.inf)
     for axis, places in reversed(list(enumerate(tables, first))):
         values = values.take(np.where((places >= 0) & (places < values.shape[axis]), places, -1), axis)
     values = np.moveaxis(values, range(first + 1, values.ndim, 2), range(-len(tables), 0))
-    return has_close_ranks(values.reshape(*values.shape[: -len(tables)], -1), 1, unit)
+    return values.reshape(*values.shape[: -len(tables)], -1)
 
 
 def is_near_a_step(function: str, values: np.ndarray, unit: float) -> bool:

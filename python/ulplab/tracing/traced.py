@@ -1,8 +1,10 @@
 """What a trace gives, and the error when there is none."""
 
 import contextlib
+import inspect
 import os
 import traceback
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
@@ -36,11 +38,9 @@ def cannot_trace(op: str, line: str, reason: str) -> str:
     return f"cannot trace {op} at {line}: {reason}"
 
 
-def users_line(framework: ModuleType) -> str:
-    """The innermost line of the stack that is neither the framework's nor this package's."""
-    others = (f"{Path(framework.__file__ or '').parent}", f"{Path(__file__).parents[1]}")
-    others = (*(folder + os.sep for folder in others), contextlib.__file__)
-    for frame, number in traceback.walk_stack(None):
-        if not frame.f_code.co_filename.startswith(others):
-            return f"{frame.f_code.co_filename}:{number}"
-    return "an unknown line"
+def users_line(framework: ModuleType, stack: Iterable[tuple[str, int]] | None = None) -> str:
+    """The innermost line that is neither the framework's nor this package's. A stack begins with its innermost."""
+    folders = (Path(framework.__file__ or "").parent, Path(__file__).parents[1])
+    others = (*(f"{folder}{os.sep}" for folder in folders), contextlib.__file__)
+    stack = stack or ((frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(inspect.currentframe()))
+    return next((f"{file}:{line}" for file, line in stack if not file.startswith(others)), "an unknown line")

@@ -134,6 +134,14 @@ def number(term: Term) -> Value:
     return value
 
 
+def stored_number(stored: float, dtype: str) -> Value:
+    """A constant that may have been rounded to its dtype before the trace saw it, unless it is a short decimal."""
+    if dtype in FLOATS - {"f32", "f64"} and math.isfinite(stored) and float(f"{stored:.4g}") != stored:
+        # A mark leaves a number alone that fits, and this one does not quite.
+        stored = math.nextafter(stored, 0)
+    return rounded(stored, dtype)
+
+
 def as_number(value: Term) -> float | None:
     if not isinstance(value, Value):
         return value

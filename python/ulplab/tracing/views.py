@@ -92,7 +92,9 @@ def sliced(value: Value, axis: int, start: int, count: int, step: int = 1) -> Va
 
 def joined(values: Sequence[Value], axis: int) -> Value:
     parts = [value for value in values if value.shape[axis]] or [values[0]]
-    parts = [part for value in parts for part in (value.args if (value.op, value.detail) == ("cat", (axis,)) else [value])]
+    parts = [
+        part for value in parts for part in (value.args if (value.op, value.detail) == ("cat", (axis,)) else [value])
+    ]
     if len(parts) == 1:
         return parts[0]
     return Value("cat", tuple(parts), resized(parts[0].shape, axis, sum(part.shape[axis] for part in parts)), (axis,))

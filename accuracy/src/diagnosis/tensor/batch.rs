@@ -50,7 +50,11 @@ impl BatchAxis {
                     (_, None) => None,
                     (Step::Along(_, axes), Some(axis)) if axes.contains(&axis) => return None,
                     (Step::Gather(_), Some(axis)) if axis == rank - 1 => return None,
-                    (Step::Move(Move::Slice { axis: own, .. } | Move::Concatenate(own)), Some(axis)) if *own != axis => need,
+                    (Step::Move(Move::Slice { axis: own, .. } | Move::Concatenate(own)), Some(axis))
+                        if *own != axis =>
+                    {
+                        need
+                    }
                     (Step::Move(_), Some(_)) => return None,
                     (Step::Permute(order), Some(axis)) => Some(order[axis]),
                     // The result's rows come from the left factor alone, and its columns from the right one.

@@ -47,7 +47,12 @@ pub struct Estimator<'a> {
 }
 
 impl<'a> Estimator<'a> {
-    pub(super) fn new(program: &'a Program, operands: &'a [Array<'a>], mode: Mode, stages: &'a [OnceLock<Field>]) -> Self {
+    pub(super) fn new(
+        program: &'a Program,
+        operands: &'a [Array<'a>],
+        mode: Mode,
+        stages: &'a [OnceLock<Field>],
+    ) -> Self {
         let fields = program.instructions.iter().map(|_| Recent(Vec::new())).collect();
         let right_factors = program.instructions.iter().map(|_| Recent(Vec::new())).collect();
         Self { program, operands, mode, stages, fields, right_factors, block: 0 }

@@ -39,8 +39,13 @@ impl<'a> Certifier<'a> {
             for &input in &instruction.inputs {
                 let is_one_to_one =
                     matches!(instruction.step, Step::Pointwise(_)) && instructions[input].shape == instruction.shape;
-                uses[input] +=
-                    if is_one_to_one || matches!(instruction.step, Step::Along(..) | Step::Permute(_) | Step::Move(Move::Reshape)) { 1 } else { 2 };
+                uses[input] += if is_one_to_one
+                    || matches!(instruction.step, Step::Along(..) | Step::Permute(_) | Step::Move(Move::Reshape))
+                {
+                    1
+                } else {
+                    2
+                };
             }
         }
         let is_shared = instructions

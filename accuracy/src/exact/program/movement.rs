@@ -12,7 +12,11 @@ use crate::exact::graph::{Graph, Movement, Op};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Move {
     Reshape,
-    Slice { axis: usize, start: usize, step: usize },
+    Slice {
+        axis: usize,
+        start: usize,
+        step: usize,
+    },
     Concatenate(usize),
     /// Its second input is an operand that gives places along the axis.
     Take(usize),
@@ -145,7 +149,8 @@ impl Builder {
             &Movement::Slice { axis, start, stop, step } => {
                 let axis = distinct(&[axis], shape.len())?[0];
                 let size = shape[axis];
-                let place = |end: i32| size.saturating_add_signed(end.min(0) as isize).min(end.try_into().unwrap_or(size));
+                let place =
+                    |end: i32| size.saturating_add_signed(end.min(0) as isize).min(end.try_into().unwrap_or(size));
                 let (start, stop) = (start.map_or(0, place), stop.map_or(size, place));
                 shape[axis] = stop.saturating_sub(start).div_ceil(step);
                 let step = Step::Move(Move::Slice { axis: padding + axis, start, step });
@@ -179,7 +184,10 @@ impl Builder {
         for &part in &parts[1..] {
             let own = self.shape(part);
             if own.len() != shape.len() || (0..own.len()).any(|other| other != axis && own[other] != shape[other]) {
-                return Err(format!("the shapes {:?} and {own:?} cannot be joined along axis {axis}", self.shape(parts[0])));
+                return Err(format!(
+                    "the shapes {:?} and {own:?} cannot be joined along axis {axis}",
+                    self.shape(parts[0])
+                ));
             }
             shape[axis] += own[axis];
             element_count(&shape).map_err(|error| error.to_string())?;

@@ -126,7 +126,10 @@ fn small_cases() -> Vec<(Formula, Vec<&'static [usize]>)> {
     const X: &[usize] = &[2, 3, 4];
     let mut cases: Vec<(Formula, Vec<&[usize]>)> = vec![
         (named("rms_norm", &[]), vec![X, &[4]]),
-        (parse("y = permute(reshape(x, (4, -1, 2)), (1, -1, 0)); exp(y) * broadcast_to(unsqueeze(w, 0), (2, 4))"), vec![X, &[4]]),
+        (
+            parse("y = permute(reshape(x, (4, -1, 2)), (1, -1, 0)); exp(y) * broadcast_to(unsqueeze(w, 0), (2, 4))"),
+            vec![X, &[4]],
+        ),
         (parse("in_f32(squeeze(logsumexp(x, 1), 1))"), vec![X]),
         (named("layer_norm", &["axis=(-2, -1)"]), vec![X, &[3, 4], &[4]]),
         (named("dot", &[]), vec![X, &[4]]),

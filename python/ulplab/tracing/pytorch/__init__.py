@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import torch
@@ -25,13 +25,17 @@ def trace(function: Callable[..., Any], inputs: Sequence[Any], names: Sequence[s
 
 
 def trace_gradients(
-    function: Callable[..., Any], inputs: Sequence[Any], cotangents: Sequence[Any], names: Sequence[str]
+    function: Callable[..., Any],
+    inputs: Sequence[Any],
+    cotangents: Sequence[Any],
+    names: Sequence[str],
+    wanted: Collection[int],
 ) -> dict[int, Traced]:
     with _tracing(function, [*inputs, *cotangents], names) as (memory, copies, recording), torch.enable_grad():
         varied = {
             place: copy.requires_grad_()
             for place, copy in enumerate(copies[: len(inputs)])
-            if isinstance(copy, torch.Tensor) and copy.is_floating_point()
+            if place in wanted and isinstance(copy, torch.Tensor) and copy.is_floating_point()
         }
         with recording():
             # A function may change its arguments in place, which a leaf does not allow.

@@ -13,7 +13,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from ..dtypes import lab_name
 from ..naming import leaves
 from ..traced import TraceError, UnsupportedError
-from ..value import Value, filled, refusal, result_of
+from ..value import Value, filled, refusal, result_of, stored_number
 from ..views import fitted
 from .lines import refusal_of
 from .memory import Memory, frozen, is_certain, is_plain, shares_memory
@@ -50,11 +50,11 @@ class Recorder(TorchDispatchMode):
         schema, memory = func._schema.arguments, self._memory
         named = {own.name: own.default_value for own in schema} | kwargs
         named |= {own.name: arg for own, arg in zip(schema, args, strict=False)}
-        if func.is_view or torch.Tag.inplace_view in func.tags:
-            return self._viewed(func, args, kwargs)
-        if torch._C._dispatch_has_kernel_for_dispatch_key(func.name(), "CompositeImplicitAutograd"):
+        if _is_made_of_others(func):
             with self:
                 return func._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *args, **kwargs)
+        if func.is_view or torch.Tag.inplace_view in func.tags:
+            return self._viewed(func, args, kwargs)
 
         changed = [own.name for own in schema if own.alias_info and own.alias_info.is_write]
         changed += [name for name in _RUNNING if name in named and named.get("training") and name not in changed]
@@ -84,7 +84,7 @@ class Recorder(TorchDispatchMode):
     def _viewed(self, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         base = args[0]
         if func is aten.lift_fresh.default and base.numel() == 1 and not base.is_complex() and is_plain(base):
-            self._memory.write(base, filled(base.item(), base.shape), is_new=True)
+            self._memory.write(base, filled(stored_number(base.item(), lab_name(base.dtype)), base.shape), is_new=True)
         elif is_plain(base):
             # So that a weight becomes one operand, and not each view of it.
             self._memory.read(base)
@@ -144,14 +144,15 @@ class Recorder(TorchDispatchMode):
             with self:
                 wide = {name: _widened(arg) for name, arg in operands.items()}
                 keywords = {own.name: wide.pop(own.name) for own in functional._schema.arguments if own.kwarg_only}
-                found = decomposition(*wide.values(), **{name: arg for name, arg in keywords.items() if arg is not None})
+                found = decomposition(
+                    *wide.values(), **{name: arg for name, arg in keywords.items() if arg is not None}
+                )
         finally:
             self._decomposing.remove(functional)
         if found is NotImplemented:
             raise UnsupportedError("there is no rule for these arguments")
         parts = [found] if torch.is_tensor(found) else _beside(found, returned)
-        values = [filled(math.nan, ()) if part is None else self._memory.read(part) for part in parts]
-        return values
+        return [filled(math.nan, ()) if part is None else self._memory.read(part) for part in parts]
 
 
 def _tensors(value: Any) -> list[torch.Tensor]:
@@ -196,6 +197,12 @@ def _functional_name(func: Any) -> str:
     name: str = func.overloadpacket.__name__
     name = name if name.endswith("__") else name.removesuffix("_")
     return name if func.namespace == "aten" else f"{func.namespace}.{name}"
+
+
+@cache
+def _is_made_of_others(func: Any) -> bool:
+    has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
+    return has_kernel(func.name(), "CompositeImplicitAutograd") and not has_kernel(func.name(), "CPU")
 
 
 @cache

@@ -9,6 +9,7 @@ import torch
 
 from ... import ties
 from ...dtypes import FLOATS, lab_name, unit
+from ...traced import UnsupportedError
 from ...value import Term, Value, apply, as_number, filled, number, rounded, scaled, table, where
 from ..memory import frozen
 from .call import RULES, Call, is_rounded, rule
@@ -79,6 +80,8 @@ def _remainder(call: Call, x: Term, y: Term) -> Value:
 @rule("pow")
 def _power(call: Call, x: Term, y: Term) -> Value:
     base = promoted(call, x)
+    if not isinstance(y, Value) and y == 1:
+        return base
     if not isinstance(y, Value) and y in (0.5, -0.5):
         return apply("sqrt" if y > 0 else "rsqrt", base)
     if not isinstance(y, Value) and y in (-1, -2):
@@ -185,9 +188,25 @@ def _softplus(call: Call, x: Value, beta: float, threshold: float) -> Value:
     return where(apply(">", scaled(x, beta), threshold), x, smooth if beta == 1 else smooth / beta)
 
 
+@rule("elu")
+def _elu(call: Call, x: Value, alpha: float, scale: float, inner: float) -> Value:
+    return scaled(where(apply(">", x, 0), x, scaled(apply("expm1", scaled(x, inner)), alpha)), scale)
+
+
 def _silu_backward(g: Value, x: Value) -> Value:
     s = apply("sigmoid", x)
     return g * s * (1 + x * (1 - s))
+
+
+def _shrink_backward(g: Value, x: Value, limit: float) -> Value:
+    return where(apply("<=", apply("abs", x), limit), 0, g)
+
+
+@rule("polygamma")
+def _polygamma(call: Call, order: int, x: Value) -> Value:
+    if order > 1:
+        raise UnsupportedError("formulas have only digamma and trigamma")
+    return apply("trigamma" if order else "digamma", x)
 
 
 def _simple(name: str, formula: Callable[..., Any]) -> None:
@@ -209,6 +228,8 @@ for _name, _formula in {
     "log_sigmoid_backward": lambda g, x, _: g * apply("sigmoid", -x),
     "sigmoid_backward": lambda g, y: g * (1 - y) * y,
     "tanh_backward": lambda g, y: g * (1 - y * y),
+    "hardshrink_backward": _shrink_backward,
+    "softshrink_backward": _shrink_backward,
     "silu_backward": _silu_backward,
     "threshold_backward": lambda g, x, threshold: where(apply("<=", x, threshold), 0, g),
 }.items():

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...indexing import gather, numbered, rearranged, scattered_flat, take
+from ...indexing import gather, numbered, rearranged, scattered_flat, spread, take
 from ...value import Value, number, rounded, table, where
 from ...views import joined, padded, reshape, resized, sliced
 from .call import Call, axis_of, rule
@@ -73,9 +73,10 @@ def _index(call: Call, x: Value, indices: Sequence[Value | None]) -> Value:
 def _slice_backward(call: Call, g: Value, shape: Sequence[int], dim: int, start: int, *rest: int) -> Value:
     axis, size = dim % len(shape), shape[dim]
     places = range(size)[start : rest[0] : rest[1]] if rest else range(start % size, start % size + 1)
-    if places.step > 1 or not places:
-        return moved(call, [g])
-    return padded(reshape(g, resized(call.shape, axis, len(places))), axis, places[0], size - 1 - places[-1], number(0))
+    g = reshape(g, resized(call.shape, axis, len(places)))
+    if not places:
+        return number(0)
+    return padded(spread(g, axis, places.step), axis, places[0], size - 1 - places[-1], number(0))
 
 
 def on_numbers(call: Call, numbers: dict[Value, np.ndarray], op: Any = None, **others: Any) -> np.ndarray:
@@ -94,7 +95,9 @@ def on_numbers(call: Call, numbers: dict[Value, np.ndarray], op: Any = None, **o
 
     arguments = {name: replaced(name, arg) for name, arg in call.arguments.items()}
     op = op or getattr(aten, call.name)
-    keywords = {own.name: arguments.pop(own.name) for own in call.op._schema.arguments if own.kwarg_only and not own.is_out}
+    keywords = {
+        own.name: arguments.pop(own.name) for own in call.op._schema.arguments if own.kwarg_only and not own.is_out
+    }
     return np.asarray(op(*arguments.values(), **keywords).numpy().astype(np.int64))
 
 
@@ -109,7 +112,7 @@ _NEAREST = [f"{kind}{rank}d" for kind in ("upsample_nearest", "_upsample_nearest
 
 @rule(" ".join(_PADS + _NEAREST))
 @rule("roll repeat take masked_select diag_embed diagonal_backward im2col pixel_shuffle pixel_unshuffle")
-@rule("channel_shuffle rot90 max_unpool2d max_unpool3d")
+@rule("channel_shuffle masked_scatter_backward rot90 max_unpool2d max_unpool3d")
 def _move(call: Call, x: Value, *_: object) -> Value:
     return moved(call, [x])
 

@@ -67,7 +67,15 @@ def _layer_norm_backward(
 
 @rule("native_group_norm")
 def _group_norm(
-    call: Call, x: Value, w: Value | None, b: Value | None, batch: int, channels: int, area: int, groups: int, eps: float
+    call: Call,
+    x: Value,
+    w: Value | None,
+    b: Value | None,
+    batch: int,
+    channels: int,
+    area: int,
+    groups: int,
+    eps: float,
 ) -> Sequence[Value]:
     grouped = reshape(x, [batch, groups, channels // groups * area])
     mean, scale = _statistics(grouped, [-1], eps)

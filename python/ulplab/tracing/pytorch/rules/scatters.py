@@ -1,41 +1,16 @@
 """Ops that write or add terms at indices."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 import torch
 
-from ...indexing import rearranged, scattered, scattered_along, scattered_flat
-from ...value import Shape, Term, Value, apply, broadcast, rounded, scaled, table, where
+from ...indexing import combined, places_in, scattered, scattered_along
+from ...value import Term, Value, broadcast, rounded, scaled, table, where
 from ...views import fitted, reshape, sliced
 from .call import Call, axis_of, rule
 
-# The reduction, the function that joins it with what was there, and their neutral element.
-_SUM, _PRODUCT = ("sum", "+", 0.0), ("prod", "*", 1.0)
-_REDUCTIONS = {"sum": _SUM, "add": _SUM, "mean": _SUM, "prod": _PRODUCT, "multiply": _PRODUCT}
-_REDUCTIONS |= {"amax": ("amax", "maximum", -math.inf), "amin": ("amin", "minimum", math.inf)}
-
-
-def _places(shape: Shape) -> np.ndarray:
-    return np.arange(math.prod(shape)).reshape(shape)
-
-
-def _combined(x: Value, terms: Value, places: np.ndarray, how: str | None, *, with_own: bool = True) -> Value:
-    """The places count through x, and have the shape of the terms."""
-    if places.size == 0:
-        return x
-    if how is None:
-        numbers = _places(x.shape) + 1
-        numbers.flat[places.ravel()] = x.size + 1 + np.arange(places.size)
-        return rearranged([x, terms], numbers)
-    reduction, function, neutral = _REDUCTIONS[how]
-    counts = np.bincount(places.ravel(), minlength=x.size).reshape(x.shape)
-    reduced = scattered_flat(terms, places, x.shape, reduction, neutral)
-    combined = apply(function, x, reduced) if with_own else reduced
-    if how == "mean":
-        combined = combined / table(np.maximum(counts + with_own, 1), "count")
-    return where(table(counts > 0, "mask"), combined, x)
+_REDUCTIONS: dict[str | None, str] = {"add": "sum", "multiply": "prod"}
 
 
 @rule("scatter scatter_add scatter_reduce")
@@ -50,7 +25,13 @@ def _scatter(call: Call, x: Value, dim: int, index: Value, source: Term, *_: obj
     coordinates[dim] = indices
     how = "sum" if call.name == "scatter_add" else call.arguments.get("reduce")
     places = np.asarray(np.ravel_multi_index(tuple(coordinates), x.shape))
-    return _combined(x, fitted(terms, indices.shape), places, how, with_own=call.arguments.get("include_self", True))
+    return combined(
+        x,
+        fitted(terms, indices.shape),
+        places,
+        _REDUCTIONS.get(how, how),
+        with_own=call.arguments.get("include_self", True),
+    )
 
 
 @rule("index_put _index_put_impl _unsafe_index_put")
@@ -60,27 +41,27 @@ def _index_put(call: Call, x: Value, indices: Sequence[Value | None], terms: Val
         # This needs no places, and so allows a mask that is in doubt.
         return where(reshape(mask, mask.shape + (1,) * (x.rank - mask.rank)), reshape(terms, ()), x)
     known = [None if index is None else torch.tensor(call.known(index)) for index in indices]
-    places = torch.ops.aten.index(torch.from_numpy(_places(x.shape)), known).numpy()
+    places = torch.ops.aten.index(torch.from_numpy(places_in(x.shape)), known).numpy()
     terms = broadcast(reshape(terms, terms.shape[max(terms.rank - places.ndim, 0) :]), places.shape)
-    return _combined(x, terms, places, "sum" if adds else None)
+    return combined(x, terms, places, "sum" if adds else None)
 
 
 @rule("put")
 def _put(call: Call, x: Value, index: Value, terms: Value, adds: bool) -> Value:
-    return _combined(x, terms, call.known(index) % x.size, "sum" if adds else None)
+    return combined(x, terms, call.known(index) % x.size, "sum" if adds else None)
 
 
 @rule("index_add")
 def _index_add(call: Call, x: Value, dim: int, index: Value, terms: Value, alpha: float) -> Value:
     if x.rank == 0 or terms.size == 0:
-        return _combined(x, scaled(terms, alpha), call.known(index), "sum") if terms.size else x
+        return combined(x, scaled(terms, alpha), call.known(index), "sum") if terms.size else x
     return x + scattered_along(scaled(terms, alpha), call.known(index).ravel(), axis_of(x, dim), x.shape[dim])
 
 
 @rule("index_reduce")
 def _index_reduce(call: Call, x: Value, dim: int, index: Value, terms: Value, how: str, with_own: bool) -> Value:
-    places = np.take(_places(x.shape or (1,)), call.known(index).ravel(), dim)
-    return _combined(x, terms, places, how, with_own=with_own)
+    places = np.take(places_in(x.shape or (1,)), call.known(index).ravel(), dim)
+    return combined(x, terms, places, how, with_own=with_own)
 
 
 @rule("embedding_dense_backward")

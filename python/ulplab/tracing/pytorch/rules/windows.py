@@ -62,7 +62,12 @@ def _pool_tables(call: Call, sizes: Shape, counts: Shape) -> list[np.ndarray]:
     rank, given = 3 if "3d" in call.name else 2, call.arguments
     if "adaptive" in call.name:
         return [_adaptive_places(size, count) for size, count in zip(sizes[-rank:], counts[-rank:], strict=True)]
-    settings = given["kernel_size"], given["stride"] or given["kernel_size"], given["padding"], given.get("dilation", [1])
+    settings = (
+        given["kernel_size"],
+        given["stride"] or given["kernel_size"],
+        given["padding"],
+        given.get("dilation", [1]),
+    )
     return [window_places(*own) for own in zip(counts[-rank:], *(_each(own, rank) for own in settings), strict=True)]
 
 
@@ -98,7 +103,7 @@ def _average_backward(call: Call, g: Value, x: Value, *_: object) -> Value:
 @rule("max_pool2d_with_indices max_pool3d_with_indices adaptive_max_pool2d adaptive_max_pool3d")
 def _maximum(call: Call, x: Value, *_: object) -> Sequence[Value]:
     tables = _pool_tables(call, x.shape, call.shape)
-    is_close = is_rounded(x) and ties.has_close_maxima(call.floats(x), tables, x.unit)
+    is_close = is_rounded(x) and ties.has_close_ranks(ties.in_windows(call.floats(x), tables), 1, x.unit)
     return pooled("amax", x, tables, -math.inf), call.chosen(1, is_close=is_close, among=x)
 
 
