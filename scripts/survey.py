@@ -1,5 +1,6 @@
 """Audits PyTorch, NumPy, JAX and glibc beside ulplab, and rewrites docs/survey.md. It takes a few minutes."""
 
+import itertools
 import platform
 import sys
 from dataclasses import dataclass
@@ -33,49 +34,60 @@ JAX = {
 }
 NOT_IN_C = {"reciprocal", "xlogy", "xlog1py", "sigmoid", "gelu"}
 
-MARKS = {
-    "truncation": "T",
-    "bias": "B",
-    "flush_to_zero": "F",
-    "early_overflow": "O",
-    "wrong_special": "S",
-    "narrow_intermediate": "N",
-    "position_dependent": "P",
-    "nondeterministic": "R",
-    "ties_away": "A",
-    "wrong_sign": "M",
-    "cancellation": "C",
-    "wrong_zero": "Z",
-}
+REDUCTIONS = ["sum", "mean", "var", "cumsum", "logsumexp", "softmax", "log_softmax", "rms_norm", "layer_norm"]
+FRAMEWORKS = {"PyTorch": "torch", "JAX": "jax"}
 
 PAGE = """\
 # Survey
 
-The table gives the largest error in ULP of ulplab and four other libraries on the CPU, as measured by
-[`ulplab audit`](auditing.md) with the `auto` plan. Correct rounding gives at most 0.5. A figure marked ≥ comes from a
-sample of the inputs, and the others come from every input.
-`scripts/with-peers python scripts/survey.py` writes this page.
+This page sets common libraries beside one another on the CPU. `scripts/with-peers python scripts/survey.py` writes it,
+up to [the last section](#faults-found-with-traced-references).
 
 {setting}
 
+A [finding](auditing.md#findings) is a departure from the reference, which a library may have chosen on purpose.
+
+## Functions of elements
+
+The table gives the largest error in ULP, as measured by [`ulplab audit`](auditing.md) with the `auto` plan, and then
+the findings. Correct rounding gives at most 0.5. A figure marked ≥ comes from a sample of the inputs, and the others
+come from every input.
+
 {table}
 
-The letters after a figure stand for [findings](auditing.md#findings): {marks}.
-
-A finding is a departure from the reference, which a library may have chosen on purpose. A single result whose last bit
-puts it on the wrong side of the overflow threshold is enough for `early_overflow` or `wrong_special`. The figures do
-not include [faults](accuracy.md#the-error-metric), such as a wrong NaN or a flushed subnormal.
+A single result whose last bit puts it on the wrong side of the overflow threshold is enough for an early overflow or a
+wrong special value. The figures do not include [faults](accuracy.md#the-error-metric), such as a wrong NaN or a flushed
+subnormal.
 
 The NumPy column uses ml_dtypes for bf16, and SciPy for the functions that NumPy lacks. SciPy has no 16-bit kernels.
 
-## An input for each finding
+### An input for each finding
 
 For each library, this table shows the first example of each kind of finding.
 
 | Library | Finding | Input | Result | Correctly rounded |
 |---|---|---|--:|--:|
 {examples}
+
+## Reductions and norms
+
+Each ran along the last axis of the tensors that the lab draws, and got a [grade](grades.md) against the named
+reference, whose steps are in f32. JAX ran under `jit`. It has no norms, so its layer_norm is `jax.nn.standardize` with
+a weight and a bias.
+
+| Function | dtype | PyTorch | JAX |
+|---|---|---|---|
+{reductions}
+
+These are the findings behind the grades that fail.
+
+| Library | Function | Finding |
+|---|---|---|
+{causes}
+
 """
+# From here on the page is kept as it is.
+KEPT = "## Faults found with traced references"
 
 
 @dataclass
@@ -102,8 +114,12 @@ def subject(library: str, op: str, dtype: str) -> str | None:
 def cell(record: dict[str, Any]) -> str:
     error = record["max_ulp"]
     figure = f"{error:.3f}" if error < 10 else f"{error:.0f}" if error < 1e5 else f"{error:.1e}"
-    marks = "".join(MARKS[finding["kind"]] for finding in record["findings"])
-    return f"{'' if record['exhaustive'] else '≥ '}{figure} {marks}".rstrip()
+    kinds = ", ".join(words(finding["kind"]) for finding in record["findings"])
+    return f"{'' if record['exhaustive'] else '≥ '}{figure}" + (f" ({kinds})" if kinds else "")
+
+
+def words(name: str) -> str:
+    return name.replace("_", " ")
 
 
 def examples(audits: list[Audited]) -> list[str]:
@@ -112,20 +128,43 @@ def examples(audits: list[Audited]) -> list[str]:
         for finding in audit.record["findings"]:
             case = finding["example"]
             call = f"{audit.record['op']}({', '.join(case['inputs'])}) in {audit.record['dtype']}"
-            row = f"| {audit.library} | `{finding['kind']}` | {call} | {case['result']} | {case['rounded']} |"
+            row = f"| {audit.library} | {words(finding['kind'])} | {call} | {case['result']} | {case['rounded']} |"
             rows.setdefault((LIBRARIES.index(audit.library), finding["kind"]), row)
     return [rows[key] for key in sorted(rows)]
 
 
+def audited(op: str, dtype: str, name: str) -> Any:
+    return ulplab("audit", op, "--dtype", dtype, "--subject", name, "--python", sys.executable)
+
+
+def reductions() -> tuple[list[str], list[str]]:
+    """The rows of grades, and those of findings."""
+    rows, causes = [], []
+    for op, dtype in itertools.product(REDUCTIONS, ["bf16", "f32"]):
+        cells = dict.fromkeys(FRAMEWORKS, "")
+        for library, prefix in FRAMEWORKS.items():
+            if (library, op) == ("JAX", "rms_norm"):
+                continue
+            record = audited(op, dtype, f"{prefix}:{ROOT}/scripts/measure/{prefix}_reductions.py:{op}")["results"][0]
+            cells[library] = words(record["grade"])
+            if record["grade"] == "beyond_rounding":
+                cells[library] = f"**beyond rounding** in {record['beyond_rounding']:,} of {record['count']:,}"
+                details = [finding["detail"] for finding in record["findings"] if not finding.get("footnote")]
+                causes.append(f"| {library} | {op} in {dtype} | {' '.join(details) or 'None is named.'} |")
+        rows.append(f"| {op} | {dtype} | {' | '.join(cells.values())} |")
+        print(rows[-1], flush=True)
+    return rows, causes
+
+
 def main() -> None:
     build()
-    table = [f"| Function | dtype | {' | '.join(LIBRARIES)} |", "|---|---|" + "--:|" * len(LIBRARIES)]
+    table = [f"| Function | dtype | {' | '.join(LIBRARIES)} |", "|---|---|" + "---|" * len(LIBRARIES)]
     audits: list[Audited] = []
     for op, dtype in ROWS:
         cells = dict.fromkeys(LIBRARIES, "")
         for library in LIBRARIES:
             if name := subject(library, op, dtype):
-                results = ulplab("audit", op, "--dtype", dtype, "--subject", name, "--python", sys.executable)
+                results = audited(op, dtype, name)
                 audits.append(Audited(library, results["results"][0]))
                 cells[library] = cell(audits[-1].record)
         table.append(f"| {op} | {dtype} | {' | '.join(cells.values())} |")
@@ -134,14 +173,16 @@ def main() -> None:
     versions = {version for audit in audits for version in audit.record.get("subject_version", "").split(", ")}
     versions = {version for version in versions if version and not version.startswith("sha256")}
     names = ", ".join([*sorted(versions), " ".join(platform.libc_ver())])
-    found = {finding["kind"] for audit in audits for finding in audit.record["findings"]}
+    grades, causes = reductions()
     page = PAGE.format(
         setting=f"Measured with {names}, on {results['environment']['cpu']} ({results['environment']['isa']}).",
         table="\n".join(table),
-        marks=", ".join(f"{mark} `{kind}`" for kind, mark in MARKS.items() if kind in found),
+        reductions="\n".join(grades),
+        causes="\n".join(causes),
         examples="\n".join(examples(audits)),
     )
-    (ROOT / "docs" / "survey.md").write_text(page, encoding="utf-8")
+    path = ROOT / "docs" / "survey.md"
+    path.write_text(page + KEPT + path.read_text(encoding="utf-8").partition(KEPT)[2], encoding="utf-8")
 
 
 if __name__ == "__main__":
