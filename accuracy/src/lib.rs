@@ -57,6 +57,8 @@ mod tolerance;
 
 pub mod gate;
 
+pub mod testing;
+
 /// It tries the layers below the audit, which are not public.
 #[cfg(test)]
 #[path = "../tests/corpus/mod.rs"]
@@ -76,7 +78,7 @@ pub use subject::Ulplab;
 pub use subject::external::{self, External};
 pub use subject::{Closure, ScalarFunction, Subject};
 pub use support::Progress;
-pub use tolerance::{DEFAULT_MARGIN, tolerances};
+pub use tolerance::{DEFAULT_MARGIN, tolerances, tolerances_on};
 #[cfg(feature = "kernels")]
 pub use ulplab_kernels as kernels;
 pub use ulplab_reports as reports;

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use ulplab_accuracy::reference::{self, Reference};
-use ulplab_accuracy::{Audit, Parameters, Precision};
+use ulplab_accuracy::{Audit, Parameters, Precision, files};
 use ulplab_reports::{Grade, Record, parse_count};
 
 /// What makes a reference complete.
@@ -50,9 +50,14 @@ fn parse_shape(text: &str) -> Result<Vec<usize>> {
     sizes.map(size).collect::<Option<_>>().context("a shape is sizes with commas between them, as in 64,4099")
 }
 
+/// The reference itself, or for `@FILE` what that holds.
+pub fn text_of(op: &str) -> ulplab_accuracy::Result<String> {
+    op.strip_prefix('@').map_or(Ok(op.into()), |path| files::read_formula(path.as_ref()))
+}
+
 impl Steps {
     pub fn reference(&self, op: &str) -> Result<Reference> {
-        Ok(reference::with_parameters(op, &Parameters::parse(&self.set)?)?)
+        Ok(reference::with_parameters(&text_of(op)?, &Parameters::parse(&self.set)?)?)
     }
 }
 

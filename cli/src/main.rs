@@ -1,63 +1,7 @@
-//! The `ulplab` command: arguments, progress and exit codes. The work is done by the libraries.
+//! The `ulplab` program.
 
-mod advice;
-mod alerts;
-mod commands;
-mod grading;
-mod options;
-mod outcome;
-mod paths;
-mod selection;
-mod subjects;
-mod terminal;
-
-use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
-use ulplab_accuracy::number;
-
-use commands::Command;
-use options::Common;
-use outcome::{INTERRUPTED, Outcome};
-
-/// Tells a rounding from a bug: an accuracy and speed lab for low-precision kernels.
-#[derive(Parser)]
-#[command(name = "ulplab", version, after_help = AFTER_HELP)]
-struct Arguments {
-    #[command(subcommand)]
-    command: Command,
-    #[command(flatten)]
-    common: Common,
-}
-
-const AFTER_HELP: &str = "Examples:
-  ulplab explain exp 8.875 --dtype bf16 --got 7136              is this result right?
-  ulplab audit exp --input x.npy --result y.npy --max-ulp 1     are all of these?
-  ulplab audit exp --dtype f32 --subject c:./mine.so:my_exp     how wrong is my kernel, and why?
-  ulplab audit softmax --dtype bf16 --subject torch:k.py:f      a rounding, or a bug?
-  ulplab tolerances --op exp --dtype bf16                       which rtol and atol?
-  ulplab report                                                 everything about our kernels
-
-Exit status: 0 done, and any limit held; 1 a limit or a gate failed; 2 bad usage or bad input; 130 interrupted.";
-
-/// Clap would take `-inf` or `-1e-3` for a flag. The space stops that, and number are trimmed when read.
-fn shield_negative_number(argument: OsString) -> OsString {
-    match argument.to_str() {
-        Some(text) if text.starts_with('-') && number::is_number(text) => format!(" {text}").into(),
-        _ => argument,
-    }
-}
-
 fn main() -> ExitCode {
-    let Arguments { command, common } = Arguments::parse_from(std::env::args_os().map(shield_negative_number));
-    match command.run(&common, Arguments::command) {
-        Ok(Outcome::Done) => ExitCode::SUCCESS,
-        Ok(Outcome::LimitFailed) => ExitCode::FAILURE,
-        Err(error) => {
-            terminal::remark(format_args!("error: {}\n", advice::explained(&error)));
-            let is_interrupted = matches!(error.downcast_ref(), Some(ulplab_accuracy::Error::Interrupted { .. }));
-            ExitCode::from(if is_interrupted { INTERRUPTED } else { 2 })
-        }
-    }
+    ulplab_cli::run(std::env::args_os(), ulplab_cli::Host::Program).into()
 }

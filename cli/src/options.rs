@@ -9,6 +9,8 @@ use ulplab_accuracy::Overflow;
 use ulplab_kernels::{Context, Device, Isa, Mode};
 use ulplab_reports::{Environment, Record, Results, Settings};
 
+use crate::host::Host;
+
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Common options")]
 pub struct Common {
@@ -33,6 +35,8 @@ pub struct Common {
     /// The seed of random inputs
     #[arg(long, global = true, default_value_t, value_name = "N")]
     pub seed: u64,
+    #[arg(skip)]
+    pub host: Host,
 }
 
 /// None for `auto`.
@@ -153,15 +157,19 @@ impl Common {
 
     /// An empty results file for this run.
     pub fn results(&self) -> Results {
-        Results::new(Environment {
-            isa: Isa::best().to_string(),
-            threads: rayon::current_num_threads(),
-            commit: env!("ULPLAB_COMMIT").into(),
-            build: if cfg!(debug_assertions) { "debug" } else { "release" }.into(),
-            rustc: env!("ULPLAB_RUSTC").into(),
-            mpfr: ulplab_accuracy::mpfr_version(),
-            seed: self.seed,
-            ..Environment::detect()
-        })
+        Results::new(Environment { seed: self.seed, ..environment() })
+    }
+}
+
+/// This machine and this build, as a results file names them.
+pub fn environment() -> Environment {
+    Environment {
+        isa: Isa::best().to_string(),
+        threads: rayon::current_num_threads(),
+        commit: env!("ULPLAB_COMMIT").into(),
+        build: if cfg!(debug_assertions) { "debug" } else { "release" }.into(),
+        rustc: env!("ULPLAB_RUSTC").into(),
+        mpfr: ulplab_accuracy::mpfr_version(),
+        ..Environment::detect()
     }
 }

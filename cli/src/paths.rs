@@ -4,8 +4,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
-use ulplab_reports::PendingFile;
+use anyhow::{Result, bail, ensure};
+use ulplab_reports::{PendingFile, ReportFolder};
 
 /// A kind of file that a flag writes.
 pub struct Output {
@@ -35,18 +35,11 @@ pub fn must_differ<P: AsRef<Path>>(flag: &str, output: &Path, others: impl IntoI
 }
 
 /// Refuses to replace a file in a report's folder that is no part of a report. The user did not name it.
-pub fn must_be_of_a_report(path: &Path) -> Result<()> {
-    let mut start = Vec::new();
-    if path.is_file() {
-        File::open(path)?.take(1024).read_to_end(&mut start)?;
+pub fn must_be_of_a_report(folder: &Path) -> Result<()> {
+    match ReportFolder::foreign_file(folder)? {
+        Some(path) => bail!("--out would replace {}, which is no part of a report; name another folder", path.display()),
+        None => Ok(()),
     }
-    let start = String::from_utf8_lossy(&start);
-    ensure!(
-        start.is_empty() || start.contains("ulplab") || start.contains("\"format\""),
-        "--out would replace {}, which is no part of a report; name another folder",
-        path.display()
-    );
-    Ok(())
 }
 
 impl Output {

@@ -7,7 +7,7 @@ use ulplab_accuracy::{Audit, DType, Depth, reference};
 use ulplab_kernels::{Mode, ops};
 use ulplab_reports::Record;
 
-use crate::grading::Terms;
+use crate::grading::{Terms, text_of};
 use crate::options::Common;
 use crate::subjects::{Chosen, Outside};
 use crate::terminal;
@@ -37,6 +37,9 @@ fn parse_ops(text: &str) -> ulplab_accuracy::Result<Vec<String>> {
     let parse = |text: &str| {
         ops::entry(text).map(|op| op.name().into()).or_else(|_| reference::find(text).map(|found| found.name().into()))
     };
+    if text.starts_with('@') {
+        return Ok(vec![parse(&text_of(text)?)?]);
+    }
     if text.contains('(') { parse(text).map(|op| vec![op]) } else { text.split(',').map(parse).collect() }
 }
 

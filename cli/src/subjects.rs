@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use clap::Args;
-use ulplab_accuracy::external::{External, Options};
+use ulplab_accuracy::external::External;
 use ulplab_accuracy::reference::{self, Metric, Reference};
 use ulplab_accuracy::{Array, DType, Subject, Ulplab};
 use ulplab_bench::suite::USUAL_NORM;
@@ -28,9 +28,9 @@ pub const HELP: &str = "Subjects:
 #[derive(Args)]
 #[command(next_help_heading = "Outside subjects")]
 pub struct Outside {
-    /// The interpreter of Python subjects
-    #[arg(long, value_name = "PROGRAM", default_value = "python3")]
-    python: OsString,
+    /// The interpreter of Python subjects [default: python3, or the one that pip installed ulplab for]
+    #[arg(long, value_name = "PROGRAM")]
+    python: Option<OsString>,
     /// How long one call may take before it counts as hung [default: 20]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     timeout: Option<Duration>,
@@ -51,9 +51,9 @@ impl Outside {
                 builtin => Ok(Chosen::Builtin(builtin?)),
             };
         }
-        let mut options = Options::default();
-        (options.python, options.worker, options.backend) =
-            (self.python.clone(), std::env::current_exe()?, common.backend().to_string());
+        let mut options = common.host.options()?;
+        options.python = self.python.clone().unwrap_or(options.python);
+        options.backend = common.backend().to_string();
         (options.result, options.timeout, options.threads) = (result, self.timeout, threads);
         Ok(Chosen::External(Box::new(External::start(text, &options)?)))
     }

@@ -55,7 +55,7 @@ mod api;
 pub mod testing;
 
 pub use api::functions::*;
-pub use api::{MakeTensor, make_tensor, matrix_exp, matrix_exp_out, ops, repeat, tile};
+pub use api::{Borrowed, MakeTensor, make_tensor, matrix_exp, matrix_exp_out, ops, repeat, tile};
 pub use autograd::{GradMode, grad};
 pub use context::{Context, Mode};
 pub use device::Device;

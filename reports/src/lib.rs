@@ -35,8 +35,8 @@ pub use view::shell_command;
 
 /// Results for a terminal.
 pub mod text {
-    pub use crate::render::table;
-    pub use crate::render::text::{overview, race, record, timings};
+    pub use crate::render::text::{overview, race, record, tests, timings};
+    pub use crate::render::{Brief, table};
 }
 
 /// Tolerances for tests, as a table, or as Python or Rust to paste. docs/tolerances.md gives the rule.

@@ -87,6 +87,11 @@ impl<'a> Audit<'a> {
         }
     }
 
+    /// What it holds results to.
+    pub fn reference(&self) -> &Reference {
+        &self.reference
+    }
+
     /// The inputs to try, for an elementwise function.
     pub fn plan(self, plan: Plan) -> Self {
         Self { plan, ..self }

@@ -8,6 +8,7 @@ mod pipeline;
 mod presets;
 mod shard;
 mod tensors;
+mod values;
 
 pub use assertion::assert_accurate;
 pub use builder::{Audit, Checkpoints};

@@ -9,6 +9,7 @@ use crate::error::{Error, Result, Setting};
 use crate::files::{Given, Source, share_shape};
 use crate::number::DType;
 use crate::plan::Plan;
+use crate::plan::tensors::{Example, TensorPlan};
 use crate::reference::{Definition, MatrixFunction, References, Written};
 use crate::subject::Subject;
 
@@ -78,6 +79,28 @@ impl Audit<'_> {
     /// only the elements whose operands lie in those count.
     pub fn score(&self, operands: &[impl ToArray], result: &impl ToArray) -> Result<Record> {
         self.measure(sources(operands)?, result.to_array()?.into(), None)
+    }
+
+    /// The same, with the kernel that gave the result at hand for the probes that keep the operands' shapes.
+    pub(crate) fn score_by(&self, kernel: Option<&dyn Subject>, operands: &[Array], result: &Array) -> Result<Record> {
+        let kernel = kernel.filter(|_| matches!(self.method(), Method::Tensors(_)));
+        self.measure(sources(operands)?, result.view().into(), kernel)
+    }
+
+    /// The tensors that [`run_mixed`](Self::run_mixed) would draw. None if it tries points or matrices.
+    pub fn tensor_plan(&self, dtypes: &[DType], result: DType) -> Result<Option<TensorPlan>> {
+        self.check_settings(false)?;
+        let Method::Tensors(written) = self.method() else { return Ok(None) };
+        tensors::plan(self, written, dtypes, result).map(Some)
+    }
+
+    /// Tensors for the inputs of a function, whose formula for this example is the reference.
+    pub fn tensor_plan_like(&self, example: Example, result: DType) -> Result<TensorPlan> {
+        Ok(TensorPlan::like(&self.written()?.formula, example, result)?.seed(self.seed))
+    }
+
+    pub(super) fn written(&self) -> Result<&Written> {
+        self.reference.written().ok_or_else(|| Error::refused(format!("{} has no formula", self.reference.name())))
     }
 
     /// [`run_on`](Self::run_on) for a user's files if there is a subject, and otherwise [`score`](Self::score), which

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod destination;
+mod formula;
 mod given;
 mod hints;
 mod kind;
@@ -17,6 +18,7 @@ mod torch;
 
 pub(crate) use blocks::{Blocks, share_shape};
 pub use destination::Destination;
+pub use formula::read_formula;
 pub use given::{Given, Request};
 pub use hints::{Hints, Origin};
 pub use kind::{is_source, path_of};

@@ -8,4 +8,4 @@ pub(crate) mod tensors;
 pub use choice::Plan;
 pub use matrices::family_names;
 pub(crate) use points::{BATCH, Batch, Domain, Inputs};
-pub use tensors::{Draw, TensorPlan};
+pub use tensors::{Draw, Example, TensorPlan};

@@ -77,6 +77,12 @@ impl References {
     /// The one of this name or formula.
     pub fn find(&self, text: &str, parameters: &Parameters) -> Result<Reference> {
         let name = text.trim();
+        if let Some((operand, forward)) = name.strip_prefix("d/d").and_then(|rest| rest.split_once(':'))
+            && operand.trim_end().chars().all(|character| character.is_alphanumeric() || character == '_')
+            && !forward.trim_start().starts_with("d/d")
+        {
+            return self.find(forward, parameters)?.derivative(operand.trim_end());
+        }
         match self.named(name) {
             Some(known) if parameters.iter().next().is_none() => Ok(known.clone()),
             Some(known) if known.written().is_none() => Err(Error::refused(format!("{name} takes no parameters"))),

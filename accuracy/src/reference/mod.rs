@@ -20,6 +20,7 @@ pub(crate) use written::Written;
 
 use crate::array::{broadcast_shape, list_shapes};
 use crate::error::{Error, Result};
+use crate::exact::{Formula, Parameters};
 use crate::number::DType;
 
 /// The largest matrix that can be audited. MPFR takes minutes for one of this size.
@@ -173,6 +174,28 @@ impl Reference {
         let mut parameters: Vec<String> = all.map(|(name, value)| format!("{name}={value}")).collect();
         parameters.sort();
         parameters
+    }
+
+    /// The gradient with respect to an operand, in that operand's shape. Its operands are the gradient of the result, and
+    /// then this one's. A named reference keeps its own name for it, if it has one and no operand is broadcast.
+    pub fn gradient(&self, operand: &str, shapes: &[&[usize]]) -> Result<Self> {
+        let (name, parameters) = (self.name(), Parameters::parse(&self.parameters())?);
+        let is_of_one_shape = shapes.iter().all(|&shape| shape == shapes[0]);
+        let is_for_tensors = self.written().is_some_and(|written| written.is_for_tensors);
+        let suffix = if self.operand_names().len() == 1 { String::new() } else { format!("_{operand}") };
+        let named = format!("{name}_backward{suffix}");
+        let is_known = all().iter().any(|known| known.name() == named) || Formula::is_name(&named);
+        match is_known && !name.contains("_backward") && (is_for_tensors || is_of_one_shape) {
+            true => with_parameters(&named, &parameters),
+            false => self.derivative(operand),
+        }
+    }
+
+    /// The same, derived from its formula. It is written `d/dOPERAND: FORMULA`.
+    fn derivative(&self, operand: &str) -> Result<Self> {
+        let written = self.written().ok_or_else(|| Error::refused(format!("{} has no formula", self.name())))?;
+        let (formula, name) = (written.formula.gradient(operand)?, format!("d/d{operand}: {}", written.name));
+        Ok(Self(Definition::Tensor(Arc::new(Written { formula, name, ..written.clone() }))))
     }
 
     fn of_formula(written: Written) -> Result<Self> {

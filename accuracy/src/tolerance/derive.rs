@@ -12,7 +12,8 @@ use crate::number::{DType, Format, three_digits_up};
 use crate::reference::References;
 use crate::score::Oracle;
 
-pub fn derive(record: &Record, references: &References, margin: f64) -> Result<Derived> {
+/// Faults are planted in the exact `values`, or else in those of the inputs that the record drew.
+pub fn derive(record: &Record, references: &References, margin: f64, values: Option<Vec<f64>>) -> Result<Derived> {
     refuse_shard(record)?;
     let result_dtype = record.result_dtype.clone().unwrap_or_else(|| record.dtype.clone());
     let dtype: DType = result_dtype.parse()?;
@@ -46,7 +47,10 @@ pub fn derive(record: &Record, references: &References, margin: f64) -> Result<D
     let is_fitted = record.draws.is_empty();
     let trial = match is_fitted {
         true => Oracle::of_record(record, references)?.map(|oracle| Trial::new(&oracle, &record.ranges)).transpose()?,
-        false => ordinary_values(record, references)?.map(|values| Trial::of_values(&values, Format::of(dtype))),
+        false => {
+            let values = if values.is_some() { values } else { ordinary_values(record, references)? };
+            values.map(|values| Trial::of_values(&values, Format::of(dtype)))
+        }
     };
     let tried = |tolerance, is_exact| match &trial {
         Some(trial) => trial.of(tolerance, is_exact),

@@ -5,10 +5,13 @@ mod planted;
 mod rule;
 
 use rayon::prelude::*;
-use ulplab_reports::tolerances::Tolerances;
+use ulplab_reports::tolerances::{Derived, Tolerances};
 use ulplab_reports::{FORMAT, Results};
 
+use crate::array::Array;
+use crate::audit::Audit;
 use crate::error::{Error, Result};
+use crate::number::DType;
 use crate::reference::References;
 use derive::derive;
 
@@ -49,6 +52,12 @@ pub fn tolerances(results: &Results, references: &References, margin: f64) -> Re
         "Every figure is rounded up to three digits.",
     ];
     let tolerances =
-        results.results.par_iter().map(|record| derive(record, references, margin)).collect::<Result<_>>()?;
+        results.results.par_iter().map(|record| derive(record, references, margin, None)).collect::<Result<_>>()?;
     Ok(Tolerances { format: FORMAT, rule: rule.map(String::from).into(), tolerances })
+}
+
+/// The rtol and atol that cover the allowance of every element for these operands, and the faults that they miss.
+pub fn tolerances_on(audit: &Audit, operands: &[Array], result: DType) -> Result<Derived> {
+    let (record, values) = audit.allowance_on(None, operands, result)?;
+    derive(&record, &References::default(), 1.0, Some(values))
 }

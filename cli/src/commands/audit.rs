@@ -32,7 +32,7 @@ use crate::terminal;
 
 {}", subjects::HELP))]
 pub struct Arguments {
-    /// The reference: a name from `ulplab list`, or a formula
+    /// The reference: a name from `ulplab list`, a formula, or @FILE for a formula in a file
     #[arg(allow_hyphen_values = true)]
     op: String,
     /// The operands' dtype, or how to read files that were saved without theirs: one, or one for each

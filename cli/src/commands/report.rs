@@ -75,7 +75,7 @@ fn count_differences(Verdict { rows, .. }: &Verdict) -> String {
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Outcome> {
         let files = ReportFolder::FILES.map(|name| self.out.join(name));
-        files.iter().try_for_each(|file| crate::paths::must_be_of_a_report(file))?;
+        crate::paths::must_be_of_a_report(&self.out)?;
         let is_redrawn = matches!(&self.from[..], [only] if is_same_file(only, &files[2]));
         for file in &files[..files.len() - usize::from(is_redrawn)] {
             must_differ("--out", file, self.from.iter().chain(&self.baseline))?;

@@ -1,5 +1,6 @@
 //! The ops under their public names.
 
+mod borrowed;
 mod foreign;
 pub mod functions;
 mod make_tensor;
@@ -8,6 +9,7 @@ pub mod ops;
 mod repeat;
 mod slices;
 
+pub use borrowed::Borrowed;
 pub use make_tensor::{MakeTensor, make_tensor};
 pub use matrix_exp::{matrix_exp, matrix_exp_out};
 pub use repeat::{repeat, tile};

@@ -128,3 +128,10 @@ pub struct Finding {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub footnote: bool,
 }
+
+impl Finding {
+    /// Whether it says that one input has several results.
+    pub fn tells_of_variation(&self) -> bool {
+        ["position_dependent", "nondeterministic", "batch_dependent"].contains(&self.kind.as_str())
+    }
+}

@@ -71,6 +71,9 @@ pub struct Record {
     /// The precision at which the steps would explain the errors, if there is one.
     #[serde(default)]
     pub step_bits: Option<u32>,
+    /// The largest share of an element's allowance that is used, where there are no `draws` to say so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allowance_used: Option<f64>,
     /// How many results are outside the allowance for a harmless reason.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub footnotes: BTreeMap<Footnote, u64>,
@@ -199,8 +202,19 @@ impl Record {
 
     /// Whether `max_ulp` is the largest error that there is. Where one input has several results, a sweep sees only some.
     pub fn is_conclusive(&self) -> bool {
-        let varies = |finding: &Finding| ["position_dependent", "nondeterministic"].contains(&finding.kind.as_str());
-        self.exhaustive && !self.findings.iter().any(varies)
+        self.exhaustive && !self.findings.iter().any(Finding::tells_of_variation)
+    }
+
+    /// The largest share of an element's allowance that is used. Above 1 is beyond rounding. Matrices have none.
+    pub fn largest_share(&self) -> Option<f64> {
+        self.draws.iter().map(|draw| draw.allowance_used).chain(self.allowance_used).reduce(f64::max)
+    }
+
+    /// Every case that it shows.
+    pub fn cases_mut(&mut self) -> impl Iterator<Item = &mut Case> {
+        let examples = self.findings.iter_mut().flat_map(|finding| &mut finding.example);
+        let faults = self.faults.iter_mut().map(|fault| &mut fault.example);
+        self.worst.iter_mut().chain(&mut self.worst_beyond).chain(examples).chain(faults)
     }
 
     /// Whether its figures keep to its bound, with no fault, and its grade is the required one or better. None if it has

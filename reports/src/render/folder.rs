@@ -1,7 +1,8 @@
 //! The three files of a report.
 
-use std::fs;
-use std::path::Path;
+use std::fs::{self, File};
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use super::{html, markdown};
 use crate::error::{Error, Result};
@@ -28,6 +29,20 @@ impl ReportFolder {
     /// The same for a report that is drawn from the folder's own results file, which is left as it is.
     pub fn around_its_results(path: &Path) -> Result<Self> {
         Self::with_files(path, &Self::FILES[..2])
+    }
+
+    /// The first of its [`FILES`](Self::FILES) that a folder already has, and that is no part of a report.
+    pub fn foreign_file(folder: &Path) -> Result<Option<PathBuf>> {
+        for path in Self::FILES.iter().map(|name| folder.join(name)).filter(|path| path.is_file()) {
+            let mut start = Vec::new();
+            let read = File::open(&path).and_then(|file| file.take(1024).read_to_end(&mut start));
+            read.map_err(|source| Error::Read { path: path.clone(), source })?;
+            let start = String::from_utf8_lossy(&start);
+            if !(start.is_empty() || start.contains("ulplab") || start.contains("\"format\"")) {
+                return Ok(Some(path));
+            }
+        }
+        Ok(None)
     }
 
     fn with_files(path: &Path, names: &[&str]) -> Result<Self> {

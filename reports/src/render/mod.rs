@@ -1,5 +1,6 @@
 //! The outputs: text for a terminal, Markdown, HTML, JUnit XML, and Python or Rust code.
 
+mod brief;
 mod folder;
 mod history;
 mod html;
@@ -10,6 +11,7 @@ pub mod text;
 mod tolerances;
 mod verdict;
 
+pub use brief::Brief;
 pub use folder::ReportFolder;
 pub use html::to_html;
 pub use markdown::to_markdown;

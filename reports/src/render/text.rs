@@ -2,7 +2,7 @@
 
 use super::tables::{strings, table};
 use crate::model::{Record, Results, Timing};
-use crate::notation::{printable, three_digits};
+use crate::notation::{printable, three_digits, ulp_text};
 use crate::view::{Overview, Summary, is_same_work, subject_label};
 
 /// The grade comes first, with what it rests on.
@@ -85,6 +85,25 @@ pub fn overview(results: &Results) -> String {
         rows.push(strings([op, dtype, subject, grade, error, misrounded, special, flushed, coverage, verdict, speed]));
     }
     format!("{}\n{}\n", table(&rows), overview.headline)
+}
+
+/// One line a test, which is each record's subject. Its headroom is how many times over its errors fit their allowance.
+pub fn tests(records: &[Record]) -> String {
+    let row = |record: &Record| {
+        let Summary { subject, grade, unit, .. } = Summary::new(record, 0);
+        let headroom = record.largest_share().map_or(String::new(), |share| match 1.0 / share {
+            times if times < 1.0 => "none".into(),
+            times if times < 10.0 => format!("{:.1}×", (10.0 * times).floor() / 10.0),
+            times if times < 1000.0 => format!("{}×", times.floor()),
+            _ => "> 999×".into(),
+        });
+        let error = format!("{} {unit}", ulp_text(record.max_ulp));
+        let notes = record.findings.iter().filter(|finding| !finding.footnote || finding.tells_of_variation());
+        let notes = printable(&notes.map(|finding| finding.kind.as_str()).collect::<Vec<_>>().join(", "));
+        strings([grade.map_or("", |grade| grade.word), &headroom, &error, &subject, &notes])
+    };
+    let heading = strings(["grade", "headroom", "max error", "test"]);
+    table(&std::iter::once(heading).chain(records.iter().map(row)).collect::<Vec<_>>())
 }
 
 /// One line a timing. The ratio is to the first subject that did the same work.

@@ -43,7 +43,7 @@ impl GradeSummary {
                 .filter(|&bits| has_errors && bits >= FEWEST_BITS)
                 .map(|bits| format!("its steps seem to have {bits} bits")),
             reason: printable(&reason(record, grade)),
-            worst: record.worst_beyond.as_ref().map(|case| printable(&worst(case))),
+            worst: record.worst_beyond.as_ref().map(|case| printable(&format!("{}: {}", place(case), outcome(case)))),
             draws: (record.draws.len() > 1 && !failing.is_empty())
                 .then(|| printable(&format!("{} of {} draws: {}", names.len(), record.draws.len(), names.join(", ")))),
             footnotes: record.footnotes.iter().map(footnote).chain(undecided).collect(),
@@ -85,9 +85,10 @@ pub fn place(case: &Case) -> String {
     }
 }
 
-fn worst(case: &Case) -> String {
+/// What a case gave, and what it should have.
+pub fn outcome(case: &Case) -> String {
     let exact =
         case.exact.as_ref().map_or_else(|| format!("should be {}", case.rounded), |exact| format!("exact {exact}"));
     let allowed = case.allowed.map_or(String::new(), |allowed| format!(", allowed ±{}", two_digits(allowed)));
-    format!("{}: got {}, {exact}{allowed}", place(case), case.result)
+    format!("got {}, {exact}{allowed}", case.result)
 }

@@ -13,5 +13,6 @@ mod verdict;
 
 pub use commands::shell_command;
 pub use differences::{Difference, Differences};
+pub use grade::{GradeSummary, outcome};
 pub use overview::{Cell, Entry, Overview, is_gradient, is_same_work};
 pub use summary::{Summary, subject_label};

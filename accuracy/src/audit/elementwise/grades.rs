@@ -7,7 +7,7 @@ use ulplab_reports::{Footnote, Grade, Record};
 
 use crate::diagnosis::Harm;
 use crate::error::Result;
-use crate::number::Target;
+use crate::number::{Target, rounded_up};
 use crate::score::allowance::Standing;
 use crate::score::histogram::bin;
 use crate::score::{Oracle, Point, Sample, Score};
@@ -22,6 +22,8 @@ pub struct Grades {
     footnotes: BTreeMap<Footnote, u64>,
     /// The largest error, as a multiple of what the steps typically give.
     strain: f64,
+    /// The same, as a share of the allowance.
+    share: f64,
     /// Whether a zero would have failed at any input.
     pub rejects_zero: bool,
     pub undecided: u64,
@@ -45,6 +47,7 @@ impl Grades {
         let expected = oracle.expected(&sample.point, part, target);
         let verdict = oracle.verdict(sample, part, &expected, score);
         self.strain = self.strain.max(verdict.strain.min(f64::MAX));
+        self.share = self.share.max(verdict.share.min(f64::MAX));
         match verdict.standing {
             Standing::Within => {}
             Standing::Footnote(footnote) => *self.footnotes.entry(footnote).or_default() += 1,
@@ -70,6 +73,7 @@ impl Grades {
         other.worst.iter().for_each(|(bin, sample)| self.offer(*bin, sample));
         other.footnotes.iter().for_each(|(&footnote, count)| *self.footnotes.entry(footnote).or_default() += count);
         self.strain = self.strain.max(other.strain);
+        self.share = self.share.max(other.share);
         self.rejects_zero |= other.rejects_zero;
         self.undecided += other.undecided;
     }
@@ -88,6 +92,7 @@ impl Grades {
             grade: Some(grade),
             beyond_rounding: Some(self.beyond),
             step_bits: oracle.step_bits(self.strain, self.beyond > 0),
+            allowance_used: Some(rounded_up(self.share, 0)),
             footnotes: self.footnotes.clone(),
             undecided: Some(self.undecided).filter(|&count| count > 0),
             worst_beyond: self.worst.as_ref().map(|(_, sample)| oracle.case_with_allowance(sample)).transpose()?,

@@ -21,12 +21,9 @@ pub fn points_of(blocks: &Blocks, number: u64, oracle: &Oracle) -> Result<(Batch
 
 /// Gives each case the first index at which its input has its result. One that only a probe saw has none.
 pub fn add_indices(record: &mut Record, blocks: &Blocks, oracle: &Oracle) -> Result<()> {
-    let examples = record.findings.iter_mut().flat_map(|finding| &mut finding.example);
-    let faults = record.faults.iter_mut().map(|fault| &mut fault.example);
-    let cases = record.worst.iter_mut().chain(&mut record.worst_beyond).chain(examples).chain(faults);
     let with_sample = |case: &mut Case| oracle.parse_sample(&case.input_bits, &case.result_bits);
     let (samples, cases): (Vec<Sample>, Vec<&mut Case>) =
-        cases.filter_map(|case| Some((with_sample(case)?, case))).unzip();
+        record.cases_mut().filter_map(|case| Some((with_sample(case)?, case))).unzip();
     let search = |number: u64| {
         let (batch, results) = points_of(blocks, number, oracle)?;
         let find = |wanted: &Sample| {

@@ -26,7 +26,7 @@ pub fn plan(audit: &Audit, written: &Written, dtypes: &[DType], result: DType) -
     if audit.shapes.is_empty() { Ok(plan) } else { plan.shapes(&audit.shapes) }
 }
 
-fn options<'a>(audit: &Audit<'a>) -> Options<'a> {
+pub fn options<'a>(audit: &Audit<'a>) -> Options<'a> {
     Options { steps: audit.terms.steps, overflow: audit.terms.overflow, control: audit.control }
 }
 
@@ -140,20 +140,25 @@ pub fn ordinary_values(record: &Record, references: &References) -> Result<Optio
 impl Audit<'_> {
     /// The record of a kernel that is correctly rounded, on ordinary tensors. Tolerances need no more than that.
     pub fn allowance(&self, dtype: impl Into<DType>) -> Result<Record> {
-        let no_formula =
-            || Error::refused(format!("{} has no formula to take an allowance from", self.reference.name()));
-        let (written, dtype) = (self.reference.written().ok_or_else(no_formula)?, dtype.into());
+        let dtype = dtype.into();
         let result = self.result.unwrap_or(dtype);
-        let plan = plan(self, written, &[dtype], result)?;
-        let heading = self.heading(plan.dtypes(), result, None)?;
-        let mut summary = Summary::new(written);
-        for draw in plan.draws().take(1) {
-            let Draw { name, operands } = draw?;
-            let expectation = Expectation::new(&written.formula, &operands, result, &options(self))?;
-            let values: Vec<f64> = expectation.all()?.iter().map(|expected| expected.value).collect();
-            let got = Array::rounded(&values, result, expectation.shape())?;
-            summary.add(Some(&name), &operands, &got, &judge(&written.formula, &operands, &got, &options(self))?);
+        let Draw { name, operands } = plan(self, self.written()?, &[dtype], result)?.nth_draw(0)?;
+        let (record, _) = self.allowance_on(Some(&name), &operands, result)?;
+        Ok(Record { inputs: "draws".into(), ..record })
+    }
+
+    /// The same on any operands, with the exact values. `name` is that of their draw.
+    pub(crate) fn allowance_on(&self, name: Option<&str>, operands: &[Array], result: DType) -> Result<(Record, Vec<f64>)> {
+        let (written, shape) = (self.written()?, self.checked_shape(operands, result)?);
+        if shape.contains(&0) {
+            return Err(Error::NoInputs("the result has no elements".into()));
         }
-        Ok(summary.record(Record { subject: "any".into(), inputs: "draws".into(), ..heading }))
+        let heading = self.heading(&operands.iter().map(Array::dtype).collect::<Vec<_>>(), result, None)?;
+        let expectation = Expectation::new(&written.formula, operands, result, &options(self))?;
+        let values: Vec<f64> = expectation.all()?.iter().map(|expected| expected.value).collect();
+        let got = Array::rounded(&values, result, expectation.shape())?;
+        let mut summary = Summary::new(written);
+        summary.add(name, operands, &got, &judge(&written.formula, operands, &got, &options(self))?);
+        Ok((summary.record(Record { subject: "any".into(), inputs: "given".into(), ..heading }), values))
     }
 }

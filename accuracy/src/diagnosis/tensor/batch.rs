@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::array::Array;
-use crate::exact::{Program, Step};
+use crate::array::{Array, index_of, place_of};
+use crate::exact::{Formula, Program, Roundings, Step, View};
 
 /// One such axis.
 pub struct BatchAxis {
@@ -88,6 +88,33 @@ impl BatchAxis {
     pub fn filled_with(&self, operands: &[Array<'_>], index: usize) -> Vec<Array<'static>> {
         self.changed(operands, &|operand, axis| slice(operand, axis, &(index..index + 1)).broadcast_to(operand.shape()))
     }
+}
+
+/// The operands and the result of the slices around one element, cut along batch axes to about `most` elements of the
+/// result or of the largest operand. None if nothing is cut.
+pub fn around(
+    formula: &Formula,
+    operands: &[Array<'_>],
+    result: &Array<'_>,
+    index: &[usize],
+    most: usize,
+) -> Option<(Vec<Array<'static>>, Array<'static>)> {
+    let signatures: Vec<_> = operands.iter().map(|operand| (operand.dtype(), operand.shape())).collect();
+    let program = Program::new(formula, &signatures, Roundings::new(result.dtype(), None).ok()?, View::Written).ok()?;
+    let shape = program.padded_shape();
+    let focus = index_of(place_of(index, result.shape()), shape);
+    let mut kept: Vec<Array<'static>> = operands.iter().map(|operand| operand.view().into_owned()).collect();
+    let mut cut = result.view().reshaped(shape).ok()?;
+    for batch in BatchAxis::all(&program, operands) {
+        let sizes = batch.of_operands.iter().map(|&(operand, _)| kept[operand].count());
+        let (size, largest) = (shape[batch.axis], sizes.fold(cut.count(), usize::max));
+        let length = (most.saturating_mul(size) / largest).clamp(1, size);
+        let start = focus[batch.axis].saturating_sub(length / 2).min(size - length);
+        let range = start..start + length;
+        (kept, cut) = (batch.sliced(&kept, &range), slice(&cut, batch.axis, &range));
+    }
+    let shape = formula.result_shape(&kept.iter().map(Array::shape).collect::<Vec<_>>()).ok()?;
+    (cut.count() < result.count()).then_some((kept, cut.reshaped(&shape).ok()?.into_owned()))
 }
 
 pub fn slice(array: &Array<'_>, axis: usize, range: &Range<usize>) -> Array<'static> {

@@ -21,6 +21,7 @@ mod summation;
 #[cfg(test)]
 mod tests;
 
+pub use batch::around;
 use evidence::{Evidence, Ranked};
 use ulplab_reports::Finding;
 

@@ -4,6 +4,7 @@
 //! the last ones mix all families in one batch. Every value lies where a sound kernel is sound: no row is wholly masked,
 //! and sums stay within the result's range.
 
+mod examples;
 mod family;
 mod kind;
 mod operand;
@@ -13,6 +14,7 @@ mod signature;
 #[cfg(test)]
 mod tests;
 
+pub use examples::Example;
 use family::Family;
 use kind::{Kind, Role, Size};
 use operand::Recipe;
@@ -62,7 +64,12 @@ struct Outline {
 impl TensorPlan {
     /// `dtypes` has one dtype for each operand, or one for all. In that case targets are i64 and masks are bool.
     pub fn new(reference: &Formula, parameters: &Parameters, dtypes: &[DType], result: DType) -> Result<Self> {
-        let signature = Signature::of(reference, parameters)?;
+        let plan = Self::unmasked(reference, Signature::of(reference, parameters)?, dtypes, result)?;
+        let plan = Self { scale: parameters.get("scale").and_then(|scale| scale.parse().ok()), ..plan };
+        Ok(Self { takes_masks: plan.is_defined_under_masks(&|drawn| drawn), ..plan })
+    }
+
+    fn unmasked(reference: &Formula, signature: Signature, dtypes: &[DType], result: DType) -> Result<Self> {
         let dtypes = match dtypes {
             &[dtype] => signature.roles.iter().map(|role| role.own_dtype().unwrap_or(dtype)).collect(),
             _ if dtypes.len() == signature.roles.len() => dtypes.to_vec(),
@@ -74,18 +81,16 @@ impl TensorPlan {
         if !result.is_real_float() {
             return Err(Error::refused(format!("inputs are drawn for results of a real float dtype, not of {result}")));
         }
-        let scale = parameters.get("scale").and_then(|scale| scale.parse().ok());
-        let plan = Self {
+        Ok(Self {
             reference: reference.clone(),
             signature,
             dtypes,
             result,
-            scale,
+            scale: None,
             takes_masks: false,
             shapes: None,
             seed: 0,
-        };
-        Ok(Self { takes_masks: plan.is_defined_under_masks(), ..plan })
+        })
     }
 
     /// Those of the operands.
@@ -119,12 +124,20 @@ impl TensorPlan {
         self.outlines().into_iter().enumerate().map(|(index, outline)| self.draw(index, outline))
     }
 
-    /// Whether the dtype has −∞, and the reference does not make NaN of it, as an entropy does by 0·∞.
-    fn is_defined_under_masks(&self) -> bool {
+    /// One of the [`draws`](Self::draws), without those before it.
+    pub fn nth_draw(&self, index: usize) -> Result<Draw> {
+        let outline = self.outlines().into_iter().nth(index);
+        self.draw(index, outline.ok_or_else(|| Error::refused(format!("there is no draw {index}")))?)
+    }
+
+    /// Whether the dtype has −∞, and the reference does not make NaN of it, as an entropy does by 0·∞. `completed` gives
+    /// its operands for those that are drawn.
+    fn is_defined_under_masks(&self, completed: &dyn Fn(Vec<Array<'static>>) -> Vec<Array<'static>>) -> bool {
         let (kind, format) = (self.signature.kind, Format::of(self.dtypes[self.signature.leading()]));
         let has_infinity = format.is_float() && format.value(format.overflowed(true)).is_infinite();
         let has_no_nan = |draw: Draw| {
-            let expectation = Expectation::new(&self.reference, &draw.operands, self.result, &Options::default())?;
+            let operands = completed(draw.operands);
+            let expectation = Expectation::new(&self.reference, &operands, self.result, &Options::default())?;
             Ok(expectation.all()?.iter().all(|exact| !exact.value.is_nan()))
         };
         let trial = Outline { name: String::new(), families: vec![Family::Masked], size: MASK_TRIAL };

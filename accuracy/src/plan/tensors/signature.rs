@@ -1,7 +1,7 @@
 //! Reads from a reference what its inputs should be like: from its name if it has one, and otherwise from its graph.
 
 use super::kind::{Kind, Role};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exact::graph::{Along, Op, Pairing, Pointwise};
 use crate::exact::{Formula, Parameters};
 
@@ -35,18 +35,38 @@ impl Signature {
                 (kind, roles_of_names(operands, kind))
             }
         };
+        Ok(Self {
+            forward: gradient_of.map(|name| Formula::named(name, parameters)).transpose()?,
+            ..Self::new(reference, kind, gradient_of.map(|_| Role::Gradient).into_iter().chain(roles).collect())
+        })
+    }
+
+    /// For the inputs of a function, which need not be its formula's operands.
+    pub fn of_inputs(reference: &Formula, names: &[String]) -> Result<Self> {
+        if names.is_empty() {
+            return Err(Error::NoInputs("no input is drawn".into()));
+        }
+        let kind = kind_of_formula(reference);
+        let is_attention = kind == Kind::Products && (names == ["q", "k", "v"] || names == ["query", "key", "value"]);
+        Ok(match is_attention {
+            true => Self::new(reference, Kind::Attention, vec![Role::Queries, Role::Keys, Role::Values]),
+            false => Self::new(reference, kind, roles_of_names(names, kind)),
+        })
+    }
+
+    fn new(reference: &Formula, kind: Kind, roles: Vec<Role>) -> Self {
         let graph = reference.graph();
         let first_axis = ops(reference).find_map(|op| if let Op::Along(_, axes) = op { axes.last() } else { None });
         let constants = (0..graph.nodes().len()).filter_map(|node| graph.as_decimal(node)?.parse::<f64>().ok());
         let has_rows = !matches!(kind, Kind::Matmul | Kind::Products | Kind::Attention | Kind::Rope);
-        Ok(Self {
+        Self {
             kind,
-            roles: gradient_of.map(|_| Role::Gradient).into_iter().chain(roles).collect(),
+            roles,
             axis: first_axis.filter(|_| has_rows).map_or(-1, |&axis| axis as isize),
             eps: constants.filter(|&constant| constant > 0.0 && constant <= LARGEST_EPS).reduce(f64::max),
             is_interleaved: ops(reference).any(|op| *op == Op::QuarterTurn(Pairing::Neighbours)),
-            forward: gradient_of.map(|name| Formula::named(name, parameters)).transpose()?,
-        })
+            forward: None,
+        }
     }
 
     /// The index of the first operand that is no gradient.

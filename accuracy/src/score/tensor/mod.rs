@@ -9,7 +9,7 @@ mod tally;
 mod tests;
 
 pub use expectation::Expectation;
-pub use judgement::{Case, Counts, Grade, Judgement};
+pub use judgement::{Case, Counts, Grade, Judgement, WORST_CASES};
 
 use tally::Tally;
 

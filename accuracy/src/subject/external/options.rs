@@ -15,6 +15,8 @@ pub struct Options {
     pub python: OsString,
     /// The `ulplab` program of this version, which runs C and CUDA subjects.
     pub worker: PathBuf,
+    /// What that program needs before its command, as an interpreter does.
+    pub worker_arguments: Vec<OsString>,
     /// Where PyTorch, JAX and CUDA subjects run. It is `cpu`, `cuda`, `cuda:N` or `cuda-host`. For a CUDA
     /// subject, `cpu` stands for the first GPU.
     pub backend: String,
@@ -31,6 +33,7 @@ impl Default for Options {
         Self {
             python: "python3".into(),
             worker: "ulplab".into(),
+            worker_arguments: Vec::new(),
             backend: "cpu".into(),
             result: None,
             timeout: None,

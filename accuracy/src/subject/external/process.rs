@@ -35,14 +35,14 @@ pub struct External {
 }
 
 fn start_pool(target: &Target, options: &Options) -> Result<(Pool, Reply), Refusal> {
-    let (program, first_argument, most) = match target.kind.is_python() {
-        true => (options.python.clone(), ["-c", include_str!("worker.py")].as_slice(), MAX_INTERPRETERS),
-        false => (options.worker.clone().into(), ["worker"].as_slice(), usize::MAX),
+    let (program, first_arguments, most) = match target.kind.is_python() {
+        true => (options.python.clone(), vec!["-c".into(), include_str!("worker.py").into()], MAX_INTERPRETERS),
+        false => (options.worker.clone().into(), [&options.worker_arguments[..], &["worker".into()]].concat(), usize::MAX),
     };
     let configuration = serde_json::to_string(target).expect("it holds only strings and numbers");
     let command = move || {
         let mut command = Command::new(&program);
-        command.args(first_argument).arg(&configuration);
+        command.args(&first_arguments).arg(&configuration);
         command
     };
     Pool::start(Box::new(command), if is_gpu(&target.device) { 1 } else { most }, options.timeout)
