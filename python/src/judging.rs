@@ -38,15 +38,17 @@ pub fn sweep(
     py: Python<'_>,
     reference: &Reference,
     terms: Terms,
+    label: String,
     dtypes: Vec<String>,
     result: &str,
     kernel: Bound<'_, PyAny>,
 ) -> PyResult<Part> {
     let (dtypes, result) = (parse_dtypes(&dtypes)?, parse_dtype(result)?);
-    let part = run_with(py, Some(&kernel), |job| {
+    let mut part = run_with(py, Some(&kernel), |job| {
         let audit = reference.audit(&terms, job)?.result_dtype(result);
         Ok(testing::Part::of_reference(audit.run_mixed(job, &dtypes)?, audit.reference()))
     })?;
+    part.label = label;
     Ok(Part(reference.titled(part)))
 }
 

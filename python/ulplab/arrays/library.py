@@ -1,0 +1,47 @@
+"""What the package needs of an array library."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from .raw import Raw
+
+
+class Library(ABC):
+    """One library, and the device on which it makes arrays."""
+
+    def __init__(self, device: Any = None) -> None:
+        self.device = device
+
+    @property
+    @abstractmethod
+    def default_float(self) -> Any:
+        """The dtype that its exp gives for large integers."""
+
+    @abstractmethod
+    def raw(self, array: Any) -> Raw:
+        """With no copy, if the array is contiguous and on the CPU."""
+
+    @abstractmethod
+    def array(self, raw: Raw) -> Any:
+        """It may share the memory of `raw`."""
+
+    @abstractmethod
+    def cast(self, array: Any, dtype: str) -> Any: ...
+
+    @abstractmethod
+    def copy(self, array: Any) -> Any:
+        """One that a kernel may overwrite. It has the same strides, so it meets the same bugs."""
+
+    @abstractmethod
+    def refilled(self, array: Any, raw: Raw) -> Any:
+        """A copy with other values."""
+
+    @abstractmethod
+    def gradients(
+        self, function: Callable[..., list[Any]], inputs: Sequence[Any], cotangents: Sequence[Any]
+    ) -> list[Any]:
+        """One for each input. There is a cotangent for each result, or None to leave that result out."""
+
+    def requires_gradient(self, array: Any) -> bool:
+        return False

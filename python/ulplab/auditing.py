@@ -1,0 +1,108 @@
+"""Judges a kernel on inputs that the lab draws."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from . import _native
+from .arrays import dtype_name, is_floating, library_named
+from .drawing import Draws, checked_shapes, default_library, draws_for, draws_like, guessed_example, one_for_each, ones
+from .examining import Examination
+from .inputs import Inputs
+from .judgement import Judgement, reported
+from .kernel import Kernel
+from .references import Function, Reference, contract_of
+from .sweeping import sweep
+from .terms import Overflow, Requirement, Terms
+
+
+def audit(
+    kernel: Callable[..., Any],
+    reference: Reference,
+    inputs: Any = None,
+    *,
+    dtype: Any = None,
+    shapes: Sequence[int] | Sequence[Sequence[int]] = (),
+    result_dtype: Any = None,
+    library: Literal["torch", "jax", "numpy"] | None = None,
+    device: Any = None,
+    steps: Any = None,
+    require: Requirement = "rounding",
+    backward: bool | Collection[str | int] = False,
+    deterministic: bool | None = None,
+    batch_invariant: bool | None = None,
+    overflow: Overflow = "saturate",
+    seed: int = 0,
+    **parameters: Any,
+) -> Judgement:
+    """Like `judge`, on inputs that are known to be hard. It raises no AssertionError, so write `assert audit(…)`.
+
+    Give either `dtype` or `inputs`. The arguments that are not listed here are those of `judge`.
+
+    Args:
+        inputs: An example. Its floating tensors are drawn anew, in their own shapes and dtypes, and the rest is kept.
+        dtype: That of all operands, or a list with one for each.
+        shapes: The first operand's shape, or a list with one for each. By default the lab chooses several.
+        result_dtype: What the kernel returns, if that is not the dtype of its first floating operand.
+        library: Whose arrays the kernel takes. By default it is the library of `dtype`.
+        device: Where those are made.
+    """
+    if not callable(kernel):
+        raise TypeError(f"an audit needs the kernel itself, not {type(kernel).__name__}")
+    terms, contract = Terms.of(steps, require, overflow, seed), contract_of(reference, parameters)
+    examination = Examination(Kernel(kernel), contract, terms, backward, deterministic, batch_invariant)
+    result = None if result_dtype is None else dtype_name(result_dtype)
+    if inputs is not None:
+        if dtype is not None or shapes or library or device:
+            raise TypeError("example inputs already say what dtype, shapes, library and device would")
+        return reported(_like_example(examination, Inputs.of(inputs, contract.names), result))
+    given = list(dtype) if isinstance(dtype, list | tuple) else [dtype]
+    if dtype is None or not given:
+        raise TypeError("an audit needs a dtype, or example inputs")
+
+    dtypes, sizes = [dtype_name(each) for each in given], checked_shapes(shapes)
+    maker = library_named(library or default_library(given[0]), device)
+    usual = result or next(filter(is_floating, dtypes), "f32")
+    # A sweep calls the kernel again only to find a cause, so a demand that nothing varies needs drawn tensors.
+    may_sweep = not (deterministic or batch_invariant)
+    if isinstance(contract, Function):
+        example, claims = guessed_example(contract, maker, dtypes, sizes)
+        first = claims[0]
+        places = [place for place in first.places if place is not None]
+        is_plain = len(claims) == 1 and len(places) == len(first.places) == len(example.values)
+        if may_sweep and is_plain and first.reference.is_elementwise and not sizes and not backward:
+            result = result or (first.dtype if first.dtype in dtypes else usual)
+            return reported(list(sweep(examination, first.reference, example, places, result or usual)))
+        return reported(_on_draws(examination, draws_like(example, first, terms, bool(sizes), usual), result))
+    draws = draws_for(contract, maker, dtypes, sizes, terms, usual)
+    if draws is not None:
+        return reported(_on_draws(examination, draws, usual))
+    if not may_sweep:
+        raise ValueError("deterministic and batch_invariant need tensors; pass shapes, or example inputs")
+    example = Inputs.of([ones(maker, each, [1]) for each in one_for_each(dtypes, contract.names)], contract.names)
+    return reported(list(sweep(examination, contract.references[0], example, range(len(contract.names)), usual)))
+
+
+def _like_example(examination: Examination, example: Inputs, result: str | None) -> list[_native.Part]:
+    # Drawn tensors require no gradients, so the example decides now which are wanted.
+    examination = replace(examination, backward=example.differentiated(examination.backward))
+    usual = result or next((dtype_name(array.dtype) for array in example.floats.values()), "f32")
+    draws = draws_like(example, examination.contract.claims(example)[0], examination.terms, True, usual)
+    return _on_draws(examination, draws, result)
+
+
+def _on_draws(examination: Examination, draws: Draws, result: str | None) -> list[_native.Part]:
+    by_label: dict[str, list[tuple[str, _native.Part]]] = {}
+    for name, inputs in map(draws.inputs, range(len(draws.plan))):
+        for part in _noting_shapes(examination, name, inputs, result):
+            by_label.setdefault(part.label, []).append((name, part))
+    return [_native.Part.of_draws(parts) for parts in by_label.values()]
+
+
+def _noting_shapes(examination: Examination, name: str, inputs: Inputs, result: str | None) -> Iterable[_native.Part]:
+    try:
+        return examination.parts(inputs, result)
+    except Exception as error:
+        shapes = ", ".join(str(list(array.shape)) for array in inputs.arrays.values())
+        error.add_note(f"ulplab drew inputs of shapes {shapes} ({name}); to choose them, pass shapes or example inputs")
+        raise

@@ -1,0 +1,89 @@
+"""Judges a kernel, or its result, on the user's own inputs."""
+
+from collections.abc import Collection
+from typing import Any
+
+from .arrays import to_raw
+from .examining import Examination
+from .inputs import Inputs
+from .judgement import Judgement, asserted, reported
+from .kernel import Kernel
+from .references import Reference, contract_of
+from .scoring import check_results, score, with_elements
+from .terms import Overflow, Requirement, Terms
+from .trees import results_in
+
+
+def judge(
+    got: Any,
+    reference: Reference,
+    inputs: Any,
+    *,
+    steps: Any = None,
+    require: Requirement = "rounding",
+    backward: bool | Collection[str | int] = False,
+    deterministic: bool | None = None,
+    batch_invariant: bool | None = None,
+    overflow: Overflow = "saturate",
+    seed: int = 0,
+    **parameters: Any,
+) -> Judgement:
+    """Says whether the roundings of the reference's own steps explain every error in `got`.
+
+    Args:
+        got: An array, several in a tuple, or the kernel itself, which is then called on copies of the inputs.
+        reference: A function or module of PyTorch or JAX, a name such as `"rms_norm"`, or a formula.
+        inputs: A tuple, a dict by name, or one array.
+        steps: A dtype, or `"tf32"`, to which every step may round.
+        require: With `"correct_rounding"`, every element must be the nearest value of its dtype.
+        backward: Also judges the kernel's gradients: of the inputs that require one, or of all floating inputs if none
+            does. A list of names or positions chooses them.
+        deterministic: If true, a second call must give the same values. By default a change is noted, and both results
+            are judged. If false, the kernel is not called again for this.
+        batch_invariant: The same, for a call on one row of the first axis.
+        overflow: What an overflow gives in float8_e4m3fn.
+        seed: That of the incoming gradients.
+        parameters: For the reference alone, such as `eps` and `axis`.
+    """
+    terms, contract = Terms.of(steps, require, overflow, seed), contract_of(reference, parameters)
+    given = Inputs.of(inputs, contract.names)
+    if callable(got):
+        return reported(Examination(Kernel(got), contract, terms, backward, deterministic, batch_invariant).parts(given))
+    if backward or deterministic or batch_invariant:
+        raise TypeError("backward, deterministic and batch_invariant need the kernel itself in place of its result")
+    results = [to_raw(result) for result in results_in(got)]
+    claims = contract.claims(given)
+    check_results(results, claims, given)
+    return reported([score(claims[place], results[place], terms) for place in with_elements(results, claims)])
+
+
+def assert_accurate(
+    got: Any,
+    reference: Reference,
+    inputs: Any,
+    *,
+    steps: Any = None,
+    require: Requirement = "rounding",
+    backward: bool | Collection[str | int] = False,
+    deterministic: bool | None = None,
+    batch_invariant: bool | None = None,
+    overflow: Overflow = "saturate",
+    seed: int = 0,
+    **parameters: Any,
+) -> Judgement:
+    """Like `judge`, but a judgement that does not pass raises an AssertionError, which says where and why."""
+    __tracebackhide__ = True
+    judgement = judge(
+        got,
+        reference,
+        inputs,
+        steps=steps,
+        require=require,
+        backward=backward,
+        deterministic=deterministic,
+        batch_invariant=batch_invariant,
+        overflow=overflow,
+        seed=seed,
+        **parameters,
+    )
+    return asserted(judgement)

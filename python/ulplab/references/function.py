@@ -1,0 +1,48 @@
+"""A reference that is a function of PyTorch or JAX. It is traced anew for each call's inputs."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from .. import _native
+from ..arrays import dtype_name, library_of, to_raw
+from ..inputs import Inputs, parameters_of
+from ..tracing import Traced, trace, trace_gradients
+from ..trees import results_in
+from .contract import Backward, Claim, Contract, result_label
+
+
+def _title(function: Any) -> str:
+    function = getattr(function, "func", function)
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+class Function(Contract):
+    def __init__(self, function: Callable[..., Any], keywords: Mapping[str, Any]) -> None:
+        self.function, self.keywords = function, keywords
+        self.parameters = [each for each in parameters_of(function) if each.kind != each.KEYWORD_ONLY]
+        self.names = [each.name for each in self.parameters]
+
+    def claims(self, inputs: Inputs) -> list[Claim]:
+        traces = trace(inputs.flat(self.function, self.keywords), inputs.values, inputs.names)
+        return [self._claim(result_label(place, len(traces)), traced, inputs) for place, traced in enumerate(traces)]
+
+    def shapes(self, inputs: Inputs) -> list[Sequence[int]]:
+        results = inputs.flat(self.function, self.keywords)(*inputs.copied().values)
+        return [result.shape for result in results_in(results)]
+
+    def backward(
+        self, inputs: Inputs, claims: Sequence[Claim], cotangents: Sequence[Any], wanted: Sequence[int]
+    ) -> Iterator[Backward]:
+        # The kernel and the reference may return different dtypes, so each cotangent is rounded to both.
+        pairs = list(zip(cotangents, claims, strict=True))
+        own = [library_of(g).cast(g, claim.dtype or dtype_name(g.dtype)).reshape(claim.shape) for g, claim in pairs]
+        shared = [library_of(g).cast(o, dtype_name(g.dtype)).reshape(g.shape) for g, o in zip(cotangents, own, strict=True)]
+        traces = trace_gradients(inputs.flat(self.function, self.keywords), inputs.values, own, inputs.names)
+        yield Backward(shared, {at: self._claim(f"gradient of {inputs.names[at]}", traces[at], inputs) for at in wanted})
+
+    def _claim(self, label: str, traced: Traced, inputs: Inputs) -> Claim:
+        reference = _native.Reference(traced.text, [], _title(self.function))
+        operands = [to_raw(traced.operands[name]) for name in reference.operands]
+        own_inputs = {name: place for name, place in traced.inputs.items() if place < len(inputs.values)}
+        places = [own_inputs.get(name) for name in reference.operands]
+        return Claim(label, reference, operands, places, traced.shape, traced.dtype)

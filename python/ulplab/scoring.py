@@ -1,0 +1,36 @@
+"""Holds results to their claims."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import _native
+from .arrays import Raw, dtype_name
+from .inputs import Inputs
+from .references import Claim
+from .terms import Terms
+
+
+def check_results(results: Sequence[Raw], claims: Sequence[Claim], inputs: Inputs) -> None:
+    if len(results) != len(claims):
+        raise ValueError(f"there are {len(results)} result(s), and the reference gives {len(claims)}")
+    for result, claim in zip(results, claims, strict=True):
+        if claim.dtype is None or not result.is_floating:
+            continue
+        # A reference often works in a wider dtype than its inputs have. A kernel that narrows both has lost digits.
+        given = [claim.dtype, *(dtype_name(array.dtype) for array in inputs.floats.values())]
+        if all(_native.common_float([result.dtype, dtype]) != result.dtype for dtype in given):
+            raise TypeError(
+                f"{claim.label or 'the result'} is {result.dtype}, which is narrower than the inputs and than the"
+                f" {claim.dtype} of the reference; if that is meant, end the reference with that cast"
+            )
+
+
+def score(claim: Claim, got: Raw, terms: Terms, kernel: Callable[[list[Any]], Raw] | None = None) -> _native.Part:
+    """With a kernel, which takes the claim's operands, the lab can look further for the cause of a failure."""
+    return _native.judge(claim.reference, terms, claim.label, claim.operands, got, kernel)
+
+
+def with_elements(results: Sequence[Raw], claims: Sequence[Claim]) -> list[int]:
+    """The places of the results to score. One that is rightly empty is left out, unless all are."""
+    places = range(len(claims))
+    return [place for place in places if 0 not in results[place].shape or 0 not in claims[place].shape] or [*places]

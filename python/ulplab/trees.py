@@ -1,0 +1,44 @@
+"""Arrays inside tuples, lists and dicts."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from .arrays import is_array
+
+
+def _children(value: Any) -> Iterator[tuple[Any, Any]]:
+    if isinstance(value, Mapping):
+        yield from value.items()
+    elif isinstance(value, list | tuple):
+        yield from enumerate(value)
+
+
+def holds_arrays(value: Any) -> bool:
+    return any(is_array(child) or holds_arrays(child) for _, child in _children(value))
+
+
+def leaves(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """Each with a name that says where it lies. A container with no array in it, such as a shape, is one leaf."""
+    if holds_arrays(value):
+        for key, child in _children(value):
+            yield from leaves(child, f"{name}_{key}")
+    else:
+        yield name, value
+
+
+def rebuilt(value: Any, new_leaves: Iterator[Any]) -> Any:
+    if not holds_arrays(value):
+        return next(new_leaves)
+    children = {key: rebuilt(child, new_leaves) for key, child in _children(value)}
+    if isinstance(value, Mapping):
+        return children
+    return value._make(children.values()) if hasattr(value, "_make") else type(value)(children.values())
+
+
+def results_in(value: Any) -> list[Any]:
+    """The arrays that a function returned, in order. A None among them is passed over."""
+    results = [leaf for _, leaf in leaves(value, "") if leaf is not None]
+    stray = next((type(result).__name__ for result in results if not is_array(result)), None if results else "None")
+    if stray:
+        raise TypeError(f"a result is an array of PyTorch, NumPy or JAX, whose dtype says how it was rounded, not {stray}")
+    return results
