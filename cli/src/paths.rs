@@ -37,7 +37,9 @@ pub fn must_differ<P: AsRef<Path>>(flag: &str, output: &Path, others: impl IntoI
 /// Refuses to replace a file in a report's folder that is no part of a report. The user did not name it.
 pub fn must_be_of_a_report(folder: &Path) -> Result<()> {
     match ReportFolder::foreign_file(folder)? {
-        Some(path) => bail!("--out would replace {}, which is no part of a report; name another folder", path.display()),
+        Some(path) => {
+            bail!("--out would replace {}, which is no part of a report; name another folder", path.display())
+        }
         None => Ok(()),
     }
 }

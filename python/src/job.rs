@@ -89,7 +89,9 @@ pub fn run_with<T: Send>(
     let Raised { interruption, by_kernel } = with_pool(py, |pool| {
         pool.in_place_scope(|scope| {
             let outcome = &mut outcome;
-            scope.spawn(move |_| *outcome = Some(panic::catch_unwind(AssertUnwindSafe(|| work(&Job { cancel, calls })))));
+            scope.spawn(move |_| {
+                *outcome = Some(panic::catch_unwind(AssertUnwindSafe(|| work(&Job { cancel, calls }))))
+            });
             serve(py, kernel, received, cancel)
         })
     })?;

@@ -45,7 +45,13 @@ pub fn apply<'py>(
 
 /// With a gradient, that of the matrix exponential.
 #[pyfunction]
-pub fn matrix_exp<'py>(py: Python<'py>, a: Raw, gradient: Option<Raw>, mode: &str, overflow: &str) -> PyResult<RawTuple<'py>> {
+pub fn matrix_exp<'py>(
+    py: Python<'py>,
+    a: Raw,
+    gradient: Option<Raw>,
+    mode: &str,
+    overflow: &str,
+) -> PyResult<RawTuple<'py>> {
     let (a, gradient) = (a.array()?, gradient.as_ref().map(Raw::array).transpose()?);
     let context = context(mode, overflow, "f32")?;
     let result = run(py, |_| {

@@ -37,7 +37,10 @@ pub fn check_report_folder(folder: PathBuf) -> PyResult<()> {
 #[pyfunction]
 pub fn write_report(py: Python<'_>, folder: PathBuf, records: Vec<String>) -> PyResult<()> {
     let results = parse(&records)?;
-    run(py, |_| Ok(ReportFolder::create(&folder)?.write(&Results { results, ..Results::new(ulplab_cli::environment()) }, None)?))
+    run(py, |_| {
+        Ok(ReportFolder::create(&folder)?
+            .write(&Results { results, ..Results::new(ulplab_cli::environment()) }, None)?)
+    })
 }
 
 #[pyfunction]

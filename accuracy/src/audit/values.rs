@@ -26,7 +26,8 @@ impl Audit<'_> {
     /// ```
     pub fn rounded(&self, operands: &[Array], result: DType) -> Result<Array<'static>> {
         let shape = self.checked_shape(operands, result)?;
-        let has_own_evaluator = |function: &Function| crate::reference::all().iter().any(|known| known.name() == function.name);
+        let has_own_evaluator =
+            |function: &Function| crate::reference::all().iter().any(|known| known.name() == function.name);
         let bits = match (self.reference.function(), self.reference.written()) {
             _ if shape.contains(&0) => Vec::new(),
             (Some(function), written) if written.is_none() || has_own_evaluator(function) => {
@@ -55,7 +56,8 @@ impl Audit<'_> {
         let mut bits = vec![0; columns[0].len()];
         bits.par_chunks_mut(oracle.parts).enumerate().try_for_each(|(place, parts)| {
             self.control.proceed()?;
-            let point: Point = columns.iter().flat_map(|all| &all[place * parts.len()..][..parts.len()]).copied().collect();
+            let point: Point =
+                columns.iter().flat_map(|all| &all[place * parts.len()..][..parts.len()]).copied().collect();
             parts.iter_mut().zip(oracle.targets(&point)?).for_each(|(part, target)| *part = target.rounded);
             Ok::<_, Error>(())
         })?;

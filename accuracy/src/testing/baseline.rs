@@ -59,7 +59,8 @@ impl Figures {
     pub fn loss(&self, old: &Self) -> Option<String> {
         let are_same_inputs = old.inputs.is_some() && old.inputs == self.inputs;
         let (before, after) = (old.misrounded as f64, self.misrounded as f64);
-        let least_rise = if are_same_inputs { LEAST_CHANGES as f64 } else { LEAST_DEVIATIONS * (before + after).sqrt() };
+        let least_rise =
+            if are_same_inputs { LEAST_CHANGES as f64 } else { LEAST_DEVIATIONS * (before + after).sqrt() };
         let is_telling = match are_same_inputs {
             true => self.misrounded >= LEAST_CHANGES.min(self.count),
             false => old.misrounded.min(self.misrounded) >= LEAST_SAMPLE,
@@ -111,7 +112,8 @@ impl Baseline {
         if old.len() != records.len() {
             return vec![format!("{test} judges {} result(s), and the baseline has {}", records.len(), old.len())];
         }
-        let loss = |(old, new): (&Figures, &Record)| Some(format!("{}: {}", new.subject, Figures::from(new).loss(old)?));
+        let loss =
+            |(old, new): (&Figures, &Record)| Some(format!("{}: {}", new.subject, Figures::from(new).loss(old)?));
         old.iter().zip(records).filter_map(loss).collect()
     }
 

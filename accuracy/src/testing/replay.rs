@@ -31,7 +31,8 @@ type Call = (Vec<Array<'static>>, Array<'static>);
 fn smaller(audit: &Audit, operands: &[Array], result: &Array, record: &Record) -> Result<Option<Call>> {
     let (Some(written), Some(worst)) = (audit.reference().written(), &record.worst_beyond) else { return Ok(None) };
     let is_point = audit.reference().metric() == Metric::Elementwise;
-    let slices = worst.index.as_ref().and_then(|index| around(&written.formula, operands, result, index, MOST_ELEMENTS));
+    let slices =
+        worst.index.as_ref().and_then(|index| around(&written.formula, operands, result, index, MOST_ELEMENTS));
     let Some((operands, result)) = slices else { return Ok(None) };
     let is_same = |case: &Case| is_point || (&case.result_bits, &case.exact) == (&worst.result_bits, &worst.exact);
     match audit.score(&operands, &result) {

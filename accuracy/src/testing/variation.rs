@@ -41,8 +41,10 @@ impl Variation {
         let pairs = before.bits().into_iter().zip(second.bits()).enumerate();
         let mut changes = pairs.filter(|&(_, (a, b))| format.with_usual_nan(a) != format.with_usual_nan(b));
         let Some((place, (a, b))) = changes.next() else { return Ok(None) };
-        let (index, count) = (index_of(start + place / dtype.parts(), first.shape()), grouped(1 + changes.count() as u64));
-        let change = format!("{count} result(s) changed, as {index:?} from {} to {}", format.decimal(a), format.decimal(b));
+        let (index, count) =
+            (index_of(start + place / dtype.parts(), first.shape()), grouped(1 + changes.count() as u64));
+        let change =
+            format!("{count} result(s) changed, as {index:?} from {} to {}", format.decimal(a), format.decimal(b));
         let (kind, detail) = match self {
             Self::Repeated => ("nondeterministic", format!("When the same call was made again, {change}.")),
             Self::RowAlone(row) => ("batch_dependent", format!("When row {row} was computed alone, {change}.")),

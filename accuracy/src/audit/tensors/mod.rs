@@ -165,7 +165,12 @@ impl Audit<'_> {
     }
 
     /// The same on any operands, with the exact values. `name` is that of their draw.
-    pub(crate) fn allowance_on(&self, name: Option<&str>, operands: &[Array], result: DType) -> Result<(Record, Vec<f64>)> {
+    pub(crate) fn allowance_on(
+        &self,
+        name: Option<&str>,
+        operands: &[Array],
+        result: DType,
+    ) -> Result<(Record, Vec<f64>)> {
         let (written, shape) = (self.written()?, self.checked_shape(operands, result)?);
         if shape.contains(&0) {
             return Err(Error::NoInputs("the result has no elements".into()));

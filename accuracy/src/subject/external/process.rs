@@ -37,7 +37,9 @@ pub struct External {
 fn start_pool(target: &Target, options: &Options) -> Result<(Pool, Reply), Refusal> {
     let (program, first_arguments, most) = match target.kind.is_python() {
         true => (options.python.clone(), vec!["-c".into(), include_str!("worker.py").into()], MAX_INTERPRETERS),
-        false => (options.worker.clone().into(), [&options.worker_arguments[..], &["worker".into()]].concat(), usize::MAX),
+        false => {
+            (options.worker.clone().into(), [&options.worker_arguments[..], &["worker".into()]].concat(), usize::MAX)
+        }
     };
     let configuration = serde_json::to_string(target).expect("it holds only strings and numbers");
     let command = move || {
