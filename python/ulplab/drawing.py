@@ -106,7 +106,12 @@ def draws_like(example: Inputs, claim: Claim, terms: Terms, keeps_shapes: bool, 
 
 
 def draws_for(
-    written: Written, library: Library, dtypes: Sequence[str], shapes: Sequence[Sequence[int]], terms: Terms, result: str
+    written: Written,
+    library: Library,
+    dtypes: Sequence[str],
+    shapes: Sequence[Sequence[int]],
+    terms: Terms,
+    result: str,
 ) -> Draws | None:
     """None if the reference is better swept, as an elementwise function is."""
     if len(written.references) != 1:
@@ -114,5 +119,3 @@ def draws_for(
     plan = _native.plan(written.references[0], terms, dtypes, result, shapes)
     example = Inputs.of([np.zeros(()) for _ in written.names], written.names)
     return None if plan is None else Draws(plan, example, range(len(written.names)), library)
-
-

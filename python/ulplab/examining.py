@@ -74,7 +74,9 @@ class Examination:
         batched = batched_inputs(self.contract, inputs, [claim.shape for claim in claims])
         if not batched or size != claims[0].shape[0]:
             if is_required:
-                raise ValueError("batch_invariant needs a first axis of two or more rows that the reference keeps apart")
+                raise ValueError(
+                    "batch_invariant needs a first axis of two or more rows that the reference keeps apart"
+                )
             return
         for row in dict.fromkeys([0, size // 2, size - 1] if is_required else [0, size - 1]):
             try:

@@ -48,7 +48,9 @@ def judge(
     terms, contract = Terms.of(steps, require, overflow, seed), contract_of(reference, parameters)
     given = Inputs.of(inputs, contract.names)
     if callable(got):
-        return reported(Examination(Kernel(got), contract, terms, backward, deterministic, batch_invariant).parts(given))
+        return reported(
+            Examination(Kernel(got), contract, terms, backward, deterministic, batch_invariant).parts(given)
+        )
     if backward or deterministic or batch_invariant:
         raise TypeError("backward, deterministic and batch_invariant need the kernel itself in place of its result")
     results = [to_raw(result) for result in results_in(got)]

@@ -40,5 +40,7 @@ def results_in(value: Any) -> list[Any]:
     results = [leaf for _, leaf in leaves(value, "") if leaf is not None]
     stray = next((type(result).__name__ for result in results if not is_array(result)), None if results else "None")
     if stray:
-        raise TypeError(f"a result is an array of PyTorch, NumPy or JAX, whose dtype says how it was rounded, not {stray}")
+        raise TypeError(
+            f"a result is an array of PyTorch, NumPy or JAX, whose dtype says how it was rounded, not {stray}"
+        )
     return results

@@ -36,9 +36,13 @@ class Function(Contract):
         # The kernel and the reference may return different dtypes, so each cotangent is rounded to both.
         pairs = list(zip(cotangents, claims, strict=True))
         own = [library_of(g).cast(g, claim.dtype or dtype_name(g.dtype)).reshape(claim.shape) for g, claim in pairs]
-        shared = [library_of(g).cast(o, dtype_name(g.dtype)).reshape(g.shape) for g, o in zip(cotangents, own, strict=True)]
+        shared = [
+            library_of(g).cast(o, dtype_name(g.dtype)).reshape(g.shape) for g, o in zip(cotangents, own, strict=True)
+        ]
         traces = trace_gradients(inputs.flat(self.function, self.keywords), inputs.values, own, inputs.names)
-        yield Backward(shared, {at: self._claim(f"gradient of {inputs.names[at]}", traces[at], inputs) for at in wanted})
+        yield Backward(
+            shared, {at: self._claim(f"gradient of {inputs.names[at]}", traces[at], inputs) for at in wanted}
+        )
 
     def _claim(self, label: str, traced: Traced, inputs: Inputs) -> Claim:
         reference = _native.Reference(traced.text, [], _title(self.function))

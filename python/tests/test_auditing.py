@@ -1,0 +1,90 @@
+"""Kernels on the inputs that the lab draws."""
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+from torch.nn import functional as F
+
+import ulplab
+
+
+def layer_norm(x, w, b):
+    return F.layer_norm(x, x.shape[-1:], w, b)
+
+
+def layer_norm_in_one_pass(x, w, b):
+    mean = x.mean(-1, keepdim=True)
+    return (x - mean) * torch.rsqrt(((x * x).mean(-1, keepdim=True) - mean * mean).clamp(min=0) + 1e-5) * w + b
+
+
+def test_an_elementwise_kernel_gets_every_input_of_16_bits():
+    judgement = ulplab.audit(ulplab.kernels.exp, "exp", dtype=torch.bfloat16)
+    assert (judgement.grade, judgement.count) == ("correctly_rounded", 2**16)
+    wrong_once = ulplab.audit(lambda x: ulplab.kernels.exp(x).where(x != 3.5, 32), "exp", dtype=torch.bfloat16)
+    assert (wrong_once.beyond_rounding, "x = 3.5" in str(wrong_once)) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "options", "kind"),
+    [
+        (np.float16, {}, np.ndarray),
+        (jnp.float16, {}, jnp.ndarray),
+        ("f16", {}, torch.Tensor),
+        ("f16", {"library": "numpy"}, np.ndarray),
+    ],
+)
+def test_the_dtype_says_whose_arrays_the_kernel_gets(dtype, options, kind):
+    seen = []
+    assert ulplab.audit(lambda x: seen.append(x) or -x, "-x", dtype=dtype, shapes=(2, 5), **options)
+    assert seen and all(isinstance(x, kind) and x.shape[1:] == (5,) for x in seen)
+
+
+def test_hard_rows_show_what_random_ones_hide():
+    inputs = torch.randn(4, 100), torch.rand(100), torch.rand(100)
+    assert ulplab.judge(layer_norm_in_one_pass, "layer_norm", inputs)
+    assert ulplab.audit(layer_norm, "layer_norm", inputs)
+    for options in {"inputs": inputs}, {"dtype": torch.float32, "shapes": (4, 100)}:
+        judgement = ulplab.audit(layer_norm_in_one_pass, "layer_norm", **options)
+        assert (judgement.grade, judgement.findings[0].kind) == ("beyond_rounding", "cancellation")
+        assert len(str(judgement).splitlines()) <= 10
+
+
+def test_gradients_are_audited_too():
+    for options in {"dtype": torch.float32, "shapes": (3, 20)}, {"dtype": torch.float16}:
+        assert ulplab.audit(lambda x: x * 3, "x * 3", backward=True, **options)
+        judgement = ulplab.audit(lambda x: (x * 3).detach() + 0 * x.nan_to_num(), "x * 3", backward=True, **options)
+        assert (judgement.passed, judgement.label) == (False, "gradient of x")
+
+
+def test_a_kernel_must_return_the_dtype_that_is_audited():
+    options = {"dtype": torch.float32, "shapes": (2, 8)}
+    with pytest.raises(TypeError, match="returns bf16, not f32"):
+        ulplab.audit(lambda x: x.sum(-1).bfloat16(), "sum", **options)
+    assert ulplab.audit(lambda x: x.sum(-1).bfloat16(), "sum", result_dtype=torch.bfloat16, **options)
+    with pytest.raises(ValueError, match="bf16"):
+        ulplab.audit(lambda x: x.exp().bfloat16(), "exp", dtype=torch.float16)
+
+
+@pytest.mark.parametrize("reference", ["exp", "softmax"])
+def test_the_kernels_own_exception_comes_through(reference):
+    with pytest.raises(ZeroDivisionError):
+        ulplab.audit(lambda x: 1 / 0, reference, dtype=torch.float16)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "cause"),
+    [
+        ({}, TypeError, "needs a dtype"),
+        ({"dtype": "bf17"}, TypeError, "bf16"),
+        ({"dtype": "f32", "inputs": torch.ones(2)}, TypeError, "already say"),
+        ({"dtype": ["f32"] * 3}, ValueError, "dtype"),
+        ({"dtype": "f32", "shapes": (0, 3)}, ValueError, "cannot have shape"),
+        ({"dtype": "f32", "shapes": (2**40, 2**40)}, ValueError, "cannot have shape"),
+        ({"dtype": "f32", "shapes": 3}, TypeError, "shapes is"),
+        ({"dtype": "f32", "library": "cupy"}, ValueError, "cupy"),
+    ],
+)
+def test_bad_input_names_its_cause(options, error, cause):
+    with pytest.raises(error, match=cause):
+        ulplab.audit(torch.sum, "sum", **options)

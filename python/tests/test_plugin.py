@@ -1,0 +1,88 @@
+"""The pytest plugin, on a suite of its own."""
+
+import json
+
+import pytest
+
+SUITE = """
+import os
+import numpy as np
+import pytest
+import ulplab
+
+x = np.random.default_rng(0).uniform(1, 2, (50, 400)).astype(np.float32)
+
+def test_sum():
+    got = x.cumsum(-1)[:, -1] if os.environ.get("SERIAL") else x.sum(-1, np.float64).astype(np.float32)
+    ulplab.assert_accurate(got, "sum", x)
+
+@pytest.mark.parametrize("name", ["<b>"])
+def test_twice(name):
+    ulplab.assert_accurate(-x, "-x", x)
+    ulplab.assert_accurate(x / 3 * 5, "x / 3 * 5", x)
+
+def test_wrong():
+    ulplab.assert_accurate(np.full_like(x, np.nan), "exp", x)
+
+def test_plain():
+    pass
+"""
+
+
+@pytest.fixture
+def suite(pytester):
+    pytester.makepyfile(test_suite=SUITE)
+    return pytester
+
+
+@pytest.mark.parametrize("workers", [[], ["-n", "2"]], ids=["alone", "xdist"])
+def test_the_table_the_report_and_the_baseline(suite, monkeypatch, workers):
+    run = suite.runpytest(*workers, "--ulplab-report=out", "--ulplab-baseline=base.json", "--ulplab-update")
+    run.assert_outcomes(passed=3, failed=1)
+    run.stdout.re_match_lines(
+        [
+            r"grade +headroom +max error +test",
+            r"correctly rounded .* 0.\d+ ULP +test_suite.py::test_sum",
+            r"rounding +\d.\d× .* test_suite.py::test_twice\[<b>\] \(2\)",
+            r"beyond rounding +none .* test_suite.py::test_wrong",
+            r"2 test\(s\) were written",
+        ]
+    )
+    assert len(json.loads((suite.path / "out/results.json").read_text())["results"]) == 4
+    page = (suite.path / "out/index.html").read_text()
+    assert "test_twice" in page and "[<b>]" not in page
+
+    monkeypatch.setenv("SERIAL", "1")
+    run = suite.runpytest(*workers, "--ulplab-baseline=base.json", "-k", "not wrong")
+    run.assert_outcomes(passed=2, failed=1)
+    run.stdout.fnmatch_lines(["*Less accurate than in*", "*test_sum: misrounded results: 0 → *"])
+
+
+def test_an_update_keeps_the_tests_that_did_not_run(suite, monkeypatch):
+    update = ["--ulplab-baseline=base.json", "--ulplab-update"]
+    suite.runpytest(*update, "-k", "twice")
+    suite.runpytest("--ulplab-baseline=base.json", "-k", "sum").stdout.fnmatch_lines(["1 test(s) are not in *"])
+    monkeypatch.setenv("SERIAL", "1")
+    suite.runpytest(*update, "-k", "sum")
+    assert len(json.loads((suite.path / "base.json").read_text())["tests"]) == 2
+    suite.runpytest("--ulplab-baseline=base.json", "-k", "not wrong").assert_outcomes(passed=3)
+
+
+def test_a_run_that_judges_nothing_prints_nothing(suite):
+    suite.runpytest("-k", "plain").stdout.no_fnmatch_line("*= ulplab =*")
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--ulplab-baseline=none.json"], "there is no baseline"),
+        (["--ulplab-update"], "needs --ulplab-baseline"),
+        (["--ulplab-baseline=index.html", "--ulplab-update"], "no baseline of tests"),
+        (["--ulplab-report=."], "no part of a report"),
+    ],
+)
+def test_a_wrong_flag_is_refused_before_any_test_and_replaces_nothing(suite, flags, cause):
+    (suite.path / "index.html").write_text("mine")
+    run = suite.runpytest(*flags)
+    assert (run.ret, cause in run.stderr.str()) == (pytest.ExitCode.USAGE_ERROR, True)
+    assert (suite.path / "index.html").read_text() == "mine"
