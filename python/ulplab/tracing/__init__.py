@@ -4,11 +4,11 @@ A framework is imported only when it is given one of its arrays.
 """
 
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from types import ModuleType
 from typing import Any
 
-from .naming import input_names
+from .naming import input_names, leaves
 from .traced import Traced, TraceError
 
 __all__ = ["TraceError", "Traced", "trace", "trace_gradients"]
@@ -28,29 +28,23 @@ def trace_gradients(
     inputs: Sequence[Any],
     cotangents: Sequence[Any],
     names: Sequence[str] | None = None,
+    wanted: Collection[int] | None = None,
 ) -> dict[int, Traced]:
-    """The gradient of each floating input, by its position, in the steps of the framework's own backward pass.
+    """The gradients of the wanted inputs, or of all floating ones, in the steps of the framework's own backward pass.
 
     There is one cotangent for each result, or None to leave a result out. They count as inputs after the real ones.
     """
     gradient_names = ["g"] if len(cotangents) == 1 else [f"g{place}" for place in range(len(cotangents))]
     all_names = input_names(function, len(inputs), names) + gradient_names
-    traces: dict[int, Traced] = _framework(inputs).trace_gradients(function, inputs, cotangents, all_names)
+    places = range(len(inputs)) if wanted is None else wanted
+    traces: dict[int, Traced] = _framework(inputs).trace_gradients(function, inputs, cotangents, all_names, places)
     return traces
-
-
-def _leaves(value: Any) -> Iterator[Any]:
-    if isinstance(value, list | tuple | Mapping):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _leaves(item)
-    else:
-        yield value
 
 
 def _framework(inputs: Sequence[Any]) -> ModuleType:
     def has(module: str, kind: str) -> bool:
         return module in sys.modules and any(
-            isinstance(leaf, getattr(sys.modules[module], kind)) for leaf in _leaves(list(inputs))
+            isinstance(leaf, getattr(sys.modules[module], kind)) for leaf in leaves(list(inputs))
         )
 
     if has("torch", "Tensor"):

@@ -1,6 +1,13 @@
 """What a trace gives, and the error when there is none."""
 
+import contextlib
+import inspect
+import os
+import traceback
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 
@@ -29,3 +36,11 @@ class UnsupportedError(Exception):
 
 def cannot_trace(op: str, line: str, reason: str) -> str:
     return f"cannot trace {op} at {line}: {reason}"
+
+
+def users_line(framework: ModuleType, stack: Iterable[tuple[str, int]] | None = None) -> str:
+    """The innermost line that is neither the framework's nor this package's. A stack begins with its innermost."""
+    folders = (Path(framework.__file__ or "").parent, Path(__file__).parents[1])
+    others = (*(f"{folder}{os.sep}" for folder in folders), contextlib.__file__)
+    stack = stack or ((frame.f_code.co_filename, line) for frame, line in traceback.walk_stack(inspect.currentframe()))
+    return next((f"{file}:{line}" for file, line in stack if not file.startswith(others)), "an unknown line")
