@@ -33,7 +33,11 @@ def test_operands_promote_and_broadcast_as_in_pytorch():
 def test_gradients_are_summed_over_broadcast_axes():
     x, y = (torch.rand(shape, dtype=torch.float64, requires_grad=True) for shape in [(2, 1), (3,)])
     assert torch.autograd.gradcheck(kernels.xlog1py, (x, y))
-    assert torch.autograd.gradcheck(kernels.exp, torch.randn(3, dtype=torch.complex128, requires_grad=True))
+
+
+@pytest.mark.parametrize("kernel", [kernels.exp, kernels.reciprocal, kernels.matrix_exp])
+def test_complex_gradients_follow_pytorchs_convention(kernel):
+    assert torch.autograd.gradcheck(kernel, torch.randn(2, 2, dtype=torch.complex128, requires_grad=True))
 
 
 def test_matrix_exp_takes_a_batch():

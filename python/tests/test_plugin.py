@@ -43,8 +43,8 @@ def test_the_table_the_report_and_the_baseline(suite, monkeypatch, workers):
         [
             r"grade +headroom +max error +test",
             r"correctly rounded .* 0.\d+ ULP +test_suite.py::test_sum",
-            r"rounding +\d.\d× .* test_suite.py::test_twice\[<b>\] \(2\)",
-            r"beyond rounding +none .* test_suite.py::test_wrong",
+            r"rounding +[\d.]+× .* test_suite.py::test_twice\[<b>\] \(2\)",
+            r"beyond rounding +none +NaN or inf +test_suite.py::test_wrong",
             r"2 test\(s\) were written",
         ]
     )

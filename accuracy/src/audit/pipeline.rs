@@ -1,6 +1,6 @@
 //! The steps that every audit takes: check the settings, get results, measure them, and hold the record to its bound.
 
-use ulplab_reports::{Record, Settings};
+use ulplab_reports::{Grade, Record, Settings};
 
 use super::builder::Audit;
 use super::{elementwise, matrices, tensors};
@@ -83,8 +83,21 @@ impl Audit<'_> {
 
     /// The same, with the kernel that gave the result at hand for the probes that keep the operands' shapes.
     pub(crate) fn score_by(&self, kernel: Option<&dyn Subject>, operands: &[Array], result: &Array) -> Result<Record> {
-        let kernel = kernel.filter(|_| matches!(self.method(), Method::Tensors(_)));
-        self.measure(sources(operands)?, result.view().into(), kernel)
+        let has_points = matches!(self.method(), Method::Points);
+        let of_tensors = kernel.filter(|_| matches!(self.method(), Method::Tensors(_)));
+        let mut record = self.measure(sources(operands)?, result.view().into(), of_tensors)?;
+        let is_unexplained =
+            record.grade == Some(Grade::BeyondRounding) && record.findings.iter().all(|finding| finding.footnote);
+        // The diagnosis of tensors follows a formula's steps, so it finds causes that the one of points does not.
+        if let Some(written) = self.reference.written().filter(|_| has_points && is_unexplained) {
+            match tensors::given(self, Record::default(), kernel, written, sources(operands)?, result.view().into()) {
+                Ok(again) => drop(record.findings.splice(..0, again.findings)),
+                Err(Error::Cancelled) => return Err(Error::Cancelled),
+                // It takes no complex numbers.
+                Err(_) => {}
+            }
+        }
+        Ok(record)
     }
 
     /// The tensors that [`run_mixed`](Self::run_mixed) would draw. None if it tries points or matrices.

@@ -181,11 +181,11 @@ impl Reference {
     pub fn gradient(&self, operand: &str, shapes: &[&[usize]]) -> Result<Self> {
         let (name, parameters) = (self.name(), Parameters::parse(&self.parameters())?);
         let is_of_one_shape = shapes.iter().all(|&shape| shape == shapes[0]);
-        let is_for_tensors = self.written().is_some_and(|written| written.is_for_tensors);
+        let sums_copies = self.metric() == Metric::Allowance;
         let suffix = if self.operand_names().len() == 1 { String::new() } else { format!("_{operand}") };
         let named = format!("{name}_backward{suffix}");
         let is_known = all().iter().any(|known| known.name() == named) || Formula::is_name(&named);
-        match is_known && !name.contains("_backward") && (is_for_tensors || is_of_one_shape) {
+        match is_known && !name.contains("_backward") && (sums_copies || is_of_one_shape) {
             true => with_parameters(&named, &parameters),
             false => self.derivative(operand),
         }

@@ -122,6 +122,7 @@ impl Baseline {
         PendingFile::create(path)?.revise(|exists| {
             let mut tests = if exists { Self::read(path)?.tests } else { BTreeMap::new() };
             tests.extend(self.tests.clone());
+            tests.retain(|_, figures| !figures.is_empty());
             let line = |(name, figures)| format!("{}: {}", serde_json::json!(name), serde_json::json!(figures));
             let lines: Vec<String> = tests.into_iter().map(line).collect();
             Ok::<_, Error>(format!("{{\"format\": {FORMAT}, \"tests\": {{\n{}\n}}}}\n", lines.join(",\n")))

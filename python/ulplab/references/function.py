@@ -39,7 +39,7 @@ class Function(Contract):
         shared = [
             library_of(g).cast(o, dtype_name(g.dtype)).reshape(g.shape) for g, o in zip(cotangents, own, strict=True)
         ]
-        traces = trace_gradients(inputs.flat(self.function, self.keywords), inputs.values, own, inputs.names)
+        traces = trace_gradients(inputs.flat(self.function, self.keywords), inputs.values, own, inputs.names, wanted)
         yield Backward(
             shared, {at: self._claim(f"gradient of {inputs.names[at]}", traces[at], inputs) for at in wanted}
         )

@@ -97,7 +97,10 @@ pub fn tests(records: &[Record]) -> String {
             times if times < 1000.0 => format!("{}×", times.floor()),
             _ => "> 999×".into(),
         });
-        let error = format!("{} {unit}", ulp_text(record.max_ulp));
+        let has_wrong_special =
+            record.findings.iter().any(|finding| finding.kind == "wrong_special" && !finding.footnote);
+        let error =
+            if has_wrong_special { "NaN or inf".into() } else { format!("{} {unit}", ulp_text(record.max_ulp)) };
         let notes = record.findings.iter().filter(|finding| !finding.footnote || finding.tells_of_variation());
         let notes = printable(&notes.map(|finding| finding.kind.as_str()).collect::<Vec<_>>().join(", "));
         strings([grade.map_or("", |grade| grade.word), &headroom, &error, &subject, &notes])
