@@ -68,7 +68,7 @@ def one_for_each(dtypes: Sequence[str], names: Sequence[str]) -> list[str]:
 def guessed_example(
     function: Function, library: Library, dtypes: Sequence[str], shapes: Sequence[Sequence[int]]
 ) -> tuple[Inputs, list[Claim]]:
-    """Inputs for the parameters that have no default. With one shape or none, the others are like the first or its rows."""
+    """Inputs for the parameters that have no default. One without a shape is like the first, or like a row of it."""
     needed = [each for each in function.parameters if each.default is each.empty and each.name not in function.keywords]
     count = max(len(dtypes), len(shapes)) if max(len(dtypes), len(shapes)) > 1 else max(len(needed), 1)
     dtypes = one_for_each(dtypes, [*function.names, *["…"] * count][:count])

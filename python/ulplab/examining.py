@@ -125,7 +125,7 @@ class Examination:
 
 
 def _cotangent(inputs: Inputs, result: Raw, random: np.random.Generator) -> Any:
-    """Standard normal values. With ones, the gradient of a softmax or of a norm would be zero whatever the kernel did."""
+    """Standard normal values. With ones, the gradient of a softmax would be zero, and would hide its faults."""
     values = random.standard_normal(result.shape, np.float64 if result.dtype in ("f64", "c128") else np.float32)
     if result.dtype.startswith("c"):
         values = values + 1j * random.standard_normal(result.shape, values.dtype)

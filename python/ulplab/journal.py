@@ -1,4 +1,4 @@
-"""Where the pytest plugin hears of judgements. It imports nothing, so that it costs a run without any nothing."""
+"""Where the pytest plugin hears of judgements. It imports none of the lab, so the plugin loads at once."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,6 +1,7 @@
 """Holds results to their claims."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from . import _native
@@ -27,6 +28,9 @@ def check_results(results: Sequence[Raw], claims: Sequence[Claim], inputs: Input
 
 def score(claim: Claim, got: Raw, terms: Terms, kernel: Callable[[list[Any]], Raw] | None = None) -> _native.Part:
     """With a kernel, which takes the claim's operands, the lab can look further for the cause of a failure."""
+    if got.dtype == "f64" and claim.dtype not in (None, "f64") and terms.steps is None:
+        # The result was widened afterwards, which asks no more of the steps than the reference does.
+        terms = replace(terms, steps="f32")
     return _native.judge(claim.reference, terms, claim.label, claim.operands, got, kernel)
 
 

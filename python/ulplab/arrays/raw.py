@@ -14,7 +14,7 @@ class Raw(NamedTuple):
     dtype: str
     shape: Sequence[int]
     data: Any
-    """A NumPy array of the elements' bytes, in row-major order. It may share memory with the array that it came from."""
+    """A NumPy array of the elements' bytes, in row-major order. It may share its source's memory."""
 
     @property
     def is_floating(self) -> bool:
