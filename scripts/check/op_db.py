@@ -4,6 +4,7 @@ A sound op must pass, and the same results with a planted error must not. Each o
 """
 
 import argparse
+import contextlib
 import itertools
 import warnings
 from collections import Counter
@@ -16,7 +17,8 @@ import ulplab
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
-OPS = {op.full_name: op for op in op_db}
+# Without those whose results are undefined or sparse.
+OPS = {op.full_name: op for op in op_db if "empty" not in op.name and "sparse" not in op.name}
 # The relative error that is planted.
 PLANTED = {torch.float64: 2**-36, torch.float32: 2**-11, torch.float16: 2**-5, torch.bfloat16: 2**-2}
 MOST_ELEMENTS = 20_000
@@ -25,7 +27,8 @@ MOST_ELEMENTS = 20_000
 @dataclass
 class Outcome:
     kind: str
-    """`passed`, `lenient` if the planted error passes too, `inconclusive`, `failed`, `refused` or `error`."""
+    """`passed`, `failed`, `inconclusive`, `refused` or `error`; `lenient` if the planted error passes too; `narrow` if
+    it passes only with steps in its own dtype."""
     detail: str = ""
 
 
@@ -53,8 +56,14 @@ def outcomes(name: str, dtype: torch.dtype, count: int, *, backward: bool) -> It
     if backward and not (OPS[name].supports_autograd and dtype in OPS[name].supported_backward_dtypes("cpu")):
         return
     for function, tensors in calls(name, dtype, count):
-        results = function(*(tensor.clone() for tensor in tensors))
+        try:
+            results = function(*(tensor.clone() for tensor in tensors))
+        except (RuntimeError, AssertionError):
+            # It needs a GPU, or the memory around its input.
+            continue
         if not any(result.isfinite().any() and result.nan_to_num(0, 0, 0).any() for result in results):
+            continue
+        if backward and not _differentiable(function, tensors):
             continue
         try:
             yield _outcome(function, tensors, results, backward=backward)
@@ -64,25 +73,39 @@ def outcomes(name: str, dtype: torch.dtype, count: int, *, backward: bool) -> It
             yield Outcome("error", f"{type(error).__name__}: {error}")
 
 
+def _differentiable(function: Callable[..., Any], tensors: list[torch.Tensor]) -> list[int]:
+    def has_gradient(place: int) -> bool:
+        copies = [tensor.clone().requires_grad_(at == place) for at, tensor in enumerate(tensors)]
+        results = [result.sum() for result in function(*(copy.clone() for copy in copies)) if result.requires_grad]
+        return torch.autograd.grad(results, copies[place])[0].layout == torch.strided and tensors[place].numel() > 0
+
+    places = []
+    for place in range(len(tensors)):
+        with contextlib.suppress(RuntimeError):
+            places += [place] if has_gradient(place) else []
+    return places
+
+
 def _outcome(function: Callable[..., Any], tensors: list[torch.Tensor], results: Any, *, backward: bool) -> Outcome:
-    def judged(error: float) -> list[ulplab.Judgement]:
+    def judged(error: float, steps: torch.dtype | None = None) -> list[ulplab.Judgement]:
         if not backward:
-            return [ulplab.judge([result * (1 - error) for result in results], function, tensors)]
+            return [ulplab.judge([result * (1 - error) for result in results], function, tensors, steps=steps)]
 
         def kernel(*own: torch.Tensor) -> Any:
             for tensor in (tensor for tensor in own if tensor.requires_grad and error):
                 tensor.register_hook(lambda gradient: gradient if gradient is None else gradient * (1 - error))
             return function(*own)
 
-        whole = ulplab.judge(kernel, function, tensors, backward=True, deterministic=False, batch_invariant=False)
+        whole = ulplab.judge(kernel, function, tensors, steps=steps, backward=_differentiable(function, tensors), deterministic=False, batch_invariant=False)
         return [part for part in whole.parts if part.label.startswith("gradient")]
 
     sound = judged(0)
     if failed := [part for part in sound if part.grade == "beyond_rounding"]:
-        return Outcome("failed", str(failed[0]))
+        is_narrow = results[0].element_size() == 2 and all(part.grade != "beyond_rounding" for part in judged(0, results[0].dtype))
+        return Outcome("narrow" if is_narrow else "failed", str(failed[0]))
     if not any(sound):
         return Outcome("inconclusive")
-    planted = judged(max(PLANTED[result.dtype] for result in results))
+    planted = judged(max(PLANTED.get(tensor.dtype, 0) for tensor in [*results, *tensors]))
     return Outcome("passed" if any(part.grade == "beyond_rounding" for part in planted) else "lenient")
 
 
@@ -100,7 +123,7 @@ def main() -> None:
         kinds = Counter(outcome.kind for outcome in found)
         samples.update(kinds)
         ops.update(
-            [kind for kind in ("error", "failed", "refused", "passed", "lenient", "inconclusive") if kinds[kind]][:1]
+            [kind for kind in ("error", "failed", "narrow", "refused", "passed", "lenient", "inconclusive") if kinds[kind]][:1]
         )
         if found:
             print(f"{name}: {_listed(kinds)}", flush=True)

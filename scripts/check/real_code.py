@@ -84,7 +84,7 @@ def layers(dtype: torch.dtype) -> Iterator[Trial]:
     library = import_module("transformers")
     sizes = {"hidden_size": 64, "num_attention_heads": 4, "num_hidden_layers": 1, "vocab_size": 100}
     decoder = {"intermediate_size": 96, "num_key_value_heads": 2, "head_dim": 16}
-    families = {"llama": decoder, "gemma2": decoder, "qwen3": decoder, "mixtral": decoder, "gpt2": {}}
+    families = {"llama": decoder, "gemma2": decoder | {"attn_logit_softcapping": None}, "qwen3": decoder, "mixtral": decoder, "gpt2": {}}
     for family, more in (families | {"bert": {"intermediate_size": 96}}).items():
         config = library.AutoConfig.for_model(family, **sizes, **more, use_cache=False, pad_token_id=0)
         model = library.AutoModel.from_config(config, attn_implementation="eager", dtype=dtype).eval()

@@ -31,7 +31,7 @@ def reduced(op: str, value: Value, axes: Sequence[int], *more: Term, keep: bool 
     count = math.prod(value.shape[axis] for axis in axes)
     if count == 0:
         return filled(_OF_NOTHING.get(op, math.nan), shape)
-    if count == 1 and op in ("sum", "prod", "mean", "amax", "amin"):
+    if count == 1 and op in ("sum", "prod", "amax", "amin"):
         return reshape(value, shape)
     if op == "prod":
         return reshape(_product(value, axes, count), shape)

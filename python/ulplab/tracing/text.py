@@ -56,7 +56,8 @@ def written(result: Value, dtype: str) -> Traced:
         texts[node] = as_step(text[0]) if is_step and not text[0].isidentifier() else text
 
     # A bare name would be taken for a named reference.
-    last = f"positive({texts[result][0]})" if result.op == "operand" else texts[result][0]
+    last = texts[result][0]
+    last = f"positive({last})" if last.isidentifier() and not steps else last
     return Traced(
         text="; ".join([*steps, last]),
         operands={texts[leaf][0]: leaf.detail[0] for leaf in leaves},

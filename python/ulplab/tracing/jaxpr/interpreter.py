@@ -77,6 +77,10 @@ def _results(equation: Any, inputs: list[Variable]) -> list[Variable]:
 
 def _values(equation: Equation) -> list[Value]:
     inputs, results, rule = equation.inputs, equation.results, RULES.get(equation.name)
+    if equation.name.startswith(("random_", "rng_", "threefry")):
+        raise UnsupportedError("it is random; pass the random numbers as an input")
+    if doubt := next((own.value.doubt for own in inputs if own.value.doubt), None):
+        return [refusal(doubt, result.value.shape) for result in results]
     is_whole = not any(result.is_floating for result in results)
     is_constant = not any(own.value.varies for own in inputs)
     if is_constant and (is_whole or equation.name in ("floor", "ceil", "round")) or is_whole and rule is None:
@@ -100,9 +104,9 @@ def _is_rounded(variable: Variable) -> bool:
 
 def _bound(equation: Any, inputs: Sequence[Variable] = ()) -> Any:
     def run(*arrays: Any) -> list[Any]:
-        if rounded := [own.value.unit for own in inputs if _is_rounded(own)]:
-            if _is_close(equation, [np.asarray(array).astype(np.float64) for array in arrays], max(rounded)):
-                raise UnsupportedError(f"its index is in doubt ({_refusal_of(equation, ties.REASON)})")
+        unit = max((own.value.unit for own in inputs if _is_rounded(own)), default=0)
+        if unit and _is_close(equation, [np.asarray(array).astype(np.float64) for array in arrays], unit):
+            raise UnsupportedError(f"its index is in doubt ({_refusal_of(equation, ties.REASON)})")
         returned = equation.primitive.bind(*arrays, **equation.params)
         return list(returned) if equation.primitive.multiple_results else [returned]
 

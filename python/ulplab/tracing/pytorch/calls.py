@@ -46,6 +46,8 @@ class Calls(TorchFunctionMode):
         elif func is _TENSOR.tolist or func in _FROM_LISTS:
             listed = args if func is _TENSOR.tolist else [arg for arg in args if isinstance(arg, list | tuple)]
             self._refuse(func, listed, lambda tensor: not is_certain(self._memory.read(tensor), tensor))
+        elif func in (_TENSOR.as_strided, torch.as_strided) and args and self._memory.has_moved(args[0]):
+            raise TraceError(refusal_of("as_strided", "its input is a part of a larger tensor; pass a contiguous copy"))
         result = _REPLACEMENTS.get(func, func)(*args, **(kwargs or {}))
         if torch.is_grad_enabled():
             note_line(result)

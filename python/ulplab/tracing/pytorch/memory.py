@@ -38,6 +38,7 @@ class Memory:
         # Of the others, the parts that have been read.
         self._outside: dict[StorageWeakRef, list[_Block]] = {}
         self._names: dict[StorageWeakRef, str] = {}
+        self._moved: set[StorageWeakRef] = set()
         self._backups: list[tuple[torch.UntypedStorage, torch.UntypedStorage]] = []
 
     def name(self, tensor: torch.Tensor, name: str) -> None:
@@ -49,9 +50,15 @@ class Memory:
         if not is_plain(tensor):
             raise TraceError(f"cannot trace the input {name}: {NOT_PLAIN}")
         copy = tensor.detach().clone()
+        if _layout(copy) != _layout(tensor):
+            self._moved.add(_key(copy))
         given = _components(tensor.detach().resolve_conj()) if tensor.is_complex() else tensor
         self.write(copy, _operand(given, name, None if tensor.is_complex() else position), is_new=True)
         return copy
+
+    def has_moved(self, tensor: torch.Tensor) -> bool:
+        """Whether it lies in the copy of an input that had other strides, or an offset."""
+        return _key(tensor) in self._moved
 
     def read(self, tensor: torch.Tensor) -> Value:
         """A complex tensor gets a last axis, for its two parts."""

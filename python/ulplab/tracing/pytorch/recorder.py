@@ -95,12 +95,17 @@ class Recorder(TorchDispatchMode):
         for tensor in tensors if isinstance(returned, int | float | complex) else []:
             if is_plain(tensor) and not is_certain(value := self._memory.read(tensor), tensor):
                 name = "Tensor.item" if func is aten._local_scalar_dense.default else str(func)
-                reason = "it makes a Python number of a rounded value, whose error would then count as exact; keep it a tensor"
+                reason = "it makes a constant of a rounded value, whose error would count as exact; keep it a tensor"
                 raise TraceError(value.doubt or refusal_of(name, reason))
 
     def _values(self, func: Any, operands: dict[str, Any], returned: Any) -> list[Value]:
         results = _tensors(returned)
         if not any(is_plain(result) and result.numel() for result in results):
+            if torch.Tag.dynamic_output_shape in func.tags:
+                # An empty tensor has no value that could carry the doubt.
+                masks = [tensor for tensor in _tensors(operands) if tensor.dtype == torch.bool and is_plain(tensor)]
+                if doubt := next(filter(None, (self._memory.read(mask).doubt for mask in masks)), None):
+                    raise TraceError(doubt)
             return [filled(0, ())] * len(results)
         try:
             values = self._by_rule(func, operands, returned)

@@ -90,8 +90,9 @@ def _multiply_and_add(call: Call, start: Value, left: Value, right: Value, *_: o
     if call.name == "addbmm":
         depth = left.shape[0] * left.shape[2]
         left, right = reshape(permute(left, [1, 0, 2]), [left.shape[1], depth]), reshape(right, [depth, right.shape[2]])
-    product, beta = scaled(_product(left, right), call.arguments["alpha"]), call.arguments["beta"]
-    if beta == 0:
+    alpha, beta = (rounded(call.arguments[name], call.dtype) for name in ("alpha", "beta"))
+    product = scaled(_product(left, right), alpha)
+    if call.arguments["beta"] == 0:
         return product
     if start.rank > 1 and product.shape != call.shape:
         product = fitted(product, call.shape)
