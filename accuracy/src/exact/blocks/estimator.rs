@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::OnceLock;
 
 use super::load::load;
-use super::{Region, tiling};
+use super::{Region, shaking, tiling};
 use crate::array::Array;
 use crate::exact::estimate::{self, Estimate, Field, Mode, RightFactor};
 use crate::exact::program::{Program, Step};
@@ -40,6 +40,10 @@ pub struct Estimator<'a> {
     pub(super) mode: Mode,
     /// For each instruction that is a stage, all of it. Every thread shares them.
     stages: &'a [OnceLock<Field>],
+    /// Which run with random errors this is, if it is one.
+    run: Option<u64>,
+    /// On the reach of each element of the result, or empty.
+    limits: &'a [f64],
     fields: Vec<Recent<Field>>,
     right_factors: Vec<Recent<RightFactor>>,
     /// Counts the blocks, and the pieces of large sums.
@@ -52,16 +56,30 @@ impl<'a> Estimator<'a> {
         operands: &'a [Array<'a>],
         mode: Mode,
         stages: &'a [OnceLock<Field>],
+        run: Option<u64>,
     ) -> Self {
         let fields = program.instructions.iter().map(|_| Recent(Vec::new())).collect();
         let right_factors = program.instructions.iter().map(|_| Recent(Vec::new())).collect();
-        Self { program, operands, mode, stages, fields, right_factors, block: 0 }
+        Self { program, operands, mode, stages, run, limits: &[], fields, right_factors, block: 0 }
+    }
+
+    pub(super) fn limited_to(self, limits: &'a [f64]) -> Self {
+        Self { limits, ..self }
     }
 
     /// A block of the result.
     pub fn estimate(&mut self, region: &Region) -> Rc<Field> {
         self.block += 1;
-        self.field(self.program.root(), region)
+        let mut field = self.field(self.program.root(), region);
+        if !self.limits.is_empty() {
+            let flushed = if self.mode == Mode::MayFlush { f32::MIN_POSITIVE.into() } else { 0.0 };
+            let indices = region.indices(self.program.padded_shape());
+            for (reach, index) in Rc::make_mut(&mut field).reaches.iter_mut().zip(indices) {
+                // A limit that is NaN leaves the reach as it is.
+                *reach = reach.min(self.limits[index] + flushed);
+            }
+        }
+        field
     }
 
     /// A block of a stage.
@@ -72,7 +90,7 @@ impl<'a> Estimator<'a> {
 
     pub(super) fn stage(&self, id: usize) -> &'a Field {
         self.stages[id].get_or_init(|| {
-            let mut own = Self::new(self.program, self.operands, self.mode, self.stages);
+            let mut own = Self::new(self.program, self.operands, self.mode, self.stages, self.run);
             let mut whole = Field::filled(&self.program.instructions[id].shape, Estimate::default());
             for block in tiling::blocks(self.program, id) {
                 whole.paste(&with_stack(|| own.part_of_stage(id, &block)), block.ranges());
@@ -144,7 +162,10 @@ impl<'a> Estimator<'a> {
                 return self.input(id, 0, region).picked(&sources[region.ranges()[shape.len() - 1].clone()]);
             }
         };
-        self.mode.adjust(&mut field, instruction);
+        match self.run {
+            Some(run) => shaking::shake(&mut field, run, id, instruction),
+            None => self.mode.adjust(&mut field, instruction),
+        }
         field
     }
 

@@ -3,6 +3,7 @@
 mod estimator;
 mod load;
 mod movement;
+mod shaking;
 mod tiling;
 
 use std::sync::{Mutex, OnceLock, PoisonError};
@@ -29,6 +30,8 @@ pub struct Evaluation<'a> {
     written: Program,
     /// For each mode and each instruction.
     stages: [OnceLock<Vec<OnceLock<Field>>>; Mode::COUNT],
+    /// For each element of the result, a limit on its reach. It is empty if the program does not suit that.
+    limits: OnceLock<Vec<f64>>,
 }
 
 impl<'a> Evaluation<'a> {
@@ -42,7 +45,14 @@ impl<'a> Evaluation<'a> {
             let ones = vec![1; both.padded_shape().len() - operand.shape().len()];
             operand.view().reshaped(&[&ones, operand.shape()].concat())
         });
-        Ok(Self { operands: operands.collect::<Result<_>>()?, both, exact, written, stages: Default::default() })
+        Ok(Self {
+            operands: operands.collect::<Result<_>>()?,
+            both,
+            exact,
+            written,
+            stages: Default::default(),
+            limits: OnceLock::new(),
+        })
     }
 
     pub fn program(&self) -> &Program {
@@ -57,7 +67,8 @@ impl<'a> Evaluation<'a> {
     /// For one thread.
     pub fn estimator(&self, mode: Mode) -> Estimator<'_> {
         let (program, stages) = self.in_mode(mode);
-        Estimator::new(program, &self.operands, mode, stages)
+        Estimator::new(program, &self.operands, mode, stages, None)
+            .limited_to(self.limits.get().map_or(&[], Vec::as_slice))
     }
 
     fn in_mode(&self, mode: Mode) -> (&Program, &[OnceLock<Field>]) {
@@ -65,26 +76,68 @@ impl<'a> Evaluation<'a> {
         (program, self.stages[mode as usize].get_or_init(|| vec![OnceLock::new(); program.instructions.len()]))
     }
 
-    /// Computes the stages on all threads. Without this, the first estimator that needs one computes it alone.
+    /// Computes the stages and the limits on the reach, on all threads. Estimators are made after this.
     pub fn prepare(&self, control: Control<'_>) -> Result<()> {
+        if self.limits.get().is_none() {
+            let limits = if shaking::suits(&self.written) { self.limits_by_runs(control)? } else { Vec::new() };
+            self.limits.get_or_init(|| limits);
+        }
         let (program, stages) = self.in_mode(Mode::Plain);
-        for (id, instruction) in program.instructions.iter().enumerate() {
-            if !instruction.is_stage || stages[id].get().is_some() {
-                continue;
+        self.fill(program, stages, None, control)
+    }
+
+    fn limits_by_runs(&self, control: Control<'_>) -> Result<Vec<f64>> {
+        let values_of_run = |run: u64| {
+            let (program, stages) = (&self.written, vec![OnceLock::new(); self.written.instructions.len()]);
+            self.fill(program, &stages, Some(run), control)?;
+            self.whole(program, program.root(), &stages, Some(run), control).map(|field| field.values)
+        };
+        let exact = values_of_run(0)?;
+        let mut squares = vec![0.0; exact.len()];
+        for run in 1..=shaking::RUNS {
+            for ((sum, value), exact) in squares.iter_mut().zip(values_of_run(run)?).zip(&exact) {
+                *sum += (value - exact).powi(2);
             }
-            let (blocks, whole) = (tiling::blocks(program, id), Field::filled(&instruction.shape, Estimate::default()));
-            let whole = Mutex::new(whole);
-            blocks.par_chunks(blocks.len().div_ceil(rayon::current_num_threads()).max(1)).try_for_each(|run| {
-                let mut estimator = self.estimator(Mode::Plain);
-                run.iter().try_for_each(|block| {
-                    let part = estimator.part_of_stage(id, block);
-                    whole.lock().unwrap_or_else(PoisonError::into_inner).paste(&part, block.ranges());
-                    control.proceed()
-                })
-            })?;
-            stages[id].get_or_init(|| whole.into_inner().unwrap_or_else(PoisonError::into_inner));
+        }
+        Ok(squares.into_iter().map(|sum| shaking::DEVIATIONS * (sum / shaking::RUNS as f64).sqrt()).collect())
+    }
+
+    fn fill(
+        &self,
+        program: &Program,
+        stages: &[OnceLock<Field>],
+        run: Option<u64>,
+        control: Control<'_>,
+    ) -> Result<()> {
+        for (id, instruction) in program.instructions.iter().enumerate() {
+            if instruction.is_stage && stages[id].get().is_none() {
+                let whole = self.whole(program, id, stages, run, control)?;
+                stages[id].get_or_init(|| whole);
+            }
         }
         Ok(())
+    }
+
+    /// All of a stage or of the result.
+    fn whole(
+        &self,
+        program: &Program,
+        id: usize,
+        stages: &[OnceLock<Field>],
+        run: Option<u64>,
+        control: Control<'_>,
+    ) -> Result<Field> {
+        let blocks = tiling::blocks(program, id);
+        let whole = Mutex::new(Field::filled(&program.instructions[id].shape, Estimate::default()));
+        blocks.par_chunks(blocks.len().div_ceil(rayon::current_num_threads()).max(1)).try_for_each(|neighbours| {
+            let mut estimator = Estimator::new(program, &self.operands, Mode::Plain, stages, run);
+            neighbours.iter().try_for_each(|block| {
+                let part = estimator.part_of_stage(id, block);
+                whole.lock().unwrap_or_else(PoisonError::into_inner).paste(&part, block.ranges());
+                control.proceed()
+            })
+        })?;
+        Ok(whole.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// For one thread.

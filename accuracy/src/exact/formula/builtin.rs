@@ -161,6 +161,11 @@ pub fn apply(graph: &mut Graph, definition: &Definition, scope: &Scope) -> Parse
     let op = match definition.name {
         "neg" => return Ok(negated(graph, inputs[0])),
         "pow" => return Ok(power(graph, inputs[0], inputs[1])),
+        // However it was rounded, only a NaN differs from itself.
+        "==" if inputs[0] == inputs[1] => {
+            let infinity = graph.decimal("inf");
+            return Ok(graph.pointwise(Pointwise::AtMost, &[inputs[0], infinity]));
+        }
         "clamp" => return clamped(graph, inputs[0], scope),
         "matmul" => Op::Product,
         "transpose" => Op::SwapAxes(one_axis("dim0")?, one_axis("dim1")?),

@@ -8,7 +8,7 @@ use super::tensors::{array, assert_close, draw, evaluate};
 use crate::array::Array;
 use crate::exact::{Evaluation, Mode, Precision, Roundings};
 use crate::number::DType;
-use crate::support::generator;
+use crate::support::{Control, generator};
 
 fn counting(shape: &[usize]) -> Array<'static> {
     array(&(0..shape.iter().product()).map(|index: usize| index as f64).collect::<Vec<_>>(), shape)
@@ -113,4 +113,36 @@ fn steps_in_f32_reach_as_far_in_a_result_of_f64_and_never_narrow_the_audits() {
     assert_eq!(reach("in_f32(softmax(x))", DType::F64, None), in_f32);
     assert!(reach("y = softmax(x); in_f32(y)", DType::F64, None) < 1e-6 * in_f32);
     assert_eq!(reach("in_f32(softmax(x))", DType::F32, coarse), reach("softmax(x)", DType::F32, coarse));
+}
+
+fn reaches(text: &str, operands: &[Array<'_>], is_prepared: bool) -> Vec<f64> {
+    let evaluation = Evaluation::new(&parse(text), operands, Roundings::new(DType::F32, None).unwrap()).unwrap();
+    if is_prepared {
+        evaluation.prepare(Control::default()).unwrap();
+    }
+    let mut estimator = evaluation.estimator(Mode::Plain);
+    evaluation.blocks().iter().flat_map(|block| estimator.estimate(block).reaches.clone()).collect()
+}
+
+#[test]
+fn runs_narrow_the_reach_of_a_long_chain_unless_it_may_leap() {
+    let operands = [draw("x", &[8, 32], DType::F32, 1), draw("w", &[32, 32], DType::F32, 1)];
+    let gain = |layer: &str, count: usize| {
+        let text = format!("x = bf16({layer} @ w / 6);").repeat(count) + "x";
+        let [wide, narrow] = [false, true].map(|is_prepared| reaches(&text, &operands, is_prepared));
+        assert!(wide.iter().zip(&narrow).all(|(wide, narrow)| narrow <= wide && *narrow > 0.0));
+        wide.iter().sum::<f64>() / narrow.iter().sum::<f64>()
+    };
+    assert!(gain("relu(x)", 5) > 10.0);
+    assert_eq!(gain("relu(x)", 2), 1.0);
+    assert_eq!(gain("where(x > 0, x, 1)", 5), 1.0);
+}
+
+#[test]
+fn a_rounded_number_is_never_taken_for_a_nan() {
+    let operands = [draw("x", &[50], DType::F32, 1)];
+    assert_eq!(
+        reaches("where(isnan(exp(x)), 0, exp(x) * x)", &operands, false),
+        reaches("exp(x) * x", &operands, false)
+    );
 }
