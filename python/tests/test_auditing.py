@@ -57,6 +57,28 @@ def test_gradients_are_audited_too():
         assert (judgement.passed, judgement.label) == (False, "gradient of x")
 
 
+def test_a_zero_whose_sign_the_intervals_leave_open_is_no_error():
+    g, x = np.float32([1.125]), np.float32([-154])
+    assert ulplab.judge(np.float32([0]), "gelu_backward", (g, x)).beyond_rounding == 0
+
+
+def test_a_product_of_a_function_gets_shapes_that_fit():
+    def tiled(a, b):
+        return sum(left @ right for left, right in zip(a.split(64, 1), b.split(64), strict=True))
+
+    assert ulplab.audit(F.linear, lambda x, w, b: x @ w.T + b, dtype=torch.float32)
+    assert not ulplab.audit(tiled, lambda a, b: a @ b, dtype=torch.bfloat16)
+
+
+def test_a_sweep_takes_the_dtype_that_a_function_allows():
+    def narrow(x):
+        return x.to(torch.float8_e5m2)
+
+    assert ulplab.audit(narrow, narrow, dtype=torch.float16).grade == "correctly_rounded"
+    with pytest.raises(TypeError, match="narrower"):
+        ulplab.audit(narrow, lambda x: x * 1, dtype=torch.float16)
+
+
 def test_a_kernel_must_return_the_dtype_that_is_audited():
     options = {"dtype": torch.float32, "shapes": (2, 8)}
     with pytest.raises(TypeError, match="returns bf16, not f32"):

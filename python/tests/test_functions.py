@@ -69,6 +69,12 @@ def test_several_results_and_their_gradients():
     assert "Also:   gradient of residual is beyond rounding" in str(judgement)
 
 
+@pytest.mark.parametrize("x", [torch.ones(3), jnp.ones(3)], ids=["torch", "jax"])
+def test_the_results_in_a_dict_are_matched_by_their_keys(x):
+    assert ulplab.judge({"b": x * 2, "a": x * 3}, lambda x: {"b": x * 2, "a": x * 3}, x)
+    assert ulplab.judge({"a": x * 3, "b": x * 2}, lambda x: {"b": x * 2, "a": x * 3}, x)
+
+
 def test_an_input_that_does_not_matter_must_have_no_gradient():
     inputs = torch.randn(2, 8).unbind()
     assert ulplab.judge(lambda x, y: x, lambda x, y: x, inputs, backward=True)

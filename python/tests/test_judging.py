@@ -138,6 +138,7 @@ X = torch.ones(2, 3)
         (X, "exp", X, {"require": "exact"}, ValueError, "require is"),
         (X, "exp", X, {"seed": -1}, ValueError, "seed"),
         (torch.exp, "exp", X, {"backward": ["y"]}, ValueError, "floating inputs are x"),
+        (lambda x, y: x.exp(), "exp", {"x": X, "y": X}, {"backward": True}, ValueError, "does not use y"),
         (np.exp, "exp", X.numpy(), {"backward": True}, TypeError, "NumPy has no gradients"),
     ],
 )

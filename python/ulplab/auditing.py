@@ -6,12 +6,23 @@ from typing import Any, Literal
 
 from . import _native
 from .arrays import dtype_name, is_floating, library_named
-from .drawing import Draws, checked_shapes, default_library, draws_for, draws_like, guessed_example, one_for_each, ones
+from .drawing import (
+    Draws,
+    checked_shapes,
+    default_library,
+    draws_for,
+    draws_like,
+    guessed_example,
+    one_for_each,
+    ones,
+    product_shapes,
+)
 from .examining import Examination
 from .inputs import Inputs
 from .judgement import Judgement, reported
 from .kernel import Kernel
 from .references import Function, Reference, contract_of
+from .scoring import check_results
 from .sweeping import sweep
 from .terms import Overflow, Requirement, Terms
 
@@ -67,12 +78,15 @@ def audit(
     may_sweep = not (deterministic or batch_invariant)
     if isinstance(contract, Function):
         example, claims = guessed_example(contract, maker, dtypes, sizes)
+        if not sizes and (sizes := product_shapes(contract, example, claims[0])):
+            example, claims = guessed_example(contract, maker, dtypes, sizes)
         first = claims[0]
         places = [place for place in first.places if place is not None]
         is_plain = len(claims) == 1 and len(places) == len(first.places) == len(example.values)
         if may_sweep and is_plain and first.reference.is_elementwise and not sizes and not backward:
-            result = result or (first.dtype if first.dtype in dtypes else usual)
-            return reported(list(sweep(examination, first.reference, example, places, result or usual)))
+            results = examination.kernel.results(example)
+            check_results(results, claims, example)
+            return reported(list(sweep(examination, first.reference, example, places, result or results[0].dtype)))
         return reported(_on_draws(examination, draws_like(example, first, terms, bool(sizes), usual), result))
     draws = draws_for(contract, maker, dtypes, sizes, terms, usual)
     if draws is not None:

@@ -16,6 +16,8 @@ from .terms import Terms
 
 # A function is first traced on tensors with axes of this size, to learn which inputs suit it.
 _FIRST_SIZE = 8
+# Two tiles of 128, and a tail.
+_SQUARE_SIZE = 259
 _MOST_ELEMENTS = 2**28
 
 
@@ -65,6 +67,17 @@ def one_for_each(dtypes: Sequence[str], names: Sequence[str]) -> list[str]:
     return list(dtypes) * (len(names) // len(dtypes))
 
 
+def _is_attention(function: Function) -> bool:
+    return function.names[:3] in (["q", "k", "v"], ["query", "key", "value"])
+
+
+def product_shapes(function: Function, example: Inputs, claim: Claim) -> list[list[int]]:
+    """For a product of matrices, two square ones, which fit however it transposes them. None for another function."""
+    if not claim.has_product or _is_attention(function):
+        return []
+    return [[_SQUARE_SIZE] * (2 if place < 2 else array.ndim) for place, array in example.arrays.items()]
+
+
 def guessed_example(
     function: Function, library: Library, dtypes: Sequence[str], shapes: Sequence[Sequence[int]]
 ) -> tuple[Inputs, list[Claim]]:
@@ -76,7 +89,7 @@ def guessed_example(
         raise ValueError(f"give one shape, or one for each of the {count} inputs, not {len(shapes)}")
     first = shapes[0] if shapes else [_FIRST_SIZE, _FIRST_SIZE]
     guesses = [shapes] if len(shapes) == count else [[first, *[rest] * (count - 1)] for rest in (first[-1:], first)]
-    if function.names[:3] in (["q", "k", "v"], ["query", "key", "value"]):
+    if _is_attention(function):
         guesses.reverse()
 
     def attempt(guess: Sequence[Sequence[int]]) -> tuple[Inputs, list[Claim]]:

@@ -85,6 +85,8 @@ class Inputs:
             if backward and not floats:
                 raise TypeError("no input is a floating array, so there is no gradient")
             return (marked or list(floats)) if backward else []
+        if not isinstance(backward, Collection):
+            raise TypeError(f"backward is True, False or a list of names or positions, not {backward!r}")
         places = {key: place for place in floats for key in (place, self.names[place])}
         wanted = [backward] if isinstance(backward, str) else backward
         for key in wanted:

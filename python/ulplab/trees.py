@@ -35,9 +35,17 @@ def rebuilt(value: Any, new_leaves: Iterator[Any]) -> Any:
     return value._make(children.values()) if hasattr(value, "_make") else type(value)(children.values())
 
 
+def in_order(value: Any) -> list[Any]:
+    """The leaves. As in JAX, those of a plain dict come in the order of its keys."""
+    if not holds_arrays(value):
+        return [value]
+    children = sorted(_children(value), key=lambda child: child[0]) if type(value) is dict else _children(value)
+    return [leaf for _, child in children for leaf in in_order(child)]
+
+
 def results_in(value: Any) -> list[Any]:
-    """The arrays that a function returned, in order. A None among them is passed over."""
-    results = [leaf for _, leaf in leaves(value, "") if leaf is not None]
+    """The arrays that a function returned. A None among them is passed over."""
+    results = [leaf for leaf in in_order(value) if leaf is not None]
     stray = next((type(result).__name__ for result in results if not is_array(result)), None if results else "None")
     if stray:
         raise TypeError(

@@ -22,6 +22,8 @@ class Claim:
     shape: Sequence[int]
     dtype: str | None = None
     """What the reference returns, if it is a function."""
+    has_product: bool = False
+    """Whether such a function multiplies matrices."""
 
 
 @dataclass(frozen=True)

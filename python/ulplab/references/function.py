@@ -7,7 +7,7 @@ from .. import _native
 from ..arrays import dtype_name, library_of, to_raw
 from ..inputs import Inputs, parameters_of
 from ..tracing import Traced, trace, trace_gradients
-from ..trees import results_in
+from ..trees import holds_arrays, in_order, results_in
 from .contract import Backward, Claim, Contract, result_label
 
 
@@ -23,11 +23,11 @@ class Function(Contract):
         self.names = [each.name for each in self.parameters]
 
     def claims(self, inputs: Inputs) -> list[Claim]:
-        traces = trace(inputs.flat(self.function, self.keywords), inputs.values, inputs.names)
+        traces = trace(self._flat(inputs), inputs.values, inputs.names)
         return [self._claim(result_label(place, len(traces)), traced, inputs) for place, traced in enumerate(traces)]
 
     def shapes(self, inputs: Inputs) -> list[Sequence[int]]:
-        results = inputs.flat(self.function, self.keywords)(*inputs.copied().values)
+        results = self._flat(inputs)(*inputs.copied().values)
         return [result.shape for result in results_in(results)]
 
     def backward(
@@ -39,14 +39,25 @@ class Function(Contract):
         shared = [
             library_of(g).cast(o, dtype_name(g.dtype)).reshape(g.shape) for g, o in zip(cotangents, own, strict=True)
         ]
-        traces = trace_gradients(inputs.flat(self.function, self.keywords), inputs.values, own, inputs.names, wanted)
+        traces = trace_gradients(self._flat(inputs), inputs.values, own, inputs.names, wanted)
         yield Backward(
             shared, {at: self._claim(f"gradient of {inputs.names[at]}", traces[at], inputs) for at in wanted}
         )
+
+    def _flat(self, inputs: Inputs) -> Callable[..., Any]:
+        function = inputs.flat(self.function, self.keywords)
+
+        def call(*values: Any) -> Any:
+            returned = function(*values)
+            return in_order(returned) if holds_arrays(returned) else returned
+
+        # The tracer names a module's weights after its attributes.
+        call.__dict__["__self__"] = getattr(self.function, "__self__", self.function)
+        return call
 
     def _claim(self, label: str, traced: Traced, inputs: Inputs) -> Claim:
         reference = _native.Reference(traced.text, [], _title(self.function))
         operands = [to_raw(traced.operands[name]) for name in reference.operands]
         own_inputs = {name: place for name, place in traced.inputs.items() if place < len(inputs.values)}
         places = [own_inputs.get(name) for name in reference.operands]
-        return Claim(label, reference, operands, places, traced.shape, traced.dtype)
+        return Claim(label, reference, operands, places, traced.shape, traced.dtype, "@" in traced.text)

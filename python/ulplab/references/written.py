@@ -44,6 +44,9 @@ class Written(Contract):
     def backward(
         self, inputs: Inputs, claims: Sequence[Claim], cotangents: Sequence[Any], wanted: Sequence[int]
     ) -> Iterator[Backward]:
+        unused = [inputs.names[place] for place in wanted if all(place not in claim.places for claim in claims)]
+        if unused:
+            raise ValueError(f"the reference does not use {', '.join(unused)}; list the other inputs as backward")
         for number, claim in enumerate(claims):
             shapes = [operand.shape for operand in claim.operands]
             operands = [to_raw(cotangents[number])._replace(shape=claim.shape), *claim.operands]

@@ -289,7 +289,11 @@ impl<'a> Scorer<'a> {
             return Ok(());
         };
         let agrees = |Estimate { score, errors, .. }| {
-            (errors[0]..=errors[1]).contains(&decided.error) && decided == Score { error: decided.error, ..score }
+            // Where a formula's value lies far below every dtype, the intervals may leave its sign open.
+            let is_sign_open = self.oracle.function.has_any_zero && score.fault == Some(Fault::WrongZeroSign);
+            is_sign_open && decided.is_right()
+                || (errors[0]..=errors[1]).contains(&decided.error)
+                    && decided == Score { error: decided.error, ..score }
         };
         if !estimate.map_or(decided.is_right(), agrees) {
             return Err(Error::Screen {
