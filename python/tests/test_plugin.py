@@ -3,6 +3,10 @@
 import json
 
 import pytest
+import torch
+
+import ulplab
+from ulplab import _native
 
 SUITE = """
 import os
@@ -86,3 +90,23 @@ def test_a_wrong_flag_is_refused_before_any_test_and_replaces_nothing(suite, fla
     run = suite.runpytest(*flags)
     assert (run.ret, cause in run.stderr.str()) == (pytest.ExitCode.USAGE_ERROR, True)
     assert (suite.path / "index.html").read_text() == "mine"
+
+
+def alarms(tmp_path, old, new):
+    """How many pairs of an old and a new judgement count as a loss."""
+    _native.update_baseline(tmp_path / "base.json", {str(place): [each.record()] for place, each in enumerate(old)})
+    baseline = _native.Baseline(tmp_path / "base.json")
+    return sum(len(baseline.losses(str(place), [each.record()])) for place in range(len(old)) for each in new)
+
+
+@pytest.mark.parametrize("shape", [(1, 1000), (16, 100)])
+def test_new_random_inputs_alone_are_no_loss(tmp_path, shape):
+    inputs = [(torch.randn(shape), torch.ones(shape[1])) for _ in range(20)]
+    judgements = [ulplab.judge(torch.rms_norm(x, w.shape, w, 1e-5), "rms_norm", (x, w)) for x, w in inputs]
+    assert alarms(tmp_path, judgements, judgements) == 0
+
+
+def test_a_real_loss_shows_on_new_random_inputs_too(tmp_path):
+    old = [ulplab.judge(x.double().sum(-1).float(), "sum", x) for x in torch.randn(3, 64, 500)]
+    new = [ulplab.judge(x.numpy().cumsum(-1)[:, -1], "sum", x) for x in torch.randn(3, 64, 500)]
+    assert all(new) and (alarms(tmp_path, old, new), alarms(tmp_path, new, old)) == (9, 0)

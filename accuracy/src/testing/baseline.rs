@@ -12,14 +12,18 @@ use crate::error::{Error, Refusal, Result};
 use crate::number::rounded_up;
 
 const FORMAT: u32 = 1;
-/// Errors have clearly grown if they are this many times what they were.
+/// On the same inputs, errors have clearly grown if their number or their size is this many times what it was.
 const CLEAR_GROWTH: f64 = 2.0;
-/// And a count must also rise by so many standard deviations of chance.
-const LEAST_DEVIATIONS: f64 = 4.0;
-/// On other inputs, the largest of fewer errors than this is mostly chance.
-const LEAST_SAMPLE: u64 = 32;
-/// On the same inputs, so few results may be misrounded by just another order of a sum.
+/// But so few results may be misrounded by just another order of a sum.
 const LEAST_CHANGES: u64 = 8;
+/// On other inputs their number must grow so many times, and by so many standard deviations of chance.
+const GROWTH_BEYOND_CHANCE: f64 = 3.0;
+const LEAST_DEVIATIONS: f64 = 4.0;
+/// The largest error varies more than that, and among fewer errors than the sample it is mostly chance.
+const GROWTH_OF_LARGEST: f64 = 8.0;
+const LEAST_SAMPLE: u64 = 32;
+/// The results of a row often share a rounding, such as a norm's. In a few rows, chance moves the figures a hundredfold.
+const LEAST_ROWS: u64 = 16;
 
 /// What a baseline keeps of one judged result.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -27,6 +31,8 @@ pub struct Figures {
     grade: Grade,
     dtype: String,
     count: u64,
+    /// Of the first operand. For a function of elements, each is a row of its own.
+    rows: u64,
     misrounded: u64,
     /// The largest share of an allowance that is used. For matrices it is the largest error in u.
     error: f64,
@@ -43,6 +49,10 @@ impl From<&Record> for Figures {
             grade: record.grade.unwrap_or(Grade::Inconclusive),
             dtype: record.result_dtype.as_ref().unwrap_or(&record.dtype).clone(),
             count: record.count,
+            rows: match first.and_then(|draw| draw.shapes.first()) {
+                Some(shape) => shape.iter().rev().skip(1).product::<usize>() as u64,
+                None => record.count,
+            },
             misrounded: match first {
                 _ if !record.matrices.is_empty() => record.count,
                 Some(draw) => draw.misrounded,
@@ -59,21 +69,26 @@ impl Figures {
     pub fn loss(&self, old: &Self) -> Option<String> {
         let are_same_inputs = old.inputs.is_some() && old.inputs == self.inputs;
         let (before, after) = (old.misrounded as f64, self.misrounded as f64);
-        let least_rise =
-            if are_same_inputs { LEAST_CHANGES as f64 } else { LEAST_DEVIATIONS * (before + after).sqrt() };
-        let is_telling = match are_same_inputs {
-            true => self.misrounded >= LEAST_CHANGES.min(self.count),
-            false => old.misrounded.min(self.misrounded) >= LEAST_SAMPLE,
+        let (are_more, are_larger) = match are_same_inputs {
+            true => (
+                after > CLEAR_GROWTH * before && after - before >= LEAST_CHANGES as f64,
+                self.error > CLEAR_GROWTH * old.error && self.misrounded >= LEAST_CHANGES.min(self.count),
+            ),
+            false if self.rows < LEAST_ROWS => (false, false),
+            false => (
+                after > GROWTH_BEYOND_CHANCE * before && after - before >= LEAST_DEVIATIONS * (before + after).sqrt(),
+                self.error > GROWTH_OF_LARGEST * old.error && old.misrounded.min(self.misrounded) >= LEAST_SAMPLE,
+            ),
         };
         if (&old.dtype, old.count) != (&self.dtype, self.count) {
             let [old, new] = [old, self].map(|figures| format!("{} of {}", grouped(figures.count), figures.dtype));
             Some(format!("its results cannot be compared: {old} → {new}"))
         } else if self.grade > old.grade.max(Grade::Rounding) {
             Some(format!("the grade: {} → {}", old.grade.describe(), self.grade.describe()))
-        } else if after > CLEAR_GROWTH * before && after - before >= least_rise {
+        } else if are_more {
             Some(format!("misrounded results: {} → {}", grouped(old.misrounded), grouped(self.misrounded)))
         } else {
-            (is_telling && self.error > CLEAR_GROWTH * old.error)
+            are_larger
                 .then(|| format!("the largest error, as a share of its allowance: {} → {}", old.error, self.error))
         }
     }
