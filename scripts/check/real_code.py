@@ -45,6 +45,11 @@ def attention(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor
     return (q @ k.mT / 32**0.5).softmax(-1) @ v
 
 
+def rope(x: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
+    first, second = x.chunk(2, -1)
+    return x * cos + torch.cat([-second, first], -1) * sin
+
+
 def rows(dtype: torch.dtype) -> list[torch.Tensor]:
     """Two matrices and two vectors, whose rows leave a tail."""
     return [(2 * torch.randn(shape)).to(dtype) for shape in [(24, 1003), (24, 1003), (1003,), (1003,)]]
@@ -71,10 +76,20 @@ def compiled(dtype: torch.dtype) -> Iterator[Trial]:
 
 def triton(dtype: torch.dtype) -> Iterator[Trial]:
     liger = import_module("liger_kernel.transformers.functional")
-    (x, y, w, b), target = rows(dtype), torch.randint(1003, (24,))
+    # The interpreter has no libdevice.
+    for name in ("rms_norm", "layer_norm"):
+        vars(import_module(f"liger_kernel.ops.{name}"))["rsqrt"] = lambda x: import_module("triton.language").rsqrt(x)
+    (x, _, w, b), target = rows(dtype), torch.randint(1003, (24,))
     yield Trial("rms_norm", lambda x, w: liger.liger_rms_norm(x, w, 1e-6, in_place=False), rms_norm, (x, w))
     yield Trial("layer_norm", lambda x, w, b: liger.liger_layer_norm(x, w, b, 1e-5), layer_norm, (x, w, b))
-    yield Trial("swiglu", liger.liger_swiglu, swiglu, (x, y))
+    angles = torch.randn(1, 12, 16).repeat(1, 1, 2)
+    cos, sin = angles.cos().to(dtype), angles.sin().to(dtype)
+    yield Trial(
+        "rope",
+        lambda q, k: liger.liger_rope(q.clone(), k.clone(), cos, sin),
+        lambda q, k: (rope(q, cos, sin), rope(k, cos, sin)),
+        tuple(torch.randn(2, 2, 3, 12, 32).to(dtype)),
+    )
     yield Trial("softmax", liger.liger_softmax, lambda x: x.softmax(-1), (x,))
     yield Trial("cross_entropy", lambda x, t: liger.liger_cross_entropy(x.clone(), t), functional.cross_entropy, (x, target))
 

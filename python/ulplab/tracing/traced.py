@@ -34,6 +34,10 @@ class UnsupportedError(Exception):
     """Raised by the rule for one op, with the reason. It becomes a TraceError if a result depends on that op."""
 
 
+class DoubtError(UnsupportedError):
+    """An op needs an index that an earlier one has left in doubt. The message is that op's own."""
+
+
 def cannot_trace(op: str, line: str, reason: str) -> str:
     return f"cannot trace {op} at {line}: {reason}"
 

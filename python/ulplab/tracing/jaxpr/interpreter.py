@@ -11,7 +11,7 @@ from jax.extend.core import Literal
 
 from .. import ties
 from ..dtypes import lab_name
-from ..traced import TraceError, UnsupportedError, cannot_trace, users_line
+from ..traced import DoubtError, TraceError, UnsupportedError, cannot_trace, users_line
 from ..value import Value, filled, refusal, result_of
 from ..views import fitted, joined, reshape, sliced
 from .rules import RULES, Equation
@@ -36,7 +36,7 @@ def interpret(jaxpr: Any, inputs: Sequence[Variable]) -> list[Variable]:
         try:
             results = _results(equation, [read(atom) for atom in equation.invars])
         except UnsupportedError as error:
-            raise TraceError(_refusal_of(equation, str(error))) from None
+            raise TraceError(_message(equation, error)) from None
         variables.update(zip(equation.outvars, results, strict=True))
     return [read(atom) for atom in jaxpr.outvars]
 
@@ -45,6 +45,10 @@ def _refusal_of(equation: Any, reason: str) -> str:
     frames = equation.source_info.traceback.frames if equation.source_info.traceback else []
     line = users_line(jax, [(frame.file_name, frame.line_num) for frame in frames])
     return cannot_trace(equation.primitive.name, line, reason)
+
+
+def _message(equation: Any, error: UnsupportedError) -> str:
+    return str(error) if isinstance(error, DoubtError) else _refusal_of(equation, str(error))
 
 
 def _results(equation: Any, inputs: list[Variable]) -> list[Variable]:
@@ -69,7 +73,7 @@ def _results(equation: Any, inputs: list[Variable]) -> list[Variable]:
         try:
             values = _values(Equation(equation.primitive, parameters, inputs, results))
         except UnsupportedError as error:
-            values = [refusal(_refusal_of(equation, str(error)), result.value.shape) for result in results]
+            values = [refusal(_message(equation, error), result.value.shape) for result in results]
         for result, value in zip(results, values, strict=True):
             result.value = value
     return results
@@ -106,7 +110,7 @@ def _bound(equation: Any, inputs: Sequence[Variable] = ()) -> Any:
     def run(*arrays: Any) -> list[Any]:
         unit = max((own.value.unit for own in inputs if _is_rounded(own)), default=0)
         if unit and _is_close(equation, [np.asarray(array).astype(np.float64) for array in arrays], unit):
-            raise UnsupportedError(f"its index is in doubt ({_refusal_of(equation, ties.REASON)})")
+            raise DoubtError(_refusal_of(equation, ties.REASON))
         returned = equation.primitive.bind(*arrays, **equation.params)
         return list(returned) if equation.primitive.multiple_results else [returned]
 

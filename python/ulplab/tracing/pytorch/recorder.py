@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ..dtypes import lab_name
 from ..naming import leaves
-from ..traced import TraceError, UnsupportedError
+from ..traced import DoubtError, TraceError, UnsupportedError
 from ..value import Value, filled, refusal, result_of, stored_number
 from ..views import fitted
 from .lines import refusal_of
@@ -110,6 +110,8 @@ class Recorder(TorchDispatchMode):
         try:
             values = self._by_rule(func, operands, returned)
             return [_finished(value, result) for value, result in zip(values, results, strict=True)]
+        except DoubtError as error:
+            return [refusal(str(error), _shape(result)) for result in results]
         except UnsupportedError as error:
             return [_refused(func, str(error), result) for result in results]
 

@@ -10,7 +10,7 @@ import torch
 from ... import ties
 from ...dtypes import lab_name
 from ...naming import leaves
-from ...traced import UnsupportedError
+from ...traced import DoubtError
 from ...value import Shape, Value, refusal
 from ..lines import refusal_of
 from ..memory import frozen, is_certain
@@ -70,7 +70,7 @@ class Call:
     def known(self, value: Value) -> np.ndarray:
         """The same for an index or a mask, on which every sound kernel must agree."""
         if not is_certain(value, self.tensor(value)):
-            raise UnsupportedError(f"its index is in doubt ({value.doubt})")
+            raise DoubtError(value.doubt)
         known: np.ndarray = self.tensor(value).detach().cpu().numpy()
         return known
 

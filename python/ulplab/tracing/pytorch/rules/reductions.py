@@ -1,5 +1,6 @@
 """Reductions, scans and matrix products."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -8,7 +9,7 @@ from ...reductions import matmul, reduced, scanned, truth_over, with_batch_axes
 from ...strided import Layout, viewed
 from ...traced import UnsupportedError
 from ...value import Value, apply, filled, rounded, scaled, where
-from ...views import fitted, permute, reshape
+from ...views import fitted, joined, permute, reshape, sliced
 from .call import Call, axes_of, rule
 
 Axes: TypeAlias = int | Sequence[int] | None
@@ -107,6 +108,18 @@ def _scaled_product(
         raise UnsupportedError("there is no rule for scales of blocks or of the result")
     product = matmul(left, right) * reshape(of_left, [of_left.size, 1]) * reshape(of_right, [of_right.size])
     return product if bias is None else product + bias
+
+
+@rule("_grouped_mm")
+def _grouped_product(call: Call, left: Value, right: Value, ends: Value | None, bias: Value | None, _: object) -> Value:
+    if bias is not None or right.rank != 3 or (ends is not None and left.rank != 2):
+        raise UnsupportedError("there is a rule only for groups of rows, without a bias")
+    if ends is None:
+        return matmul(left, right)
+    edges, parts = [0, *map(int, call.known(ends))], []
+    for group, (start, end) in enumerate(itertools.pairwise(edges)):
+        parts.append(matmul(sliced(left, 0, start, end - start), reshape(sliced(right, 0, group, 1), right.shape[1:])))
+    return joined([*parts, filled(math.nan, (call.shape[0] - edges[-1], call.shape[1]))], 0)
 
 
 @rule("trace")
