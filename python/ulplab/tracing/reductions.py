@@ -89,13 +89,18 @@ def with_batch_axes(left: Value, right: Value) -> tuple[Value, Value]:
     same elements in the same order, and the reshapes around it cancel."""
     before = left.args[0] if left.op == "reshape" else left
     if right.rank == 2 and before.rank > 2 and before.shape[-1] == left.shape[-1]:
-        return before, right
+        return (before if is_worth_batching(before.shape[:-1]) else left), right
     for factor in (left, right):
         inner = factor.args[0] if _is_transposed(factor) else factor
         if left.rank == 3 and inner.op == "reshape" and inner.args[0].shape[-2:] == inner.shape[-2:]:
             batch = inner.args[0].shape[:-2]
             return _in_batches(left, batch), _in_batches(right, batch)
     return left, right
+
+
+def is_worth_batching(heights: Sequence[int]) -> bool:
+    """The diagnosis needs a batch axis, but the lab is slow on many matrices of a few rows."""
+    return heights[-1] >= 32 or math.prod(heights[:-1]) <= 16
 
 
 def _is_transposed(value: Value) -> bool:

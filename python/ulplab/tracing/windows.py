@@ -8,7 +8,7 @@ import numpy as np
 from .indexing import scattered_along, take_or_fill
 from .reductions import matmul, reduced
 from .value import Value
-from .views import permute, reshape, transposed
+from .views import permute, reshape
 
 
 def window_places(count: int, width: int, stride: int, before: int, dilation: int = 1, spread: int = 1) -> np.ndarray:
@@ -38,29 +38,26 @@ def unpooled(gradient: Value, tables: Sequence[np.ndarray], sizes: Sequence[int]
 
 
 def _patches(value: Value, tables: Sequence[np.ndarray], groups: int) -> Value:
-    """With the axes group, window of any batch, and channel with place."""
+    """With the axes batch, group, channel with place, and window."""
     batch, channels, *space = value.shape
     all_windows = windows(reshape(value, [batch, groups, channels // groups, *space]), tables, 0)
-    order = [1, 0, *range(3, all_windows.rank, 2), 2, *range(4, all_windows.rank, 2)]
+    order = [0, 1, 2, *range(4, all_windows.rank, 2), *range(3, all_windows.rank, 2)]
     counts, widths = zip(*(places.shape for places in tables), strict=True)
-    shape = [groups, batch * math.prod(counts), channels // groups * math.prod(widths)]
-    return reshape(permute(all_windows, order), shape)
+    return reshape(permute(all_windows, order), [batch, groups, channels // groups * math.prod(widths), math.prod(counts)])
 
 
 def convolved(value: Value, weight: Value, tables: Sequence[np.ndarray], groups: int, bias: Value | None) -> Value:
     """The weight has the axes output channel, input channel within its group, and space."""
     filters = reshape(weight, [groups, weight.shape[0] // groups, math.prod(weight.shape[1:])])
-    product = matmul(_patches(value, tables, groups), transposed(filters))
+    product = matmul(filters, _patches(value, tables, groups))
     if bias is not None:
-        product = product + reshape(bias, [groups, 1, filters.shape[1]])
-    counts = [len(places) for places in tables]
-    by_batch = reshape(product, [groups, value.shape[0], math.prod(counts), filters.shape[1]])
-    return reshape(permute(by_batch, [1, 0, 3, 2]), [value.shape[0], weight.shape[0], *counts])
+        product = product + reshape(bias, [groups, filters.shape[1], 1])
+    return reshape(product, [value.shape[0], weight.shape[0], *map(len, tables)])
 
 
 def weight_gradient(gradient: Value, value: Value, tables: Sequence[np.ndarray], groups: int) -> Value:
     batch, channels, *counts = gradient.shape
+    depth, shape = batch * math.prod(counts), [channels, value.shape[1] // groups, *(places.shape[1] for places in tables)]
     by_group = permute(reshape(gradient, [batch, groups, channels // groups, math.prod(counts)]), [1, 2, 0, 3])
-    rows = reshape(by_group, [groups, channels // groups, batch * math.prod(counts)])
-    shape = [channels, value.shape[1] // groups, *(places.shape[1] for places in tables)]
-    return reshape(matmul(rows, _patches(value, tables, groups)), shape)
+    columns = reshape(permute(_patches(value, tables, groups), [1, 0, 3, 2]), [groups, depth, math.prod(shape[1:])])
+    return reshape(matmul(reshape(by_group, [groups, channels // groups, depth]), columns), shape)

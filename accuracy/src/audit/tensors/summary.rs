@@ -111,7 +111,7 @@ impl<'a> Summary<'a> {
         Record {
             grade: Some(match judgement.grade() {
                 Grade::BeyondRounding => Grade::BeyondRounding,
-                _ if counts.undecided > counts.scored => Grade::Inconclusive,
+                _ if 2 * counts.blurred > counts.scored + counts.undecided => Grade::Inconclusive,
                 grade => grade.max(if counts.undecided > 0 { Grade::Rounding } else { grade }),
             }),
             beyond_rounding: Some(counts.beyond_rounding),

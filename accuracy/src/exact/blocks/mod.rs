@@ -150,6 +150,11 @@ impl<'a> Evaluation<'a> {
         tiling::work_of_one_element(&self.exact)
     }
 
+    /// Whether it chains more matrix products than attention does.
+    pub fn is_long_chain(&self) -> bool {
+        shaking::is_long_chain(&self.written)
+    }
+
     /// Whether [`Mode::Systematic`] gives anything other than [`Mode::Plain`].
     pub fn has_errors_that_average_out(&self) -> bool {
         self.both

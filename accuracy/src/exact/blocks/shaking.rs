@@ -20,10 +20,14 @@ const LEAST_PRODUCTS: usize = 3;
 /// The result is kept whole.
 const MAX_RESULT: usize = 1 << 25;
 
+pub fn is_long_chain(program: &Program) -> bool {
+    program.products_in_chain()[program.root()] >= LEAST_PRODUCTS
+}
+
 /// Whether runs can bound the reach of this program, and are worth their time.
 pub fn suits(program: &Program) -> bool {
     let instructions = &program.instructions;
-    let (mut depths, mut is_noisy) = (Vec::<usize>::new(), Vec::<bool>::new());
+    let mut is_noisy = Vec::<bool>::new();
     for instruction in instructions {
         let Instruction { step, inputs, noise, known, .. } = instruction;
         let has_noisy_input = inputs.iter().any(|&input| is_noisy[input]);
@@ -31,7 +35,6 @@ pub fn suits(program: &Program) -> bool {
         let only_converts = *step == Step::Pointwise(Pointwise::Mark) && noise.limits.bits >= f32::MANTISSA_DIGITS;
         let has_own_noise = noise.relative + noise.library > 0.0 && known.is_none() && !only_converts;
         is_noisy.push(has_noisy_input || has_own_noise);
-        depths.push(usize::from(*step == Step::Product) + inputs.iter().map(|&input| depths[input]).max().unwrap_or(0));
     }
     // A few runs would miss a rare leap.
     let may_leap = |id: usize| is_noisy[id] && leaps(program, &instructions[id]);
@@ -40,7 +43,7 @@ pub fn suits(program: &Program) -> bool {
     };
     // The runs are in f64, and so cannot show its errors.
     let is_coarse = |instruction: &Instruction| instruction.noise.limits.bits < f64::MANTISSA_DIGITS;
-    depths[program.root()] >= LEAST_PRODUCTS
+    is_long_chain(program)
         && instructions.iter().filter(|instruction| instruction.step == Step::Product).all(is_coarse)
         && program.padded_shape().iter().product::<usize>() <= MAX_RESULT
         && !may_leap(program.root())

@@ -107,6 +107,16 @@ impl Program {
         if let Step::Operand(index) = self.instructions[id].step { Some(index) } else { None }
     }
 
+    /// For each instruction, the most matrix products on any way to it, its own included.
+    pub fn products_in_chain(&self) -> Vec<usize> {
+        let mut counts: Vec<usize> = Vec::with_capacity(self.instructions.len());
+        for Instruction { step, inputs, .. } in &self.instructions {
+            let before = inputs.iter().map(|&input| counts[input]).max().unwrap_or(0);
+            counts.push(before + usize::from(*step == Step::Product));
+        }
+        counts
+    }
+
     /// The bits of the coarsest rounding that it allows, if it allows any.
     pub fn fewest_bits(&self) -> Option<u32> {
         let noises = self.instructions.iter().map(|instruction| instruction.noise);

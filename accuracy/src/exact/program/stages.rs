@@ -13,8 +13,9 @@ const FEW_PARTS: usize = 4;
 
 pub fn mark_stages(program: &mut Program) {
     let count = program.instructions.len();
-    // Whether an instruction does any arithmetic, and how many matrix products lie in a chain before it.
-    let (mut computes, mut depths) = (Vec::<bool>::with_capacity(count), Vec::<usize>::with_capacity(count));
+    let depths = program.products_in_chain();
+    // Whether an instruction does any arithmetic.
+    let mut computes = Vec::<bool>::with_capacity(count);
     let mut is_wanted = vec![false; count];
     for instruction in &program.instructions {
         let (step, inputs) = (&instruction.step, &instruction.inputs);
@@ -29,7 +30,6 @@ pub fn mark_stages(program: &mut Program) {
         }
         let is_arithmetic = matches!(step, Step::Pointwise(_) | Step::Along(..) | Step::Product);
         computes.push(is_arithmetic && instruction.known.is_none() || inputs.iter().any(|&input| computes[input]));
-        depths.push(usize::from(*step == Step::Product) + inputs.iter().map(|&input| depths[input]).max().unwrap_or(0));
     }
 
     // What two stages need is a stage too.

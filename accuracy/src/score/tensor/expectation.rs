@@ -20,6 +20,10 @@ pub(super) const BOUND_MARGIN: f64 = 2.0;
 const MAX_DOUBT_ULP: f64 = 1.0 / 32.0;
 /// MPFR is not asked about an element that takes more operations than this, which is some ten seconds.
 const MAX_WORK_OF_ONE_ELEMENT: u64 = 1 << 24;
+/// In a long chain of products the fast evaluator leaves many elements open. Past this much work for each, MPFR is asked
+/// only where their doubt is more than this share of the reach, and so could change the verdict.
+const COSTLY_WORK: u64 = 1 << 16;
+const NEGLIGIBLE_DOUBT: f64 = 1.0 / 64.0;
 
 /// What is known of one element of the result.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +36,22 @@ pub struct Element {
     pub target: Option<Target>,
 }
 
+/// Whether the estimate serves a verdict as well as the exact value would.
+pub(super) fn is_sharp(estimate: Estimate) -> bool {
+    estimate.bound.is_finite() && BOUND_MARGIN * estimate.bound <= NEGLIGIBLE_DOUBT * estimate.reach
+}
+
+impl Element {
+    fn undecided(index: usize, estimate: Estimate) -> Self {
+        let doubt = if estimate.bound.is_finite() { BOUND_MARGIN * estimate.bound } else { f64::INFINITY };
+        Self {
+            index,
+            expected: Expected { reach: estimate.reach + doubt, ..Expected::of_f64(estimate.value) },
+            target: None,
+        }
+    }
+}
+
 /// A formula with its operands and the dtype of its result.
 pub struct Expectation<'a> {
     pub(super) evaluation: Evaluation<'a>,
@@ -40,6 +60,7 @@ pub struct Expectation<'a> {
     has_any_zero: bool,
     /// In operations on intervals.
     pub(super) work_of_one_element: u64,
+    is_costly: bool,
     pub(super) control: Control<'a>,
 }
 
@@ -56,7 +77,8 @@ impl<'a> Expectation<'a> {
         let evaluation = Evaluation::new(formula, operands, roundings)?;
         let gauge = Gauge::new(Format::new(result, options.overflow), evaluation.program(), roundings);
         let (has_any_zero, work_of_one_element) = (!formula.is_elementwise(), evaluation.work_of_one_element());
-        Ok(Self { evaluation, gauge, has_any_zero, work_of_one_element, control: options.control })
+        let is_costly = work_of_one_element > COSTLY_WORK && evaluation.is_long_chain();
+        Ok(Self { evaluation, gauge, has_any_zero, work_of_one_element, is_costly, control: options.control })
     }
 
     /// The result's.
@@ -176,6 +198,16 @@ impl Worker<'_> {
         }
     }
 
+    /// The same, for a verdict. It may leave a costly element undecided.
+    #[inline]
+    pub fn element_to_judge(&mut self, index: usize, estimate: Estimate) -> Result<Element> {
+        let is_clear = self.expectation.is_costly && is_sharp(estimate);
+        if is_clear && self.expectation.settled(estimate).is_none() {
+            return Ok(Element::undecided(index, estimate));
+        }
+        self.element(index, estimate)
+    }
+
     /// By MPFR, unless that would take too long.
     pub fn certified(&mut self, index: usize, estimate: Estimate) -> Result<Element> {
         let Expectation { gauge, has_any_zero, control, work_of_one_element, .. } = self.expectation;
@@ -183,9 +215,7 @@ impl Worker<'_> {
         let exact =
             (*work_of_one_element <= MAX_WORK_OF_ONE_ELEMENT).then(|| self.certifier.decide(index, gauge.format));
         let Some(exact) = exact.filter(|exact| exact.is_known) else {
-            let doubt = if estimate.bound.is_finite() { BOUND_MARGIN * estimate.bound } else { f64::INFINITY };
-            let expected = Expected { reach: estimate.reach + doubt, ..Expected::of_f64(estimate.value) };
-            return Ok(Element { index, expected, target: None });
+            return Ok(Element::undecided(index, estimate));
         };
         let target = Target::of_exact(&exact, gauge.format);
         let any_sign = target.any_sign || *has_any_zero && target.class == Class::Zero;

@@ -51,6 +51,8 @@ pub struct Counts {
     pub scored: u64,
     /// The others. One of them is still beyond rounding if it is so for any value within the fast evaluator's bound.
     pub undecided: u64,
+    /// Those of them for which that bound is a noticeable part of the allowance.
+    pub blurred: u64,
     pub beyond_rounding: u64,
     /// Finite results that are not the correctly rounded ones, and have no fault.
     pub misrounded: u64,
@@ -72,6 +74,7 @@ impl Counts {
     pub fn merge(&mut self, other: &Self) {
         self.scored += other.scored;
         self.undecided += other.undecided;
+        self.blurred += other.blurred;
         self.beyond_rounding += other.beyond_rounding;
         self.misrounded += other.misrounded;
         other.faults.iter().for_each(|(&fault, count)| *self.faults.entry(fault).or_default() += count);

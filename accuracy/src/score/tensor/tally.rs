@@ -5,7 +5,7 @@ use std::rc::Rc;
 use ulplab_reports::Fault;
 
 use super::bias::Errors;
-use super::expectation::{Element, Expectation, Worker};
+use super::expectation::{Element, Expectation, Worker, is_sharp};
 use super::judgement::{Counts, ElementSet, Harm, WORST_CASES, by_harm, harm};
 use crate::array::Array;
 use crate::error::Result;
@@ -53,7 +53,7 @@ impl Tally {
         let results = block.bits().into_iter().zip(values_of(&block));
         for (place, (index, (got_bits, got))) in indices.into_iter().zip(results).enumerate() {
             let estimate = field.get(place);
-            let element @ Element { expected, target, .. } = worker.element(index, estimate)?;
+            let element @ Element { expected, target, .. } = worker.element_to_judge(index, estimate)?;
             let score = target.map(|target| target.score(got_bits, gauge.format));
             let verdict = match score {
                 Some(score) if score.is_right() => Verdict::HARMLESS,
@@ -70,6 +70,7 @@ impl Tally {
                 }),
             };
             self.count(gauge, &element, got, score, verdict);
+            self.counts.blurred += u64::from(target.is_none() && !is_sharp(estimate));
 
             let (standing, error_ulp) = (verdict.standing, score.map_or(0.0, |score| score.error));
             let harm = harm(standing, error_ulp, || (got - expected.value) / gauge.allowed(&expected));

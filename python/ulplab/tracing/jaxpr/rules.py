@@ -13,7 +13,7 @@ from jax import lax
 from .. import ties
 from ..dtypes import FLOATS, lab_name
 from ..indexing import combined, gather, numbered, places_in, rearranged, spread, take, take_or_fill
-from ..reductions import matmul, reduced, scanned, truth_over
+from ..reductions import is_worth_batching, matmul, reduced, scanned, truth_over
 from ..strided import Layout, overwritten
 from ..traced import UnsupportedError
 from ..value import Shape, Value, apply, broadcast, filled, number, rounded, table, where
@@ -190,9 +190,8 @@ def _product(equation: Equation, left: Value, right: Value) -> Value:
     rows = [axis for axis in range(left.rank) if axis not in (*inner, *batch)]
     columns = [axis for axis in range(right.rank) if axis not in (*other_inner, *other_batch)]
     sizes, depth = [left.shape[axis] for axis in batch], math.prod(left.shape[axis] for axis in inner)
-    # Leading rows stay apart where they can, since the diagnosis needs a batch axis.
     heights = [left.shape[axis] for axis in rows]
-    heights = heights if heights and not batch else [math.prod(heights)]
+    heights = heights if heights and not batch and is_worth_batching(heights) else [math.prod(heights)]
     width = math.prod(right.shape[axis] for axis in columns)
     left = reshape(permute(left, [*batch, *rows, *inner]), [*sizes, *heights, depth])
     return matmul(left, reshape(permute(right, [*other_batch, *other_inner, *columns]), [*sizes, depth, width]))

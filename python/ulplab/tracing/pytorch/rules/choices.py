@@ -8,8 +8,9 @@ import numpy as np
 from ... import ties
 from ...indexing import gather
 from ...reductions import reduced, scanned
-from ...value import Value, number
+from ...value import Value, number, refusal
 from ...views import reshape
+from ..memory import frozen
 from .call import Call, axes_of, axis_of, is_rounded, rule
 
 
@@ -61,3 +62,10 @@ def _by_rank(call: Call, x: Value, *_: object) -> Value | Sequence[Value]:
 def _running_extreme(call: Call, x: Value, dim: int) -> Sequence[Value]:
     extremes = scanned("maximum" if call.name == "cummax" else "minimum", x, dim)
     return [extremes, _indices(call, x, dim, x.size, largest=True)]
+
+
+@rule("histc")
+def _histogram(call: Call, x: Value, *_: object) -> Value:
+    if x.doubt or is_rounded(x):
+        return refusal(x.doubt or call.doubt(), call.shape)
+    return frozen(call.results[0])
