@@ -112,9 +112,7 @@ def test_gradients_of_jax_are_judged():
 def in_turns(*kernels):
     """A kernel that writes every result into the same memory."""
     turns, out = itertools.cycle(kernels), torch.empty(0)
-    return lambda x: (
-        torch.clone(next(turns)(x)) if x.requires_grad else torch.mul(next(turns)(x), 1, out=out.resize_(0))
-    )
+    return lambda x: torch.mul(next(turns)(x), 1, out=out.resize_(0))
 
 
 def forwards(x):
