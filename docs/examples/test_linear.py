@@ -14,15 +14,15 @@ def reference(x: torch.Tensor, w: torch.Tensor) -> torch.Tensor:
 
 def linear(x: torch.Tensor, w: torch.Tensor) -> torch.Tensor:
     total = x.new_zeros(len(x), w.shape[1])
-    for a, b in zip(x.split(128, 1), w.split(128), strict=True):
-        total += a.float() @ b.float()
+    for k in range(0, len(w), 128):
+        total += x[:, k : k + 128].float() @ w[k : k + 128].float()
     return total
 
 
 def mended_linear(x: torch.Tensor, w: torch.Tensor) -> torch.Tensor:
     total = x.new_zeros(len(x), w.shape[1], dtype=torch.float32)
-    for a, b in zip(x.split(128, 1), w.split(128), strict=True):
-        total += a.float() @ b.float()
+    for k in range(0, len(w), 128):
+        total += x[:, k : k + 128].float() @ w[k : k + 128].float()
     return total.to(x.dtype)
 
 

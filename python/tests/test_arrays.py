@@ -35,6 +35,7 @@ TORCH_VIEWS = {
     "no axis": lambda x: x[1, 2],
     "lazily negated": lambda x: torch.complex(x, x).conj().imag,
     "requires a gradient": lambda x: x.requires_grad_() * 2,
+    "known to be zero": lambda x: torch.autograd.grad(x.requires_grad_().sgn().sum(), x)[0],
     "parameter": torch.nn.Parameter,
 }
 

@@ -78,7 +78,7 @@ def audit(
     may_sweep = not (deterministic or batch_invariant)
     if isinstance(contract, Function):
         example, claims = guessed_example(contract, maker, dtypes, sizes)
-        if not sizes and (sizes := product_shapes(contract, example, claims[0])):
+        if not sizes and (sizes := product_shapes(example, claims[0])):
             example, claims = guessed_example(contract, maker, dtypes, sizes)
         first = claims[0]
         places = [place for place in first.places if place is not None]

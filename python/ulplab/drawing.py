@@ -18,6 +18,8 @@ from .terms import Terms
 _FIRST_SIZE = 8
 # Two tiles of 128, and a tail.
 _SQUARE_SIZE = 259
+# The inputs that are taken to be one row.
+_ROWS = ("w", "weight", "gamma", "b", "bias", "beta")
 _MOST_ELEMENTS = 2**28
 
 
@@ -67,15 +69,11 @@ def one_for_each(dtypes: Sequence[str], names: Sequence[str]) -> list[str]:
     return list(dtypes) * (len(names) // len(dtypes))
 
 
-def _is_attention(function: Function) -> bool:
-    return function.names[:3] in (["q", "k", "v"], ["query", "key", "value"])
-
-
-def product_shapes(function: Function, example: Inputs, claim: Claim) -> list[list[int]]:
-    """For a product of matrices, two square ones, which fit however it transposes them. None for another function."""
-    if not claim.has_product or _is_attention(function):
+def product_shapes(example: Inputs, claim: Claim) -> list[list[int]]:
+    """For a product of matrices, square ones, which fit however it transposes them. None for another function."""
+    if not claim.has_product or list(example.names[:3]) in (["q", "k", "v"], ["query", "key", "value"]):
         return []
-    return [[_SQUARE_SIZE] * (2 if place < 2 else array.ndim) for place, array in example.arrays.items()]
+    return [[_SQUARE_SIZE] * (1 if place > 1 and name in _ROWS else 2) for place, name in enumerate(example.names)]
 
 
 def guessed_example(
@@ -84,13 +82,13 @@ def guessed_example(
     """Inputs for the parameters that have no default. One without a shape is like the first, or like a row of it."""
     needed = [each for each in function.parameters if each.default is each.empty and each.name not in function.keywords]
     count = max(len(dtypes), len(shapes)) if max(len(dtypes), len(shapes)) > 1 else max(len(needed), 1)
-    dtypes = one_for_each(dtypes, [*function.names, *["…"] * count][:count])
+    names = [*function.names, *["…"] * count][:count]
+    dtypes = one_for_each(dtypes, names)
     if len(shapes) not in (0, 1, count):
         raise ValueError(f"give one shape, or one for each of the {count} inputs, not {len(shapes)}")
     first = shapes[0] if shapes else [_FIRST_SIZE, _FIRST_SIZE]
-    guesses = [shapes] if len(shapes) == count else [[first, *[rest] * (count - 1)] for rest in (first[-1:], first)]
-    if _is_attention(function):
-        guesses.reverse()
+    likely = [first, *(first[-1:] if shapes and name in _ROWS and names[0] != "a" else first for name in names[1:])]
+    guesses = [shapes] if len(shapes) == count else [likely, [first, *[first[-1:]] * (count - 1)]]
 
     def attempt(guess: Sequence[Sequence[int]]) -> tuple[Inputs, list[Claim]]:
         example = Inputs.of([ones(library, *pair) for pair in zip(dtypes, guess, strict=True)], function.names)

@@ -27,7 +27,7 @@ class NumPy(Library):
             raise TypeError("a masked array has elements with no value; fill them first")
         name = dtype_name(array.dtype)
         native = array.dtype if array.dtype.isnative else array.dtype.newbyteorder()
-        dense = np.require(np.asarray(array), native, "CA")
+        dense = np.require(np.asarray(array), native, ["C", "A"])
         return Raw(name, dense.shape, dense.reshape(-1).view(np.uint8))
 
     def array(self, raw: Raw) -> Any:

@@ -29,7 +29,7 @@ class Torch(Library):
             return Raw(name, tuple(array.shape), np.zeros(0, np.uint8))
         dense = array.detach().cpu().resolve_conj().resolve_neg().contiguous()
         # A lone element counts as contiguous with any stride, which `view` does not accept.
-        return Raw(name, tuple(array.shape), dense.as_strided([dense.numel()], [1]).view(torch.uint8).numpy())
+        return Raw(name, tuple(array.shape), dense.as_strided([dense.numel()], [1]).view(torch.uint8).numpy(force=True))
 
     def array(self, raw: Raw) -> torch.Tensor:
         dtype = getattr(torch, long_name(raw.dtype))

@@ -20,7 +20,7 @@ def _apply(name: str, operands: tuple[Any, ...], mode: Mode, overflow: Overflow)
     if any(is_array(operand) and library_of(operand).requires_gradient(operand) for operand in operands):
         from .autograd import Differentiable
 
-        return Differentiable.apply(call, name, *operands)  # type: ignore[no-untyped-call]
+        return Differentiable.apply(call, name, *operands)
     return call(name, *operands)
 
 

@@ -18,7 +18,7 @@ def contract_of(reference: Reference, parameters: Mapping[str, Any]) -> Function
         raise TypeError("there are no tolerances to give; to allow narrow steps, pass steps=DTYPE")
     if callable(reference):
         return Function(reference, parameters)
-    texts = reference if isinstance(reference, list | tuple) else [reference]
+    texts: Sequence[Any] = reference if isinstance(reference, list | tuple) else [reference]
     if not texts or not all(isinstance(text, str) for text in texts):
         raise TypeError(
             f"the reference is a name, a formula or a function, not {type(reference).__name__}; the lab computes the"

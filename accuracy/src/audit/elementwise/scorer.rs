@@ -289,9 +289,9 @@ impl<'a> Scorer<'a> {
             return Ok(());
         };
         let agrees = |Estimate { score, errors, .. }| {
-            // Where a formula's value lies far below every dtype, the intervals may leave its sign open.
-            let is_sign_open = self.oracle.function.has_any_zero && score.fault == Some(Fault::WrongZeroSign);
-            is_sign_open && decided.is_right()
+            // Where a formula's value lies far below every dtype, the screen or the intervals may leave its sign open.
+            let differ_in_sign = |a: Score, b: Score| a.fault == Some(Fault::WrongZeroSign) && b.is_right();
+            self.oracle.function.has_any_zero && (differ_in_sign(score, decided) || differ_in_sign(decided, score))
                 || (errors[0]..=errors[1]).contains(&decided.error)
                     && decided == Score { error: decided.error, ..score }
         };
