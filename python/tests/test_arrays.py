@@ -35,7 +35,6 @@ TORCH_VIEWS = {
     "no axis": lambda x: x[1, 2],
     "lazily negated": lambda x: torch.complex(x, x).conj().imag,
     "requires a gradient": lambda x: x.requires_grad_() * 2,
-    "known to be zero": lambda x: torch.autograd.grad(x.requires_grad_().sgn().sum(), x)[0],
     "parameter": torch.nn.Parameter,
 }
 
@@ -68,6 +67,10 @@ def test_a_view_of_a_numpy_array_has_its_own_values(view):
 def test_a_lazily_conjugated_tensor_is_conjugated():
     z = torch.tensor([2j]).conj()
     assert ulplab.exact("reciprocal", z).tolist() == [0.5j]
+
+
+def test_a_gradient_that_pytorch_knows_to_be_zero_has_no_memory_but_is_read():
+    assert ulplab.judge(torch.sgn, "sign(x)", torch.randn(8), backward=True).count == 16
 
 
 def test_a_python_number_is_exact_and_widens_nothing():
