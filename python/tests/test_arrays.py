@@ -69,6 +69,10 @@ def test_a_lazily_conjugated_tensor_is_conjugated():
     assert ulplab.exact("reciprocal", z).tolist() == [0.5j]
 
 
+def test_a_gradient_that_pytorch_knows_to_be_zero_has_no_memory_but_is_read():
+    assert ulplab.judge(torch.sgn, "sign(x)", torch.randn(8), backward=True).count == 16
+
+
 def test_a_python_number_is_exact_and_widens_nothing():
     x = torch.tensor([3.0]).bfloat16()
     result = ulplab.exact("x * a + n", {"x": x, "a": 1 / 3, "n": 2})
