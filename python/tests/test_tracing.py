@@ -127,6 +127,12 @@ def recurrence(x):
     return torch.stack(states, 1)
 
 
+def own_gradient(x):
+    x = x.detach().requires_grad_()
+    x.softmax(-1).square().sum().backward()
+    return x.grad
+
+
 def under_autocast(x):
     with torch.autocast("cpu", torch.bfloat16):
         return F.linear(x, x[0]).float()
@@ -139,6 +145,8 @@ def under_autocast(x):
         rotated_in_place,
         experts,
         recurrence,
+        own_gradient,
+        torch.vmap(lambda x: x.softmax(0) @ x.T),
         lambda x: x.exp() if x.sum() > -1000 else x,
         lambda x: x / x.abs().max().item(),
         lambda x: torch.add(x, x[0], alpha=3, out=torch.empty(0)),
@@ -170,6 +178,17 @@ def test_a_module_is_a_reference_for_results_and_gradients(make):
     module, x = make().eval(), torch.randn(3, 6, 8)
     assert_tight(module, x, error=0.01)
     ulplab.assert_accurate(module, module, x, backward=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32], ids=str)
+def test_a_whole_layer_has_an_allowance_that_tells_faults(dtype):
+    layer = nn.TransformerEncoderLayer(16, 2, 32, batch_first=True, norm_first=True).eval().to(dtype)
+    x = torch.randn(2, 8, 16).to(dtype)
+    for inputs in (x, x.sign(), x * 20):
+        ulplab.assert_accurate(layer(inputs), layer, inputs)
+    faulty = copy.deepcopy(layer)
+    faulty.norm2.eps = 0.5 if dtype == torch.bfloat16 else 1e-4
+    assert ulplab.judge(faulty(x), layer, x).grade == "beyond_rounding"
 
 
 class SiluWithAWrongGradient(torch.autograd.Function):

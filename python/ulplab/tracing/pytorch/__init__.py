@@ -18,7 +18,11 @@ from .recorder import Recorder
 
 
 def trace(function: Callable[..., Any], inputs: Sequence[Any], names: Sequence[str]) -> list[Traced]:
-    with _tracing(function, inputs, names) as (memory, copies, recording), torch.no_grad():
+    with _tracing(function, inputs, names) as (memory, copies, recording):
+        for given, copy in zip(inputs, copies, strict=True):
+            if isinstance(given, torch.Tensor):
+                # The function may take gradients itself.
+                copy.requires_grad_(given.requires_grad)
         with recording():
             results = _tensors(function(*copies))
         return [_written(memory, result) for result in results]

@@ -1,0 +1,27 @@
+"""PyTorch's own samples, for some ops of each kind. `scripts/check/op_db.py` runs them all."""
+
+import pytest
+import torch
+from op_db import outcomes
+
+PLAIN = """
+add div.no_rounding_mode pow atan2 lerp clamp where masked_fill logaddexp addcmul sum mean prod var std amin logsumexp
+linalg.vector_norm max.reduction_with_dim cumsum logcumsumexp cummax sort topk matmul addmm baddbmm einsum tensordot
+softmax log_softmax native_layer_norm native_batch_norm cat stack flip roll tril diag_embed gather index_select
+index_add index_put scatter_add scatter_reduce.amax take_along_dim repeat_interleave unfold __getitem__
+"""
+FUNCTIONAL = """
+gelu silu elu softplus glu rms_norm group_norm normalize cross_entropy nll_loss mse_loss kl_div binary_cross_entropy
+pad.constant pad.reflect unfold conv1d conv2d conv_transpose2d avg_pool2d adaptive_avg_pool2d max_pool2d
+interpolate.bilinear interpolate.nearest pixel_shuffle
+"""
+NAMES = PLAIN.split() + [f"nn.functional.{name}" for name in FUNCTIONAL.split()]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", NAMES)
+def test_an_op_and_its_gradient_pass_and_a_planted_error_does_not(name):
+    for backward in (False, True):
+        found = list(outcomes(name, torch.float32, 3, backward=backward))
+        assert [outcome for outcome in found if outcome.detail] == []
+        assert any(outcome.kind == "passed" for outcome in found)
