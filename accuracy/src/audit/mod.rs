@@ -9,6 +9,7 @@ mod presets;
 mod shard;
 mod specimen;
 mod tensors;
+mod values;
 
 pub use assertion::assert_accurate;
 pub use builder::{Audit, Checkpoints};

@@ -7,6 +7,7 @@ use crate::notation::six_decimals;
 
 /// Fields that differ between machines, or that only a report needs.
 const LEFT_OUT: &[&str] = &[
+    "allowance_used",
     "step_bits",
     "footnotes",
     "worst_beyond",

@@ -18,5 +18,6 @@ mod verdict;
 pub use commands::shell_command;
 pub use differences::{Difference, Differences};
 pub use entry::Entry;
+pub use grade::{GradeSummary, outcome};
 pub use overview::{Cell, Overview, Row, is_gradient, is_same_work};
 pub use summary::{Summary, subject_label};

@@ -1,7 +1,7 @@
 //! Reads from a reference what its inputs should be like: from its name if it has one, and otherwise from its graph.
 
 use super::kind::{Kind, Role};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exact::graph::{Along, Op, Pairing, Pointwise};
 use crate::exact::{Formula, Parameters};
 
@@ -37,6 +37,26 @@ impl Signature {
                 (kind, roles_of_names(operands, kind))
             }
         };
+        Ok(Self {
+            forward: gradient_of.map(|name| Formula::named(name, parameters)).transpose()?,
+            ..Self::new(reference, kind, gradient_of.map(|_| Role::Gradient).into_iter().chain(roles).collect())
+        })
+    }
+
+    /// For the inputs of a function, which need not be its formula's operands.
+    pub fn of_inputs(reference: &Formula, names: &[String]) -> Result<Self> {
+        if names.is_empty() {
+            return Err(Error::NoInputs("no input is drawn".into()));
+        }
+        let kind = kind_of_formula(reference);
+        let is_attention = kind == Kind::Products && (names == ["q", "k", "v"] || names == ["query", "key", "value"]);
+        Ok(match is_attention {
+            true => Self::new(reference, Kind::Attention, vec![Role::Queries, Role::Keys, Role::Values]),
+            false => Self::new(reference, kind, roles_of_names(names, kind)),
+        })
+    }
+
+    fn new(reference: &Formula, kind: Kind, roles: Vec<Role>) -> Self {
         let graph = reference.graph();
         let first_axes = ops(reference).find_map(|op| match op {
             Op::Along(_, axes) if !axes.is_empty() => Some(axes.iter().map(|&axis| axis as isize).collect()),
@@ -45,15 +65,15 @@ impl Signature {
         let constants = (0..graph.nodes().len()).filter_map(|node| graph.as_decimal(node)?.parse::<f64>().ok());
         let has_rows = !matches!(kind, Kind::Matmul | Kind::Products | Kind::Attention | Kind::Rope);
         let axes: Vec<isize> = first_axes.filter(|_| has_rows).unwrap_or(vec![-1]);
-        Ok(Self {
+        Self {
             kind,
-            roles: gradient_of.map(|_| Role::Gradient).into_iter().chain(roles).collect(),
+            roles,
             axis: axes[axes.len() - 1],
             axes,
             eps: constants.filter(|&constant| constant > 0.0 && constant <= LARGEST_EPS).reduce(f64::max),
             is_interleaved: ops(reference).any(|op| *op == Op::QuarterTurn(Pairing::Neighbours)),
-            forward: gradient_of.map(|name| Formula::named(name, parameters)).transpose()?,
-        })
+            forward: None,
+        }
     }
 
     /// Whether attention may have more keys than queries. Libraries disagree on where a causal mask then begins.

@@ -10,7 +10,7 @@ mod tally;
 mod tests;
 
 pub use expectation::Expectation;
-pub use judgement::{Case, Counts, Grade, Judgement};
+pub use judgement::{Case, Counts, Grade, Judgement, WORST_CASES};
 
 use map::Grid;
 use tally::Tally;
