@@ -32,6 +32,8 @@ pub mod number;
 
 mod array;
 
+pub mod quantization;
+
 mod exact;
 
 pub mod reference;
@@ -62,7 +64,7 @@ pub mod gate;
 #[path = "../tests/corpus/mod.rs"]
 mod corpus;
 
-pub use array::{Array, Element, ToArray};
+pub use array::{Array, Element, Provenance, ToArray};
 pub use audit::{Audit, Checkpoints, Depth, Shard, assert_accurate, merge, repeat};
 pub use error::{Error, Remedy, Result, Setting};
 pub use exact::{Formula, Parameters, Precision};

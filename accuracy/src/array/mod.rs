@@ -4,12 +4,14 @@ mod element;
 #[cfg(feature = "kernels")]
 mod kernels;
 mod layout;
+mod packing;
 
 use std::borrow::Cow;
 use std::fmt;
 
 pub use element::Element;
 pub(crate) use layout::{broadcast_shape, element_count, index_of, list_shapes, place_of};
+pub(crate) use packing::PAIRS;
 
 use crate::error::{Error, Result};
 use crate::number::{self, DType, Decoder, Format, Number, Overflow};
@@ -35,6 +37,32 @@ pub struct Array<'a> {
 pub trait ToArray {
     /// Its elements, borrowed if they can be.
     fn to_array(&self) -> Result<Array<'_>>;
+
+    /// What it was decoded from, if it is a block-scaled tensor.
+    fn provenance(&self) -> Option<Provenance<'_>> {
+        None
+    }
+}
+
+/// What a block-scaled operand was before it was dequantised.
+#[derive(Clone, Debug)]
+pub struct Provenance<'a> {
+    /// The name of its format.
+    pub(crate) format: &'static str,
+    /// What a kernel is given: the elements, the scales, and the tensor scale if the format has one.
+    pub(crate) parts: Vec<Array<'a>>,
+    /// The tensor that was quantised, if that is known.
+    pub(crate) original: Option<Array<'a>>,
+}
+
+impl<T: ToArray + ?Sized> ToArray for &T {
+    fn to_array(&self) -> Result<Array<'_>> {
+        T::to_array(self)
+    }
+
+    fn provenance(&self) -> Option<Provenance<'_>> {
+        T::provenance(self)
+    }
 }
 
 impl ToArray for Array<'_> {
@@ -53,6 +81,9 @@ impl<'a> Array<'a> {
                 "{dtype} of shape {shape:?} takes {needed} bytes, not {}",
                 bytes.len()
             )));
+        }
+        if dtype.is_for_blocks() && dtype.part_bits() < 8 {
+            packing::check_codes(dtype, &bytes)?;
         }
         Ok(Self { dtype, shape: shape.into(), bytes })
     }

@@ -10,12 +10,21 @@ use super::npy;
 use super::stored::Stored;
 use crate::error::Refusal;
 
+fn damaged(error: &dyn std::error::Error) -> String {
+    format!("it is damaged or cut short: {error}")
+}
+
+pub fn names(file: &File) -> Result<Vec<String>, Refusal> {
+    let archive = ZipArchive::new(BufReader::new(file)).map_err(|error| damaged(&error))?;
+    let members: Vec<String> = archive.file_names().map(|name| name.map(String::from)).collect::<Result<_, _>>()?;
+    Ok(members.iter().filter_map(|member| member.strip_suffix(".npy")).map(String::from).collect())
+}
+
 /// Unpacks one array into a temporary file, since a compressed one cannot be read in blocks.
 pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, Option<String>), Refusal> {
-    let damaged = |error: &dyn std::error::Error| format!("it is damaged or cut short: {error}");
+    let names = names(&file)?;
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
     let mut archive = ZipArchive::new(BufReader::new(file)).map_err(|error| damaged(&error))?;
-    let members: Vec<String> = archive.file_names().map(|name| name.map(String::from)).collect::<Result<_, _>>()?;
-    let names: Vec<&str> = members.iter().filter_map(|member| member.strip_suffix(".npy")).collect();
     let name = names[hints.choose(&names, picked, "array")?];
     let mut member = archive.by_name(&format!("{name}.npy")).map_err(|error| damaged(&error))?;
     // The header is judged first, so that nothing is unpacked in vain.

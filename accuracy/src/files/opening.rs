@@ -12,16 +12,31 @@ use crate::array::Array;
 use crate::error::{Error, Refusal, Result};
 use crate::number::DType;
 
+fn regular_file(path: &str) -> Result<(File, Kind), Refusal> {
+    let kind = Kind::of(path.as_ref()).ok_or_else(|| format!("its name must end in {ENDINGS}"))?;
+    // Opening a named pipe would wait for a writer.
+    if !fs::metadata(path)?.is_file() {
+        return Err("it is not a regular file".into());
+    }
+    Ok((File::open(path)?, kind))
+}
+
+/// The names of the tensors in a file of a kind that can hold several.
+pub(super) fn tensor_names(path: &str) -> Result<Vec<String>> {
+    let names = regular_file(path).and_then(|(file, kind)| match kind {
+        Kind::Npz => npz::names(&file),
+        Kind::Safetensors => safetensors::names(&file),
+        Kind::Torch => torch::names(&file),
+        _ => Ok(Vec::new()),
+    });
+    names.map_err(|refusal| refusal.of_file("read", path))
+}
+
 /// Opens `FILE`, or `FILE:NAME` for one of several tensors or columns. Of a binary file it reads only the header.
 pub fn open(source: &str, hints: Hints) -> Result<Source<'static>> {
     let (path, name) = path_and_name(source);
     let open = || -> Result<Source, Refusal> {
-        let kind = Kind::of(path.as_ref()).ok_or_else(|| format!("its name must end in {ENDINGS}"))?;
-        // Opening a named pipe would wait for a writer.
-        if !fs::metadata(path)?.is_file() {
-            return Err("it is not a regular file".into());
-        }
-        let file = File::open(path)?;
+        let (file, kind) = regular_file(path)?;
         let (stored, name) = match (kind, name) {
             (Kind::Npy | Kind::Raw, Some(name)) => {
                 return Err(format!("it holds one tensor with no name; leave out :{name}").into());

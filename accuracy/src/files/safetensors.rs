@@ -16,7 +16,7 @@ use crate::number::DType;
 /// The format's own limit.
 const MAX_HEADER: u64 = 100_000_000;
 
-const CODES: [(Dtype, DType); 18] = [
+const CODES: [(Dtype, DType); 22] = [
     (Dtype::BOOL, DType::Bool),
     (Dtype::U8, DType::U8),
     (Dtype::U16, DType::U16),
@@ -26,6 +26,10 @@ const CODES: [(Dtype, DType); 18] = [
     (Dtype::I16, DType::I16),
     (Dtype::I32, DType::I32),
     (Dtype::I64, DType::I64),
+    (Dtype::F4, DType::E2M1),
+    (Dtype::F6_E2M3, DType::E2M3),
+    (Dtype::F6_E3M2, DType::E3M2),
+    (Dtype::F8_E8M0, DType::E8M0),
     (Dtype::F8_E4M3, DType::F8E4M3Fn),
     (Dtype::F8_E5M2, DType::F8E5M2),
     (Dtype::F8_E4M3FNUZ, DType::F8E4M3Fnuz),
@@ -37,9 +41,15 @@ const CODES: [(Dtype, DType); 18] = [
     (Dtype::C64, DType::C64),
 ];
 
-pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, Option<String>), Refusal> {
+/// Whether the format packs its elements. Its shapes count elements, not bytes.
+fn is_packed(dtype: DType) -> bool {
+    dtype.is_floating() && dtype.part_bits() < 8
+}
+
+/// The tensors, and where their data starts.
+fn header(mut file: &File) -> Result<(Metadata, u64), Refusal> {
     let (length, mut first) = (file.metadata()?.len(), [0; 8]);
-    (&file).read_exact(&mut first).map_err(|_| "it is damaged: it ends before its header")?;
+    file.read_exact(&mut first).map_err(|_| "it is damaged: it ends before its header")?;
     let header = u64::from_le_bytes(first);
     if header > (length - 8).min(MAX_HEADER) {
         return Err(format!(
@@ -47,7 +57,7 @@ pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, O
         )
         .into());
     }
-    let tensors: Metadata = serde_json::from_reader(BufReader::new((&file).take(header)))
+    let tensors: Metadata = serde_json::from_reader(BufReader::new(file.take(header)))
         .map_err(|error| format!("it is damaged: {error}"))?;
     let (start, held) = (8 + header, length - 8 - header);
     if tensors.data_len() as u64 != held {
@@ -57,6 +67,15 @@ pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, O
         )
         .into());
     }
+    Ok((tensors, start))
+}
+
+pub fn names(file: &File) -> Result<Vec<String>, Refusal> {
+    Ok(header(file)?.0.offset_keys())
+}
+
+pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, Option<String>), Refusal> {
+    let (tensors, start) = header(&file)?;
     let tensors: BTreeMap<String, _> = tensors.tensors().into_iter().collect();
     let names: Vec<&str> = tensors.keys().map(String::as_str).collect();
     let name = names[hints.choose(&names, picked, "tensor")?];
@@ -64,11 +83,25 @@ pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, O
     let known = CODES.iter().find(|(code, _)| *code == info.dtype);
     let &(_, stored) = known.ok_or_else(|| format!("its dtype {} is not supported", info.dtype))?;
     let bytes = start + info.data_offsets.0 as u64..start + info.data_offsets.1 as u64;
+    if is_packed(stored) {
+        let packed = Stored::new(file, bytes.clone(), DType::U8, vec![(bytes.end - bytes.start) as usize], Order::default())?;
+        return Ok((Stored::of_array(&packed.unpacked(stored, 0)?, info.shape.clone())?, Some(name.into())));
+    }
     Ok((Stored::new(file, bytes, stored, info.shape.clone(), Order::default())?, Some(name.into())))
 }
 
 pub fn encode(tensors: &[(String, Array)]) -> Result<Vec<u8>, Refusal> {
-    let data: Vec<Vec<u8>> = tensors.iter().map(|(_, tensor)| little_endian_bytes(tensor)).collect();
+    let bytes = |(name, tensor): &(String, Array)| -> Result<Vec<u8>, Refusal> {
+        let (dtype, count) = (tensor.dtype(), tensor.count());
+        match is_packed(dtype) {
+            true if !(count * dtype.part_bits()).is_multiple_of(8) => {
+                Err(format!("the format packs {dtype} into whole bytes, which the {count} of {name} do not fill").into())
+            }
+            true => Ok(tensor.view().reshaped(&[count])?.packed(0)?.bytes().into()),
+            false => Ok(little_endian_bytes(tensor)),
+        }
+    };
+    let data: Vec<Vec<u8>> = tensors.iter().map(bytes).collect::<Result<_, _>>()?;
     let mut views = Vec::new();
     for ((name, tensor), bytes) in tensors.iter().zip(&data) {
         let known = CODES.iter().find(|(_, dtype)| *dtype == tensor.dtype());

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::stored::Stored;
-use crate::array::Array;
+use crate::array::{Array, Provenance, ToArray};
 use crate::error::{Error, Result};
 use crate::number::DType;
 
@@ -16,6 +16,8 @@ pub struct Source<'a> {
     pub(super) is_flat: bool,
     /// Its file, and its name there if it has one.
     origin: Option<(PathBuf, Option<String>)>,
+    /// What it was decoded from, if it is block-scaled.
+    pub(crate) provenance: Option<Provenance<'a>>,
 }
 
 #[derive(Debug)]
@@ -26,13 +28,17 @@ enum Place<'a> {
 
 impl<'a> From<Array<'a>> for Source<'a> {
     fn from(array: Array<'a>) -> Self {
-        Self { place: Place::Memory(array), is_flat: false, origin: None }
+        Self { place: Place::Memory(array), is_flat: false, origin: None, provenance: None }
     }
 }
 
 impl<'a> Source<'a> {
+    pub(crate) fn of(array: &'a impl ToArray) -> Result<Self> {
+        Ok(Self { provenance: array.provenance(), ..array.to_array()?.into() })
+    }
+
     pub(super) fn on_disk(path: PathBuf, stored: Stored, is_flat: bool) -> Self {
-        Self { place: Place::Disk(path, stored), is_flat, origin: None }
+        Self { place: Place::Disk(path, stored), is_flat, origin: None, provenance: None }
     }
 
     pub(super) fn flat(array: Array<'a>) -> Self {

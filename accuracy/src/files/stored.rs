@@ -1,6 +1,7 @@
 //! Elements that lie in a file, from which any block can be read.
 
 use std::fs::File;
+use std::io::Write;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
@@ -42,6 +43,18 @@ impl Stored {
             .into());
         }
         Ok(Self { file, start: bytes.start, dtype, shape, order, original: None, integers: None })
+    }
+
+    /// Elements that are in memory. As a file, they can be read as another dtype like any others.
+    pub fn of_array(array: &Array, shape: Vec<usize>) -> Result<Self, Refusal> {
+        let (mut copy, bytes) = (tempfile::tempfile()?, little_endian_bytes(array));
+        copy.write_all(&bytes)?;
+        Self::new(copy, 0..bytes.len() as u64, array.dtype(), shape, Order::default())
+    }
+
+    /// The elements of `dtype` that its bytes hold, packed along an axis.
+    pub fn unpacked(&self, dtype: DType, axis: usize) -> Result<Array<'static>, Refusal> {
+        Ok(self.block(&self.shape.iter().map(|&size| 0..size).collect::<Vec<_>>())?.unpacked(dtype, axis)?)
     }
 
     /// Takes integers of at most 16 bits for the bits of a float of their size.
@@ -93,7 +106,7 @@ impl Stored {
 fn without_rounding(array: &Array, dtype: DType) -> Result<Array<'static>, Refusal> {
     let saved = array.values();
     let narrowed = Array::rounded(&saved, dtype, array.shape())?;
-    match saved.iter().zip(narrowed.values()).find(|&(&saved, narrowed)| saved != narrowed && !saved.is_nan()) {
+    match saved.iter().zip(narrowed.values()).find(|&(&saved, narrowed)| saved != narrowed && !(saved.is_nan() && narrowed.is_nan())) {
         Some((saved, _)) => Err(Refusal::with_remedy(
             format!("it holds {}, and its value {saved:?} is no {dtype}", array.dtype()),
             Remedy::NameSavedDType(dtype.to_string()),

@@ -14,6 +14,10 @@ pub enum Specials {
     NanAtTop,
     /// The code of −0 is NaN, and there is no infinity.
     NanAtNegativeZero,
+    /// Every code is a number.
+    Absent,
+    /// The top code is NaN, and the others are powers of two: there is no sign, no zero and no infinity.
+    ExponentOnly,
 }
 
 /// How the bits of a real number, or of one part of a complex one, are read.
@@ -79,6 +83,10 @@ table! {
     I16 = 1 * integer(16, true), "i16" | "int16" | "short";
     I32 = 1 * integer(32, true), "i32" | "int32" | "int" | "intc";
     I64 = 1 * integer(64, true), "i64" | "int64" | "long" | "longlong";
+    E2M1 = 1 * float(4, 2, 1, Specials::Absent), "e2m1" | "float4_e2m1fn" | "f4e2m1fn" | "f4e2m1" | "fp4";
+    E2M3 = 1 * float(6, 4, 1, Specials::Absent), "e2m3" | "float6_e2m3fn" | "f6e2m3fn" | "f6e2m3";
+    E3M2 = 1 * float(6, 3, 3, Specials::Absent), "e3m2" | "float6_e3m2fn" | "f6e3m2fn" | "f6e3m2";
+    E8M0 = 1 * float(8, 1, 127, Specials::ExponentOnly), "e8m0" | "float8_e8m0fnu" | "f8e8m0fnu" | "f8e8m0";
     F8E4M3Fn = 1 * float(8, 4, 7, Specials::NanAtTop), "f8e4m3fn" | "float8_e4m3fn";
     F8E5M2 = 1 * float(8, 3, 15, Specials::Ieee), "f8e5m2" | "float8_e5m2";
     F8E4M3Fnuz = 1 * float(8, 4, 8, Specials::NanAtNegativeZero), "f8e4m3fnuz" | "float8_e4m3fnuz";
@@ -108,10 +116,20 @@ impl DType {
         }
     }
 
-    /// Bytes in one part of an element.
-    pub const fn part_size(self) -> usize {
+    /// Bits in one part of an element.
+    pub const fn part_bits(self) -> usize {
         let (Encoding::Integer { bits, .. } | Encoding::Float { bits, .. }) = self.encoding();
-        bits.div_ceil(8) as usize
+        bits as usize
+    }
+
+    /// Bytes in one part of an element. One of fewer than eight bits has a byte to itself, and lies in its low bits.
+    pub const fn part_size(self) -> usize {
+        self.part_bits().div_ceil(8)
+    }
+
+    /// Whether it is a float that exists for block formats. Few libraries have those, so their codes often come as u8.
+    pub const fn is_for_blocks(self) -> bool {
+        matches!(self.encoding(), Encoding::Float { specials: Specials::Absent | Specials::ExponentOnly, .. })
     }
 
     /// Bytes in an element.

@@ -54,6 +54,8 @@ enum Kind {
     Ieee,
     NanAtTop(Overflow),
     NanAtNegativeZero,
+    AllFinite,
+    ExponentOnly,
 }
 
 /// How bits stand for a real number: a real dtype, or one part of a complex one.
@@ -84,10 +86,15 @@ impl Format {
                     Specials::Ieee => Kind::Ieee,
                     Specials::NanAtTop => Kind::NanAtTop(overflow),
                     Specials::NanAtNegativeZero => Kind::NanAtNegativeZero,
+                    Specials::Absent => Kind::AllFinite,
+                    Specials::ExponentOnly => Kind::ExponentOnly,
                 };
                 (kind, bits, precision, bias)
             }
         };
+        if kind == Kind::ExponentOnly {
+            return Self { kind, width, precision, min_exponent: -bias, max_magnitude: (1 << width) - 2 };
+        }
         let special_codes = match kind {
             Kind::Ieee => 1 << (precision - 1),
             Kind::NanAtTop(_) => 1,
@@ -110,8 +117,19 @@ impl Format {
         self.width.div_ceil(8) as usize
     }
 
+    /// Whether it is e8m0, which has no sign, no zero and no subnormals.
+    pub fn is_exponent_only(self) -> bool {
+        self.kind == Kind::ExponentOnly
+    }
+
+    /// Whether any of its codes is NaN.
+    pub fn has_nan(self) -> bool {
+        self.is_float() && self.kind != Kind::AllFinite
+    }
+
+    /// Where there is no sign, this lies past the format's bits.
     fn sign_bit(self) -> u64 {
-        1 << (self.width - 1)
+        1 << (self.width - u32::from(!self.is_exponent_only()))
     }
 
     /// The highest bit pattern, and the highest ordinal.
@@ -120,7 +138,7 @@ impl Format {
     }
 
     pub fn max_exponent(self) -> i32 {
-        self.min_exponent - 1 + (self.max_magnitude >> (self.precision - 1)) as i32
+        self.min_exponent - i32::from(!self.is_exponent_only()) + (self.max_magnitude >> (self.precision - 1)) as i32
     }
 
     /// The exponent of the smallest positive value.
@@ -133,10 +151,11 @@ impl Format {
     }
 
     pub fn with_sign(self, magnitude: u64, negative: bool) -> u64 {
-        let has_sign = negative && (magnitude != 0 || self.kind != Kind::NanAtNegativeZero);
+        let has_sign = negative && !self.is_exponent_only() && (magnitude != 0 || self.kind != Kind::NanAtNegativeZero);
         if has_sign { magnitude | self.sign_bit() } else { magnitude }
     }
 
+    /// A format without NaN gives its largest number, as NVIDIA's saturating conversions do.
     pub fn nan(self) -> u64 {
         match self.kind {
             Kind::NanAtNegativeZero => self.sign_bit(),
@@ -149,7 +168,7 @@ impl Format {
     pub fn overflowed(self, negative: bool) -> u64 {
         match self.kind {
             Kind::Ieee => self.with_sign(self.max_magnitude + 1, negative),
-            Kind::NanAtTop(Overflow::Saturate) => self.with_sign(self.max_magnitude, negative),
+            Kind::NanAtTop(Overflow::Saturate) | Kind::AllFinite => self.with_sign(self.max_magnitude, negative),
             _ => self.nan(),
         }
     }
@@ -189,7 +208,9 @@ impl Format {
         let magnitude = self.magnitude(bits);
         let value = if magnitude > self.max_magnitude {
             if self.kind == Kind::Ieee && magnitude == self.max_magnitude + 1 { f64::INFINITY } else { f64::NAN }
-        } else if bits == self.nan() {
+        } else if self.is_exponent_only() {
+            two_to(self.min_exponent + magnitude as i32)
+        } else if bits == self.nan() && self.has_nan() {
             f64::NAN
         } else {
             let binades_above_lowest = (magnitude >> (self.precision - 1)).saturating_sub(1);
@@ -208,7 +229,7 @@ impl Format {
     pub fn bits_at(self, ordinal: u64) -> u64 {
         let sign_bit = self.sign_bit();
         match self.kind {
-            Kind::Unsigned => ordinal,
+            Kind::Unsigned | Kind::ExponentOnly => ordinal,
             Kind::Signed => ordinal ^ sign_bit,
             _ if ordinal >= sign_bit => ordinal - sign_bit,
             Kind::NanAtNegativeZero => sign_bit | (sign_bit - ordinal),
@@ -220,7 +241,7 @@ impl Format {
     pub fn ordinal(self, bits: u64) -> u64 {
         let sign_bit = self.sign_bit();
         match self.kind {
-            Kind::Unsigned => bits,
+            Kind::Unsigned | Kind::ExponentOnly => bits,
             Kind::Signed => bits ^ sign_bit,
             _ if bits < sign_bit => bits + sign_bit,
             Kind::NanAtNegativeZero => (sign_bit - self.magnitude(bits)) % sign_bit,
@@ -234,7 +255,7 @@ impl Format {
         while low < high {
             let middle = (low + high) / 2;
             let bits = self.bits_at(middle as u64);
-            let before = if self.value(bits).is_nan() { middle < u128::from(self.sign_bit()) } else { is_below(bits) };
+            let before = if self.value(bits).is_nan() { middle <= u128::from(self.last() / 2) } else { is_below(bits) };
             (low, high) = if before { (middle + 1, high) } else { (low, middle) };
         }
         low

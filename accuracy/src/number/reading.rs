@@ -96,6 +96,9 @@ fn part(text: &str, format: Format) -> Result<(u64, bool), String> {
         return if holds { Ok((bits, true)) } else { Err(format!("it holds the integers from {first} to {last}")) };
     }
     let target = Target::of_exact(&exact, format);
+    if target.is_open {
+        return Err(if format.has_nan() { "it has no zero and no sign" } else { "it has no NaN" }.into());
+    }
     let is_exact = target.class == Class::Nan || exact.is_exact && format.exact(target.rounded) == exact.value;
     Ok((target.rounded, is_exact))
 }
@@ -112,7 +115,8 @@ pub fn read(text: &str, dtype: DType, overflow: Overflow) -> Result<Reading> {
         Some(parts) => parts,
         None => (tidied.as_str(), "0"),
     };
-    let (re, im) = (part(re, format).map_err(refuse)?, part(im, format).map_err(refuse)?);
+    let re = part(re, format).map_err(refuse)?;
+    let im = if dtype.is_complex() { part(im, format).map_err(refuse)? } else { (0, true) };
     Ok(Reading { bits: [re.0, im.0], is_exact: re.1 && im.1 })
 }
 

@@ -33,6 +33,8 @@ pub struct Target {
     pub nearest: u64,
     pub negative: bool,
     pub any_sign: bool,
+    /// Whether the format has nothing for the value, so that any result will do: NaN in e2m1, or −1 in e8m0.
+    pub is_open: bool,
     /// Whether it lies exactly halfway. `offset` cannot tell that from all but halfway.
     pub is_tie: bool,
 }
@@ -81,19 +83,29 @@ impl Target {
 
     #[inline]
     fn special(class: Class, negative: bool, format: Format) -> Self {
+        let is_outside = format.is_exponent_only() && class != Class::Nan && (negative || class == Class::Zero);
+        let is_open = is_outside || class == Class::Nan && !format.has_nan();
+        let class = if is_outside { Class::Nan } else { class };
         let rounded = match class {
             Class::Nan => format.nan(),
             Class::Zero => format.with_sign(0, negative),
             _ => format.overflowed(negative),
         };
         let ulp_exponent = format.min_ulp_exponent();
-        Self { class, rounded, offset: 0.0, ulp_exponent, nearest: 0, negative, any_sign: false, is_tie: false }
+        Self { class, rounded, offset: 0.0, ulp_exponent, nearest: 0, negative, any_sign: false, is_open, is_tie: false }
     }
 
     #[inline]
     fn finite(exponent: i32, nearest: u64, offset: f64, negative: bool, format: Format) -> Self {
+        if format.is_exponent_only() && negative {
+            return Self::special(Class::Normal, negative, format);
+        }
+        // With no zero to round to, whatever is smaller becomes the smallest number, which has the code 0.
+        let lowest = u64::from(format.is_exponent_only());
+        let (nearest, offset) = if nearest < lowest { (lowest, 0.0) } else { (nearest, offset) };
         let ulp_exponent = ulp_exponent(exponent, format);
-        let magnitude = (((ulp_exponent - format.min_ulp_exponent()) as u64) << (format.precision - 1)) + nearest;
+        let binades = (ulp_exponent - format.min_ulp_exponent()) as u64;
+        let magnitude = (binades << (format.precision - 1)) + nearest - lowest;
         if magnitude > format.max_magnitude {
             return Self { offset, ..Self::special(Class::Overflow, negative, format) };
         }
@@ -103,7 +115,7 @@ impl Target {
             _ => Class::Tiny,
         };
         let rounded = format.with_sign(magnitude, negative);
-        Self { class, rounded, offset, ulp_exponent, nearest, negative, any_sign: false, is_tie: false }
+        Self { class, rounded, offset, ulp_exponent, nearest, negative, any_sign: false, is_open: false, is_tie: false }
     }
 
     /// The same value, moved away from zero by so many ULP that its rounding stays.
@@ -134,6 +146,7 @@ impl Target {
         };
         match self.class {
             Class::Nan | Class::Infinite | Class::Overflow | Class::Zero => None,
+            Class::Tiny if format.is_exponent_only() => None,
             _ if self.offset.is_sign_negative() => Some([signed(magnitude - 1), self.rounded]),
             _ => Some([self.rounded, signed(magnitude + 1)]),
         }

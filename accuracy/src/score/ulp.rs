@@ -51,7 +51,7 @@ impl Target {
 
     #[inline]
     fn score_mismatch(&self, got: f64, rounded: f64) -> Score {
-        if got.is_nan() && rounded.is_nan() || self.any_sign && got.abs() == rounded.abs() {
+        if self.is_open || got.is_nan() && rounded.is_nan() || self.any_sign && got.abs() == rounded.abs() {
             return Score::default();
         }
         let same_sign = got.is_sign_negative() == self.negative;

@@ -7,7 +7,7 @@ use crate::array::{Array, Element};
 use crate::error::{Error, Result};
 use crate::number::DType;
 
-type OfArrays<'a> = dyn Fn(&[Array]) -> Result<Array<'static>> + Sync + 'a;
+type OfArrays<'a> = dyn Fn(&[Array]) -> Result<Vec<Array<'static>>> + Sync + 'a;
 
 /// A closure as a subject. A panic in it is an error that names the input.
 pub struct Closure<'a> {
@@ -47,6 +47,11 @@ scalar_function!(x: T, y: T);
 impl<'a> Closure<'a> {
     /// Wraps a function of whole arrays. Those of an elementwise function have one shape.
     pub fn of_arrays(name: &str, function: impl Fn(&[Array]) -> Result<Array<'static>> + Sync + 'a) -> Self {
+        Self::with_results(name, move |operands| Ok(vec![function(operands)?]))
+    }
+
+    /// Wraps a function that gives several arrays, as a quantiser gives its elements and its scales.
+    pub fn with_results(name: &str, function: impl Fn(&[Array]) -> Result<Vec<Array<'static>>> + Sync + 'a) -> Self {
         Self { name: name.into(), function: Box::new(function) }
     }
 
@@ -72,7 +77,14 @@ impl Subject for Closure<'_> {
         self.name.clone()
     }
 
-    fn evaluate(&self, operands: &[Array], _: &[usize]) -> Result<Array<'static>> {
+    fn evaluate(&self, operands: &[Array], shape: &[usize]) -> Result<Array<'static>> {
+        match <[Array; 1]>::try_from(self.evaluate_all(operands, shape)?) {
+            Ok([result]) => Ok(result),
+            Err(results) => Err(Error::subject(self.name(), format!("it returned {} arrays, not one", results.len()))),
+        }
+    }
+
+    fn evaluate_all(&self, operands: &[Array], _: &[usize]) -> Result<Vec<Array<'static>>> {
         let reason = match panic::catch_unwind(AssertUnwindSafe(|| (self.function)(operands))) {
             Ok(Ok(result)) => return Ok(result),
             Ok(Err(error)) => error.to_string(),

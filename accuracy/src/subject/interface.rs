@@ -15,6 +15,11 @@ pub trait Subject: Sync {
     /// gives, for a kernel that needs its output made for it. [`Error::subject`] tells of a failure.
     fn evaluate(&self, operands: &[Array], shape: &[usize]) -> Result<Array<'static>>;
 
+    /// Every result, for a kernel that may give several, as a quantiser does.
+    fn evaluate_all(&self, operands: &[Array], shape: &[usize]) -> Result<Vec<Array<'static>>> {
+        Ok(vec![self.evaluate(operands, shape)?])
+    }
+
     /// The error that it claims not to exceed, in the reference's metric. For a matrix, `shape` is that of the result.
     fn claim(&self, _operand: DType, _result: DType, _shape: &[usize]) -> Option<Limit> {
         None
@@ -56,6 +61,9 @@ impl dyn Subject + '_ {
             return Err(Error::subject(self.name(), format!("it returned shape {:?}, not {shape:?}", result.shape())));
         }
         match (result.dtype(), dtype) {
+            (DType::U8, Some(dtype)) if dtype.is_for_blocks() => {
+                result.with_bits_as(dtype).map_err(|error| Error::subject(self.name(), error))?.reshaped(shape)
+            }
             (found, Some(dtype)) if found != dtype => {
                 let remedy = Remedy::NameResultDType(Some(found.to_string()));
                 Err(Refusal::with_remedy(format!("it returned {found}, not {dtype}"), remedy).of_subject(self.name()))

@@ -9,6 +9,7 @@ use super::closeness::Closeness;
 use super::distribution::{Bin, HotRange, Percentile, Profile};
 use super::environment::Environment;
 use super::grade::{Allowed, Draw, Footnote, Grade};
+use super::quantization::{Quantization, SignalToNoise};
 use super::settings::Settings;
 
 /// What the name of a subject in C, CUDA or Python begins with.
@@ -161,6 +162,12 @@ pub struct Record {
     /// The tolerances that follow from the allowance of the first of those.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub allowed: Option<Allowed>,
+    /// The scales and the elements apart, for a quantiser.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub quantization: Option<Quantization>,
+    /// What quantisation costs, and what the kernel adds, for a quantiser or for block-scaled operands.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub signal_to_noise: Vec<SignalToNoise>,
     /// Which share of the inputs it has, if not all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<ShardState>,
@@ -194,7 +201,8 @@ impl Record {
 
     /// Whether every result is the correctly rounded one.
     pub fn is_flawless(&self) -> bool {
-        self.matrices.is_empty() && [self.misrounded, self.special_mismatches, self.flushed] == [0; 3]
+        let has_right_scales = self.quantization.is_none() || self.grade == Some(Grade::CorrectlyRounded);
+        has_right_scales && self.matrices.is_empty() && [self.misrounded, self.special_mismatches, self.flushed] == [0; 3]
     }
 
     /// Whether `max_ulp` is the largest error that there is. Where one input has several results, a sweep sees only some.
@@ -210,6 +218,7 @@ impl Record {
             self.max_ulp <= bound.max_ulp
                 && (self.misrounded == 0 || !bound.correctly_rounded)
                 && self.special_mismatches == 0
+                && self.quantization.as_ref().is_none_or(|found| found.wrong_scales + found.wrong_padding == 0)
                 && (self.flushed == 0 || self.allow_flush)
         });
         keeps_limit.into_iter().chain(self.has_required_grade()).reduce(|a, b| a && b)

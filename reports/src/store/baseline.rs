@@ -6,7 +6,8 @@ use crate::model::{Case, Environment, FORMAT, Finding, Record, Results};
 use crate::notation::six_decimals;
 
 /// Fields that differ between machines, or that only a report needs.
-const LEFT_OUT: [&str; 18] = [
+const LEFT_OUT: [&str; 19] = [
+    "signal_to_noise",
     "step_bits",
     "footnotes",
     "worst_beyond",

@@ -52,6 +52,9 @@ impl GradeSummary {
 }
 
 fn reason(record: &Record, grade: Grade) -> String {
+    if let Some(found) = &record.quantization {
+        return super::quantization::reason(record, found, grade);
+    }
     let result = record.result_dtype.as_ref().unwrap_or(&record.dtype);
     let usual = if ["f64", "c128"].contains(&result.as_str()) { "f64" } else { "f32" };
     let roundings = format!("{} steps and one rounding to {result}", record.steps.as_deref().unwrap_or(usual));
@@ -79,6 +82,10 @@ pub fn place(case: &Case) -> String {
     let operands = if case.inputs.is_empty() { &case.input_bits } else { &case.inputs }.join(", ");
     match (&case.index, &case.draw) {
         (None, _) => operands,
+        // A quantiser's case has operands, and no bits that a command could show them by.
+        (Some(index), Some(draw)) if case.input_bits.is_empty() && !operands.is_empty() => {
+            format!("{operands} at {index:?} of {draw}")
+        }
         (Some(index), Some(draw)) => format!("{index:?} of {draw}"),
         (Some(index), None) if operands.is_empty() => format!("{index:?}"),
         (Some(index), None) => format!("{operands} at {index:?}"),

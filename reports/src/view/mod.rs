@@ -7,6 +7,7 @@ mod grade;
 mod history;
 mod matrices;
 mod overview;
+mod quantization;
 mod summary;
 mod tolerances;
 mod verdict;

@@ -169,6 +169,7 @@ fn statistics(record: &Record) -> Vec<[String; 2]> {
         ("read", Some(printable(&format!("{role} from {source}, as {dtype}{shape:?}"))))
     };
     (record.arrays.iter().map(read))
+        .chain(super::quantization::statistics(record))
         .chain(spread)
         .chain(record.hot_ranges.iter().map(range))
         .filter_map(|(label, text)| Some([label.into(), text?]))

@@ -54,7 +54,7 @@ impl Sieve {
         Self {
             margin: margin.max(LEAST_MARGIN),
             precision: format.precision,
-            smallest: format.value(1),
+            smallest: format.value(u64::from(!format.is_exponent_only())),
             min_normal: two_to(format.min_exponent),
             beyond: two_to(format.max_exponent() + 1),
             overflowed: format.value(format.overflowed(false)),

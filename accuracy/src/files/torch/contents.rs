@@ -1,6 +1,7 @@
 //! The tensors that a pickle of `torch.save` describes. `torch/_utils.py` has the functions that it names.
 
 use super::pickle::{Id, Object, Pickle};
+use crate::array::PAIRS;
 use crate::error::{Refusal, excerpt};
 use crate::number::DType;
 
@@ -28,6 +29,8 @@ const STORAGES: [(&str, DType); 12] = [
 pub struct View<'a> {
     pub storage: &'a str,
     pub dtype: DType,
+    /// Whether each element is a byte that holds two of e2m1.
+    pub has_pairs: bool,
     pub offset: usize,
     pub shape: Vec<usize>,
     pub strides: Vec<usize>,
@@ -97,16 +100,20 @@ impl<'a> Pickle<'a> {
                 _ => break,
             };
         }
+        let mut has_pairs = false;
         let (dtype, metadata, arguments) = match call {
             Some(("_rebuild_tensor_v2", arguments)) => (None, arguments.get(6), arguments),
             Some(("_rebuild_tensor_v3", arguments)) => {
                 let name = arguments.get(6).and_then(|&id| self.of_torch(id)).unwrap_or_default();
-                let dtype = name.parse().map_err(|_| format!("its dtype {} is not supported", excerpt(name)))?;
+                has_pairs = name == PAIRS;
+                let dtype = if has_pairs { Ok(DType::U8) } else { name.parse() };
+                let dtype = dtype.map_err(|_| format!("its dtype {} is not supported", excerpt(name)))?;
                 (Some(dtype), arguments.get(7), arguments)
             }
             _ => return Err("the tensor is not an ordinary dense one with data; convert it before you save it".into()),
         };
-        self.dense(arguments, dtype, metadata.copied()).ok_or_else(|| "the tensor's description is damaged".into())
+        let view = self.dense(arguments, dtype, metadata.copied()).ok_or("the tensor's description is damaged")?;
+        Ok(View { has_pairs, ..view })
     }
 
     fn dense(&self, arguments: &[Id], dtype: Option<DType>, metadata: Option<Id>) -> Option<View<'a>> {
@@ -128,7 +135,7 @@ impl<'a> Pickle<'a> {
         let (shape, strides) =
             sizes(shape).zip(sizes(strides)).filter(|(shape, strides)| shape.len() == strides.len())?;
         let (dtype, offset) = (dtype.or_else(of_class)?, self.size(offset)?);
-        Some(View { storage, dtype, offset, shape, strides, is_negated: is_set("neg"), is_conjugated: is_set("conj") })
+        Some(View { storage, dtype, has_pairs: false, offset, shape, strides, is_negated: is_set("neg"), is_conjugated: is_set("conj") })
     }
 
     /// The name and the arguments, if it is a call of one of PyTorch's functions.

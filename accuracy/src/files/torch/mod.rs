@@ -4,16 +4,16 @@ mod contents;
 mod pickle;
 
 use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
+use std::io::{self, BufReader, Read};
 
 use contents::View;
 use zip::{CompressionMethod, ZipArchive};
 
 use super::hints::Hints;
-use super::stored::{Order, Stored, little_endian_bytes, reorder};
+use super::stored::{Order, Stored, reorder};
 use crate::array::{Array, element_count};
 use crate::error::Refusal;
-use crate::number::Format;
+use crate::number::{DType, Format};
 
 const MAX_PICKLE: u64 = 64 << 20;
 /// A view with gaps or repeats is put together in memory.
@@ -25,8 +25,8 @@ fn damaged(error: impl ToString) -> Refusal {
     format!("it is damaged or cut short: {}", error.to_string()).into()
 }
 
-/// The tensor, and its name unless it is all that the file holds.
-pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, Option<String>), Refusal> {
+/// The archive, the folder in it, and the bytes of the pickle.
+fn opened(file: &File) -> Result<(Archive, String, Vec<u8>), Refusal> {
     let mut archive = ZipArchive::new(BufReader::new(file.try_clone()?)).map_err(|error| {
         format!("it is cut short, or is no zip archive as torch.save writes since PyTorch 1.6: {error}")
     })?;
@@ -35,6 +35,16 @@ pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, O
         archive.file_names().flatten().find(|name| is_pickle(name)).ok_or("it is an archive without a data.pkl")?;
     let folder = name.trim_end_matches("data.pkl").to_owned();
     let bytes = small_member(&mut archive, &format!("{folder}data.pkl"))?;
+    Ok((archive, folder, bytes))
+}
+
+pub fn names(file: &File) -> Result<Vec<String>, Refusal> {
+    Ok(pickle::parse(&opened(file)?.2)?.tensors()?.into_iter().map(|(name, _)| name).collect())
+}
+
+/// The tensor, and its name unless it is all that the file holds.
+pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, Option<String>), Refusal> {
+    let (mut archive, folder, bytes) = opened(&file)?;
     let pickle = pickle::parse(&bytes)?;
     let tensors = pickle.tensors()?;
     if tensors.is_empty() {
@@ -50,7 +60,14 @@ pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, O
     };
     let view = pickle.view(*id)?;
     let is_big_endian = small_member(&mut archive, &format!("{folder}byteorder")).is_ok_and(|order| order == b"big");
-    let stored = elements(file, &mut archive, &format!("{folder}data/{}", view.storage), &view, is_big_endian)?;
+    let mut stored = elements(file, &mut archive, &format!("{folder}data/{}", view.storage), &view, is_big_endian)?;
+    if view.has_pairs {
+        stored.shape.resize(view.shape.len().max(1), 1);
+        // A transposed view keeps its pairs along the axis that was the last.
+        let axis = (0..view.shape.len()).rfind(|&axis| view.strides[axis] == 1 && view.shape[axis] > 1);
+        let array = stored.unpacked(DType::E2M1, axis.unwrap_or(stored.shape.len() - 1))?;
+        stored = Stored::of_array(&array, array.shape().into())?;
+    }
     Ok((stored, Some(name.clone()).filter(|name| !name.is_empty())))
 }
 
@@ -115,11 +132,7 @@ fn elements(
     reorder(&mut bytes, view.dtype, is_big_endian);
     let array =
         Array::new(view.dtype, &[length as usize / size], bytes).map_err(damaged)?.gathered(&shape, &view.strides, 0);
-    let bytes = little_endian_bytes(&with_signs(array, view));
-    // As a file, it can be read as another dtype like any other.
-    let mut copy = tempfile::tempfile()?;
-    copy.write_all(&bytes)?;
-    Stored::new(copy, 0..bytes.len() as u64, view.dtype, shape, Order::default())
+    Stored::of_array(&with_signs(array, view), shape)
 }
 
 /// With the negation and the conjugation that PyTorch only noted.

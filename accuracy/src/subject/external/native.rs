@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::c::{Function, MAX_OPERANDS, Symbol};
 use super::prepared::{Failure, Loaded, Prepared};
-use super::protocol::{self, Kind, Reply, Request, Target, VERSION};
+use super::protocol::{self, Kind, Operand, Reply, Request, Target, VERSION};
 use crate::number::DType;
 
 /// What an output holds before a call. A result may equal one of these by chance, but not both.
@@ -105,7 +105,8 @@ impl Server {
         {
             return Err("it wrote to an operand, which is const, so each timed call would get other values".into());
         }
-        Ok((Reply { dtype: result.to_string(), shape: request.shape.clone(), ..Reply::default() }, bytes))
+        let result = Operand { dtype: result.to_string(), shape: request.shape.clone(), bytes: bytes.len(), strides: None };
+        Ok((Reply { results: vec![result], ..Reply::default() }, bytes))
     }
 }
 

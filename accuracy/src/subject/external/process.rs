@@ -9,10 +9,9 @@ use ulplab_reports::Settings;
 
 use super::options::{Options, is_gpu, target};
 use super::pool::{Lease, Pool};
-use super::protocol::{Kind, Reply, Request, Target};
+use super::protocol::{Kind, Operand, Reply, Request, Target};
 use crate::array::Array;
 use crate::error::{Error, Refusal, Result};
-use crate::number::DType;
 use crate::subject::interface::Subject;
 
 const FORMS: &str = "choose from ulplab, c:LIBRARY:SYMBOL, c-array:LIBRARY:SYMBOL, c-tensor:LIBRARY:SYMBOL, \
@@ -125,6 +124,21 @@ impl External {
         })
     }
 
+    fn results(&self, request: &Request, operands: &[Array]) -> Result<Vec<Array<'static>>> {
+        let call = || self.lease(operands)?.call(request, operands);
+        let (reply, mut bytes) = call().map_err(|refusal| self.failed(refusal))?;
+        let next = |result: &Operand| {
+            let rest = bytes.split_off(result.bytes.min(bytes.len()));
+            Array::of_library(&result.dtype, &result.shape, std::mem::replace(&mut bytes, rest)).map_err(|error| {
+                self.failed(match error {
+                    Error::Unknown { .. } => format!("it returned {}, which is no dtype of numbers", result.dtype).into(),
+                    other => other.into(),
+                })
+            })
+        };
+        reply.results.iter().map(next).collect()
+    }
+
     fn failed(&self, refusal: Refusal) -> Error {
         refusal.of_subject(&self.name)
     }
@@ -136,13 +150,12 @@ impl Subject for External {
     }
 
     fn evaluate(&self, operands: &[Array], shape: &[usize]) -> Result<Array<'static>> {
-        let call = || self.lease(operands)?.call(&Request::of(operands, shape), operands);
-        let (reply, bytes) = call().map_err(|refusal| self.failed(refusal))?;
-        let dtype: DType = reply
-            .dtype
-            .parse()
-            .map_err(|_| self.failed(format!("it returned {}, which is no dtype of numbers", reply.dtype).into()))?;
-        Array::new(dtype, &reply.shape, bytes)
+        let result = self.results(&Request::of(operands, shape), operands)?.pop();
+        result.ok_or_else(|| self.failed("it returned nothing".into()))
+    }
+
+    fn evaluate_all(&self, operands: &[Array], shape: &[usize]) -> Result<Vec<Array<'static>>> {
+        self.results(&Request { takes_several: true, ..Request::of(operands, shape) }, operands)
     }
 
     fn takes_shapes(&self) -> bool {

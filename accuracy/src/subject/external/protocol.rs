@@ -71,6 +71,8 @@ pub struct Request {
     /// Whether timed calls follow, which need these operands as they are now.
     pub will_be_timed: bool,
     pub calls: u32,
+    /// Whether the subject may return several arrays.
+    pub takes_several: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -102,8 +104,8 @@ pub struct Reply {
     pub remedy: Option<Remedy>,
     pub version: Option<String>,
     pub gpu: Option<String>,
-    pub dtype: String,
-    pub shape: Vec<usize>,
+    /// The results, whose elements follow one another.
+    pub results: Vec<Operand>,
     pub bytes: usize,
     pub seconds: f64,
 }

@@ -6,6 +6,7 @@ import os
 import pkgutil
 import runpy
 import socket
+import struct
 import sys
 import threading
 import time
@@ -18,6 +19,7 @@ from typing import Any
 FLOATS = {"bf16": "bfloat16", "bool": "bool"} | {
     f"f8{rest}": f"float8_{rest}" for rest in ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz")
 }
+FLOATS |= {"e2m1": "float4_e2m1fn", "e2m3": "float6_e2m3fn", "e3m2": "float6_e3m2fn", "e8m0": "float8_e8m0fnu"}
 KINDS = {"u": "uint", "i": "int", "f": "float", "c": "complex"}
 
 
@@ -107,7 +109,9 @@ class Torch(NumPy):
             self.library.cuda.set_device(self.device.index or 0)
 
     def array(self, data: bytearray, dtype: str, shape: list[int]) -> Any:
-        flat = self.library.frombuffer(data, dtype=getattr(self.library, long_name(dtype)))
+        # PyTorch has no dtype for one element of fewer than eight bits, so it gets their codes.
+        name = "uint8" if dtype in ("e2m1", "e2m3", "e3m2") else long_name(dtype)
+        flat = self.library.frombuffer(data, dtype=getattr(self.library, name))
         return flat.reshape(shape).to(self.device, copy=True)
 
     def contents(self, result: Any) -> tuple[str, list[int], Any]:
@@ -115,7 +119,9 @@ class Torch(NumPy):
             raise TypeError(f"the result is {type(result).__name__}, not a tensor")
         data = bytearray(result.numel() * result.element_size())
         if data:
-            self.library.frombuffer(data, dtype=result.dtype).view(result.shape).copy_(result.detach())
+            # Not every dtype of one byte can be copied from any strides.
+            source = result.detach().view(self.library.uint8) if "float4" in str(result.dtype) else result.detach()
+            self.library.frombuffer(data, dtype=source.dtype).view(result.shape).copy_(source)
         return str(result.dtype), list(result.shape), data
 
     def strided(self, tensor: Any, strides: list[int]) -> Any:
@@ -167,8 +173,20 @@ class Server:
     def evaluate(self, request: dict[str, Any], payloads: list[bytearray]) -> tuple[dict[str, Any], Any]:
         self.kept = (request, list(map(bytearray, payloads))) if request["will_be_timed"] else None
         self.timer = None
-        dtype, shape, data = self.arrays.contents(self.function(*self.operands(request, payloads)))
-        return {"dtype": dtype, "shape": shape}, data
+        result = self.function(*self.operands(request, payloads))
+        results = self.several(result) if request["takes_several"] else [self.arrays.contents(result)]
+        described = [{"dtype": dtype, "shape": shape, "bytes": len(data)} for dtype, shape, data in results]
+        return {"results": described}, b"".join(data for *_, data in results)
+
+    def several(self, result: Any) -> list[tuple[str, list[int], Any]]:
+        """What a quantiser returns: one array, a tuple or a dict. A tensor scale may be a number."""
+        if isinstance(result, dict):
+            result = [result["elements"], result["scales"], result.get("tensor_scale")]
+        return [
+            ("f64", [], struct.pack("d", each)) if isinstance(each, (int, float)) else self.arrays.contents(each)
+            for each in (result if isinstance(result, (tuple, list)) else [result])
+            if each is not None
+        ]
 
     def seconds(self, calls: int) -> float:
         self.timer = self.timer or self.new_timer()

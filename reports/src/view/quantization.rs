@@ -1,0 +1,47 @@
+//! A quantiser's record, and the cost of quantisation, in words.
+
+use crate::model::{Grade, Noise, Quantization, Record, SignalToNoise};
+use crate::notation::{grouped, printable};
+
+/// What the grade of a quantiser rests on.
+pub fn reason(record: &Record, found: &Quantization, grade: Grade) -> String {
+    let (scales, elements) = (grouped(found.blocks), grouped(record.count));
+    let rules = match &found.fitting_rules[..] {
+        _ if found.scale_rule == "any" => " The scales are held to no rule.".into(),
+        [] => String::new(),
+        [only] => format!(" The scales follow the rule {only}."),
+        several => format!(" The scales follow the rules {}, which these inputs do not tell apart.", several.join(" and ")),
+    };
+    match grade {
+        Grade::CorrectlyRounded => format!("All {scales} scales and {elements} elements are the exact rule's.{rules}"),
+        Grade::Rounding => format!("None of {scales} scales and {elements} elements errs by more than a rounding.{rules}"),
+        Grade::Inconclusive => "Zeros would pass too: under the scales that were given, the elements hold nothing of the input.".into(),
+        Grade::BeyondRounding => {
+            let (wrong_scales, wrong_elements) = (grouped(found.wrong_scales), grouped(found.wrong_elements));
+            let padding = match found.wrong_padding {
+                0 => String::new(),
+                count => format!(", and so are {} places of padding", grouped(count)),
+            };
+            format!("{wrong_scales} of {scales} scales and {wrong_elements} of {elements} elements are wrong{padding}.{rules}")
+        }
+    }
+}
+
+/// Rows for the table of figures, each after its label.
+pub fn statistics(record: &Record) -> impl Iterator<Item = (&'static str, Option<String>)> {
+    let blocks = record.quantization.as_ref().map(|Quantization { block, scale_layout, .. }| {
+        let scales = scale_layout.as_ref().map_or("inferred from the values".into(), |layout| format!("stored {layout}"));
+        printable(&format!("block={block}, with scales {scales}"))
+    });
+    let ratio = |SignalToNoise { noise, operand, format, db }: &SignalToNoise| {
+        let figure = db.map_or("no noise".into(), |db| format!("{db:.1} dB"));
+        let to = format.as_ref().map_or(String::new(), |format| format!(" to {format}"));
+        let source = match (noise, operand) {
+            (Noise::Quantization, Some(operand)) => format!("in {operand}, from its quantisation{to}"),
+            (Noise::Quantization, None) => "in the result, from the quantisation of the operands".into(),
+            (Noise::Kernel, _) => "in the result, from the kernel's own arithmetic".into(),
+        };
+        ("signal to noise", Some(printable(&format!("{figure} {source}"))))
+    };
+    [("read as", blocks)].into_iter().chain(record.signal_to_noise.iter().map(ratio))
+}
