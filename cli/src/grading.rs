@@ -44,7 +44,7 @@ enum Least {
 }
 
 /// Also as Python prints it. An empty one is a scalar's.
-fn parse_shape(text: &str) -> Result<Vec<usize>> {
+pub fn parse_shape(text: &str) -> Result<Vec<usize>> {
     let size = |text: &str| parse_count(text).and_then(|size| size.try_into().ok());
     let sizes = text.trim().trim_matches(['(', ')', '[', ']']).split_terminator([',', 'x', '×']);
     sizes.map(size).collect::<Option<_>>().context("a shape is sizes with commas between them, as in 64,4099")

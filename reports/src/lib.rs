@@ -24,8 +24,8 @@ mod render;
 pub use error::{Error, Result};
 pub use model::{
     Allowed, ArrayRead, Bin, Case, Draw, Environment, FORMAT, Fault, FaultCount, Finding, Footnote, Grade, HotRange,
-    Limit, MatrixBatch, MatrixCase, Noise, Percentile, Profile, Quantization, Record, Results, Settings, ShardState, SignalToNoise, Timing, history,
-    verdict,
+    Limit, MatrixBatch, MatrixCase, Noise, Percentile, Profile, Quantization, Record, Results, Settings, ShardState,
+    SignalToNoise, Timing, history, verdict,
 };
 pub use notation::{beside, change, fine_ulp_text, grouped, parse_count, printable, two_digits, ulp_text, ulp_texts};
 pub use render::{ReportFolder, to_html, to_markdown};

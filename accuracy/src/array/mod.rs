@@ -55,6 +55,13 @@ pub struct Provenance<'a> {
     pub(crate) original: Option<Array<'a>>,
 }
 
+impl Provenance<'_> {
+    pub(crate) fn into_owned(self) -> Provenance<'static> {
+        let parts = self.parts.into_iter().map(Array::into_owned).collect();
+        Provenance { format: self.format, parts, original: self.original.map(Array::into_owned) }
+    }
+}
+
 impl<T: ToArray + ?Sized> ToArray for &T {
     fn to_array(&self) -> Result<Array<'_>> {
         T::to_array(self)

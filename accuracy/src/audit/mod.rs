@@ -6,6 +6,7 @@ mod elementwise;
 mod matrices;
 mod pipeline;
 mod presets;
+mod quantized;
 mod shard;
 mod tensors;
 

@@ -3,12 +3,13 @@
 use ulplab_reports::{Record, Settings};
 
 use super::builder::Audit;
-use super::{elementwise, matrices, tensors};
+use super::{elementwise, matrices, quantized, tensors};
 use crate::array::{Array, ToArray};
 use crate::error::{Error, Result, Setting};
 use crate::files::{Given, Source, share_shape};
 use crate::number::DType;
 use crate::plan::Plan;
+use crate::quantization::Quantizer;
 use crate::reference::{Definition, MatrixFunction, References, Written};
 use crate::subject::Subject;
 
@@ -21,6 +22,7 @@ enum Method<'a> {
     Points,
     Matrices(MatrixFunction),
     Tensors(&'a Written),
+    Blocks(Quantizer),
 }
 
 impl Audit<'_> {
@@ -30,6 +32,7 @@ impl Audit<'_> {
         let has_points = self.plan != Plan::Auto || !self.ranges.is_empty() || self.shard.is_some() || !self.screen;
         match (&self.reference.0, self.reference.written()) {
             (Definition::Matrix(function), _) => Method::Matrices(*function),
+            (Definition::Quantizer(quantizer), _) => Method::Blocks(*quantizer),
             (Definition::Tensor(written), _) => Method::Tensors(written),
             (_, Some(written)) if !self.shapes.is_empty() || written.is_for_tensors && !has_points => {
                 Method::Tensors(written)
@@ -60,6 +63,7 @@ impl Audit<'_> {
         judged(match self.method() {
             Method::Points => elementwise::drawn(self, heading(&dtypes)?, subject, &dtypes, result),
             Method::Matrices(function) => matrices::drawn(self, heading(&dtypes)?, subject, function, dtypes[0]),
+            Method::Blocks(quantizer) => quantized::drawn(self, heading(&dtypes)?, quantizer, subject, dtypes[0]),
             Method::Tensors(written) => {
                 self.reference.check_dtypes(&dtypes, result)?;
                 let plan = tensors::plan(self, written, named, result)?;
@@ -78,6 +82,21 @@ impl Audit<'_> {
     /// only the elements whose operands lie in those count.
     pub fn score(&self, operands: &[impl ToArray], result: &impl ToArray) -> Result<Record> {
         self.measure(sources(operands)?, result.to_array()?.into(), None)
+    }
+
+    /// Scores what a quantiser gave for `x`: its elements, its scales and perhaps a tensor scale, or else the
+    /// dequantised values alone. [`Quantizer::read`] tells which forms they may have.
+    pub fn score_quantized(&self, x: &impl ToArray, results: &[impl ToArray]) -> Result<Record> {
+        let results: Vec<Array> = results.iter().map(ToArray::to_array).collect::<Result<_>>()?;
+        self.measure_quantizer(&x.to_array()?, &results, None)
+    }
+
+    fn measure_quantizer(&self, x: &Array, results: &[Array], subject: Option<&dyn Subject>) -> Result<Record> {
+        let quantizer = self.reference.quantizer().map_or_else(|| self.reference.name().parse(), Ok)?;
+        self.check_settings(true)?;
+        quantizer.check_input(x)?;
+        let heading = Record { inputs: "given".into(), ..self.heading(&[x.dtype()], x.dtype(), subject)? };
+        judged(quantized::given(self, heading, quantizer, x, results))
     }
 
     /// [`run_on`](Self::run_on) for a user's files if there is a subject, and otherwise [`score`](Self::score), which
@@ -104,6 +123,15 @@ impl Audit<'_> {
             count if count > MAX_CALL as f64 => return Err(Error::TooLargeForACall { count, limit: MAX_CALL }),
             _ => {}
         }
+        if self.reference.quantizer().is_some() {
+            let x = operands.remove(0).into_array()?;
+            return self.measure_quantizer(&x, &subject.evaluate_all(&[x.view()], &shape)?, Some(subject));
+        }
+        if operands.iter().any(|operand| operand.provenance.is_some()) {
+            let operands = with_provenance(operands)?;
+            let result = quantized::call_with_parts(self, subject, &operands, &shape)?;
+            return self.measure_consumer(&operands, &result, Some(subject));
+        }
         let mut operands: Vec<Array> = operands.into_iter().map(Source::into_array).collect::<Result<_>>()?;
         let own = operands[0].dtype();
         let is_kept = own.is_floating() && operands.iter().all(|operand| operand.dtype() == own);
@@ -117,13 +145,37 @@ impl Audit<'_> {
         self.measure(operands.into_iter().map(Source::from).collect(), result.into(), Some(subject))
     }
 
+    /// The probes would call the subject on other operands, which have no elements and scales.
+    fn measure_consumer(
+        &self,
+        operands: &[quantized::Operand],
+        result: &Array,
+        subject: Option<&dyn Subject>,
+    ) -> Result<Record> {
+        let values = operands.iter().map(|(values, _)| values.view().into()).collect();
+        let record = self.clone().probe(false).measure(values, result.view().into(), subject)?;
+        quantized::add_noise(self, record, operands, result)
+    }
+
     fn measure<'s>(
         &self,
-        operands: Vec<Source<'s>>,
-        result: Source<'s>,
+        mut operands: Vec<Source<'s>>,
+        mut result: Source<'s>,
         subject: Option<&dyn Subject>,
     ) -> Result<Record> {
         self.check_settings(true)?;
+        if self.reference.quantizer().is_some() {
+            self.reference.check_arity(operands.len())?;
+            let scales = std::mem::take(&mut result.scales);
+            let results: Vec<Array> = [result.into_array()?].into_iter().chain(scales).collect();
+            return self.measure_quantizer(&operands.remove(0).into_array()?, &results, subject);
+        }
+        if operands.iter().any(|operand| operand.provenance.is_some()) {
+            let shapes: Vec<&[usize]> = operands.iter().map(Source::shape).collect();
+            // A flat file takes its shape here. One that does not fit is refused below.
+            self.reference.result_shape(&shapes).and_then(|shape| result.fit(&shape)).ok();
+            return self.measure_consumer(&with_provenance(operands)?, &result.into_array()?, subject);
+        }
         if self.result.is_some_and(|named| named != result.dtype()) {
             return Err(self.unused(Setting::ResultDType));
         }
@@ -132,6 +184,7 @@ impl Audit<'_> {
         judged(match self.method() {
             Method::Points => elementwise::given(self, heading, subject, operands, result),
             Method::Matrices(_) => matrices::given(self, heading, subject, operands, result),
+            Method::Blocks(_) => unreachable!("a quantiser was measured above"),
             Method::Tensors(written) => tensors::given(self, heading, subject, written, operands, result),
         })
     }
@@ -173,6 +226,9 @@ impl Audit<'_> {
                 Err(Error::refused("drawn matrices have one dtype"))
             }
             (Method::Matrices(_), Some(named)) if named != dtype => Err(self.unused(Setting::ResultDType)),
+            (Method::Blocks(_), _) if !dtype.is_real_float() => {
+                Err(Error::Operand { op: self.reference.name().into(), dtype: dtype.name() })
+            }
             (Method::Tensors(_), None) => {
                 Ok(dtypes.iter().copied().find(|dtype| dtype.is_floating()).unwrap_or(DType::F32))
             }
@@ -211,7 +267,15 @@ impl Audit<'_> {
 }
 
 fn sources(arrays: &[impl ToArray]) -> Result<Vec<Source<'_>>> {
-    arrays.iter().map(|array| Ok(array.to_array()?.into())).collect()
+    arrays.iter().map(Source::of).collect()
+}
+
+fn with_provenance(operands: Vec<Source<'_>>) -> Result<Vec<quantized::Operand<'_>>> {
+    operands
+        .into_iter()
+        .map(|mut operand| (operand.provenance.take(), operand))
+        .map(|(provenance, operand)| Ok((operand.into_array()?, provenance)))
+        .collect()
 }
 
 fn judged(record: Result<Record>) -> Result<Record> {

@@ -34,7 +34,7 @@ impl Audit<'_> {
                 let larger = usize::from(dtype.is_real_float() && dtype.size() >= 4) + usize::from(is_exhaustive) * 2;
                 audit.sizes(&[2, 3, 4, 8, 16, 32, 64][..larger + if function == MatrixFunction::Exp { 4 } else { 3 }])
             }
-            Definition::Tensor(_) => audit,
+            Definition::Tensor(_) | Definition::Quantizer(_) => audit,
             Definition::Elementwise(function) => {
                 let can_sweep = dtype.is_real_float() && dtype.size() * function.operands.len() <= SWEPT_BYTES;
                 audit.plan(if is_exhaustive && can_sweep { Plan::All } else { Plan::Auto })

@@ -9,6 +9,7 @@ mod direction;
 mod evidence;
 mod narrow;
 pub mod probes;
+pub mod quantized;
 mod ranking;
 pub mod tensor;
 mod whole;

@@ -203,7 +203,9 @@ fn verdict(got: &Number, rounded: &Number, exact: &str, targets: &[Target], scor
         None if score.misrounded => format!(
             "{got} is next to {exact}, {error} ULP away, but on the wrong side: the correctly rounded value is {rounded}."
         ),
-        None if targets[0].is_open => format!("{got} will do: the dtype has nothing for {exact}, so any result may stand for it."),
+        None if targets[0].is_open => {
+            format!("{got} will do: the dtype has nothing for {exact}, so any result may stand for it.")
+        }
         None if all(&[Class::Tiny]) && targets[0].nearest == 1 && targets[0].offset == 0.0 => {
             format!("{got} is right: {exact} is below the dtype's smallest number, and it has no zero.")
         }

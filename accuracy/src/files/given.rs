@@ -6,10 +6,12 @@ use super::hints::{Hints, Origin};
 use super::kind::{is_source, path_of};
 use super::named_dtypes::{NamedDTypes, check_dtype};
 use super::opening::open_argument;
+use super::scaled::{Parts, open_operand};
 use super::source::Source;
 use crate::array::Array;
 use crate::error::{Error, Remedy, Result};
 use crate::number::{self, DType, Overflow};
+use crate::quantization::Quantizer;
 use crate::reference::Reference;
 
 /// What the only operand may be called, beside its own name.
@@ -50,13 +52,47 @@ struct Matcher<'a> {
     /// Those of the operands.
     names: Vec<&'a str>,
     dtypes: NamedDTypes<'a>,
+    /// The operands that are block-scaled, by name.
+    quantized: &'a [(String, Quantizer)],
 }
 
 impl Request<'_> {
     /// Opens the arrays as the operands and the result of this reference.
     pub fn open(self, reference: &Reference) -> Result<Given> {
+        self.open_quantized(reference, &[])
+    }
+
+    /// The same, where the operands of these names are block-scaled.
+    pub fn open_quantized(self, reference: &Reference, quantized: &[(String, Quantizer)]) -> Result<Given> {
         let names = reference.operand_names();
-        Matcher { request: self, reference, dtypes: NamedDTypes::new(self.dtypes, names.len())?, names }.open()
+        for (place, (name, _)) in quantized.iter().enumerate() {
+            if !names.contains(&name.as_str()) {
+                return Err(Error::unknown("operand", name, names.into_iter()));
+            }
+            if quantized[..place].iter().any(|(earlier, _)| earlier == name) {
+                return Err(Error::refused(format!("the operand {name} is given two block formats")));
+            }
+        }
+        let dtypes = NamedDTypes::new(self.dtypes, names.len())?;
+        let matcher = |request| Matcher { request, reference, dtypes, names: names.clone(), quantized };
+        let parts = self.result.filter(|_| reference.quantizer().is_some()).map(Parts::find).transpose()?.flatten();
+        let Some((parts, quantizer)) = parts.zip(reference.quantizer()) else { return matcher(self).open() };
+
+        let (mut given, mut parts) = (matcher(Request { result: None, ..self }).open()?, parts.open(quantizer)?);
+        given.arrays.extend(parts.iter().map(|(role, part)| array_read(role, part, "")));
+        let (_, mut elements) = parts.remove(0);
+        elements.scales = parts.into_iter().map(|(_, part)| part.into_array()).collect::<Result<_>>()?;
+        Ok(Given { result: Some(elements), ..given })
+    }
+}
+
+/// `text` is what the user typed, if that was a number.
+fn array_read(role: &str, array: &Source, text: &str) -> ArrayRead {
+    ArrayRead {
+        role: role.into(),
+        source: array.name().unwrap_or_else(|| text.trim().into()),
+        dtype: array.provenance.as_ref().map_or(array.dtype().name(), |provenance| provenance.format).into(),
+        shape: array.shape().into(),
     }
 }
 
@@ -69,8 +105,9 @@ impl Matcher<'_> {
             inputs => inputs.to_vec(),
         };
         self.reference.check_arity(texts.len())?;
+        let is_file = |index: usize, text: &str| !number::is_number(text) || self.quantizer_of(index).is_some();
         let open =
-            |(index, text): (usize, &String)| (!number::is_number(text)).then(|| self.operand(index, text)).transpose();
+            |(index, text): (usize, &String)| is_file(index, text).then(|| self.operand(index, text)).transpose();
         let mut files = texts.iter().enumerate().map(open).collect::<Result<Vec<_>>>().map_err(|error| {
             if self.request.inputs.len() == texts.len() {
                 return error;
@@ -90,19 +127,17 @@ impl Matcher<'_> {
         }
         self.narrow(&mut files, result.as_ref())?;
 
-        let beside = files.iter().flatten().next().map(Source::dtype);
+        let beside = files.iter().flatten().find(|file| file.provenance.is_none()).map(Source::dtype);
         let operand = |(index, (file, text)): (usize, (Option<Opened>, &String))| {
             file.map_or_else(|| self.number(index, text, beside), Ok)
         };
         let operands: Vec<Opened> = files.into_iter().zip(&texts).enumerate().map(operand).collect::<Result<_>>()?;
-        check_dtype(self.dtypes.single(), operands.iter().chain(&result).map(Source::dtype))?;
+        let named = self.dtypes.single().filter(|_| self.quantized.is_empty());
+        check_dtype(named, operands.iter().chain(&result).map(Source::dtype))?;
         let result = result.map(|result| self.held_to_its_dtype(result, &operands)).transpose()?;
         let roles = self.names.iter().chain(&["result"]).zip(operands.iter().chain(&result)).enumerate();
-        let read = |(index, (role, array)): (usize, (&&str, &Opened))| ArrayRead {
-            role: (*role).into(),
-            source: array.name().unwrap_or_else(|| texts[index].trim().into()),
-            dtype: array.dtype().to_string(),
-            shape: array.shape().into(),
+        let read = |(index, (role, array)): (usize, (&&str, &Opened))| {
+            array_read(role, array, texts.get(index).map_or("", String::as_str))
         };
         Ok(Given { arrays: roles.map(read).collect(), operands, result })
     }
@@ -114,7 +149,14 @@ impl Matcher<'_> {
         hints.place = (self.request.inputs.len() < self.names.len()).then_some((index, self.names.len()));
         hints.needs_name = self.request.result == Some(text);
         hints.origin = if self.request.result.is_some() { Origin::Operand } else { Origin::Typed };
-        open_argument(text, hints)
+        match self.quantizer_of(index) {
+            Some(quantizer) => open_operand(text, quantizer, hints),
+            None => open_argument(text, hints),
+        }
+    }
+
+    fn quantizer_of(&self, index: usize) -> Option<Quantizer> {
+        self.quantized.iter().find(|(name, _)| name == self.names[index]).map(|&(_, quantizer)| quantizer)
     }
 
     fn result(&self, text: &str) -> Result<Opened> {
@@ -143,7 +185,9 @@ impl Matcher<'_> {
         for (index, operand) in
             operands.iter_mut().enumerate().filter_map(|(index, operand)| Some((index, operand.as_mut()?)))
         {
-            let Some(dtype) = self.dtypes.own(index).or(for_all) else { continue };
+            let Some(dtype) = self.dtypes.own(index).or(for_all).filter(|_| operand.provenance.is_none()) else {
+                continue;
+            };
             operand.narrow_to(dtype);
             check_dtype(self.dtypes.own(index).or(for_all.filter(|_| result.is_none())), [operand.dtype()])?;
         }

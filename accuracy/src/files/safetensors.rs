@@ -84,7 +84,8 @@ pub fn open(file: File, picked: Option<&str>, hints: Hints) -> Result<(Stored, O
     let &(_, stored) = known.ok_or_else(|| format!("its dtype {} is not supported", info.dtype))?;
     let bytes = start + info.data_offsets.0 as u64..start + info.data_offsets.1 as u64;
     if is_packed(stored) {
-        let packed = Stored::new(file, bytes.clone(), DType::U8, vec![(bytes.end - bytes.start) as usize], Order::default())?;
+        let packed =
+            Stored::new(file, bytes.clone(), DType::U8, vec![(bytes.end - bytes.start) as usize], Order::default())?;
         return Ok((Stored::of_array(&packed.unpacked(stored, 0)?, info.shape.clone())?, Some(name.into())));
     }
     Ok((Stored::new(file, bytes, stored, info.shape.clone(), Order::default())?, Some(name.into())))
@@ -95,7 +96,8 @@ pub fn encode(tensors: &[(String, Array)]) -> Result<Vec<u8>, Refusal> {
         let (dtype, count) = (tensor.dtype(), tensor.count());
         match is_packed(dtype) {
             true if !(count * dtype.part_bits()).is_multiple_of(8) => {
-                Err(format!("the format packs {dtype} into whole bytes, which the {count} of {name} do not fill").into())
+                Err(format!("the format packs {dtype} into whole bytes, which the {count} of {name} do not fill")
+                    .into())
             }
             true => Ok(tensor.view().reshaped(&[count])?.packed(0)?.bytes().into()),
             false => Ok(little_endian_bytes(tensor)),

@@ -18,6 +18,8 @@ pub struct Source<'a> {
     origin: Option<(PathBuf, Option<String>)>,
     /// What it was decoded from, if it is block-scaled.
     pub(crate) provenance: Option<Provenance<'a>>,
+    /// For a quantiser's elements: their scales, and the tensor scale if there is one.
+    pub(crate) scales: Vec<Array<'a>>,
 }
 
 #[derive(Debug)]
@@ -28,7 +30,7 @@ enum Place<'a> {
 
 impl<'a> From<Array<'a>> for Source<'a> {
     fn from(array: Array<'a>) -> Self {
-        Self { place: Place::Memory(array), is_flat: false, origin: None, provenance: None }
+        Self { place: Place::Memory(array), is_flat: false, origin: None, provenance: None, scales: Vec::new() }
     }
 }
 
@@ -37,8 +39,12 @@ impl<'a> Source<'a> {
         Ok(Self { provenance: array.provenance(), ..array.to_array()?.into() })
     }
 
+    pub(super) fn with_provenance(self, provenance: Option<Provenance<'a>>) -> Self {
+        Self { provenance, ..self }
+    }
+
     pub(super) fn on_disk(path: PathBuf, stored: Stored, is_flat: bool) -> Self {
-        Self { place: Place::Disk(path, stored), is_flat, origin: None, provenance: None }
+        Self { place: Place::Disk(path, stored), is_flat, origin: None, provenance: None, scales: Vec::new() }
     }
 
     pub(super) fn flat(array: Array<'a>) -> Self {

@@ -106,7 +106,11 @@ impl Stored {
 fn without_rounding(array: &Array, dtype: DType) -> Result<Array<'static>, Refusal> {
     let saved = array.values();
     let narrowed = Array::rounded(&saved, dtype, array.shape())?;
-    match saved.iter().zip(narrowed.values()).find(|&(&saved, narrowed)| saved != narrowed && !(saved.is_nan() && narrowed.is_nan())) {
+    match saved
+        .iter()
+        .zip(narrowed.values())
+        .find(|&(&saved, narrowed)| saved != narrowed && !(saved.is_nan() && narrowed.is_nan()))
+    {
         Some((saved, _)) => Err(Refusal::with_remedy(
             format!("it holds {}, and its value {saved:?} is no {dtype}", array.dtype()),
             Remedy::NameSavedDType(dtype.to_string()),

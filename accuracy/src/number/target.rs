@@ -92,7 +92,17 @@ impl Target {
             _ => format.overflowed(negative),
         };
         let ulp_exponent = format.min_ulp_exponent();
-        Self { class, rounded, offset: 0.0, ulp_exponent, nearest: 0, negative, any_sign: false, is_open, is_tie: false }
+        Self {
+            class,
+            rounded,
+            offset: 0.0,
+            ulp_exponent,
+            nearest: 0,
+            negative,
+            any_sign: false,
+            is_open,
+            is_tie: false,
+        }
     }
 
     #[inline]

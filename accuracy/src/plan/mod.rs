@@ -1,8 +1,10 @@
 //! Which inputs an audit tries.
 
+pub(crate) mod blocks;
 mod choice;
 pub(crate) mod matrices;
 mod points;
+mod random;
 pub(crate) mod tensors;
 
 pub use choice::Plan;

@@ -48,7 +48,9 @@ impl FromStr for Block {
             ("row", _) => Ok(Self::Row),
             (_, Some(&[length])) => Ok(Self::Run(length)),
             (_, Some(&[rows, columns])) => Ok(Self::Tile(rows, columns)),
-            _ => Err(Error::text(text, "a block", "write tensor, row, a length such as 128, or a tile such as 128x128")),
+            _ => {
+                Err(Error::text(text, "a block", "write tensor, row, a length such as 128, or a tile such as 128x128"))
+            }
         }
     }
 }
@@ -162,7 +164,11 @@ impl Grid {
         for line in 0..lines {
             let mut done = 0;
             while done < length {
-                visit(Span { start: first + line * self.matrix[1] + done * stride, length: SPAN.min(length - done), stride });
+                visit(Span {
+                    start: first + line * self.matrix[1] + done * stride,
+                    length: SPAN.min(length - done),
+                    stride,
+                });
                 done += SPAN;
             }
         }

@@ -35,7 +35,8 @@ impl Quantizer {
                 true => format!("scale_layout={}", reading.layout()),
                 false => format!("block={}", reading.quantizer.usual_block()),
             });
-            let reason = format!("scales of shape {:?} can be read in two ways; set {}", scales.shape(), choices.join(" or "));
+            let reason =
+                format!("scales of shape {:?} can be read in two ways; set {}", scales.shape(), choices.join(" or "));
             return Err(Error::refused(reason));
         }
         Ok(readings.remove(0))
@@ -93,7 +94,9 @@ impl Quantizer {
         let narrowed = Array::rounded(&values, dtype, array.shape())?;
         let differs = |(given, held): &(f64, f64)| given != held && !(given.is_nan() && held.is_nan());
         match values.into_iter().zip(narrowed.values()).find(differs) {
-            Some((given, _)) => Err(Error::refused(format!("the {role} of {format} are {dtype}, and {given:?} is none"))),
+            Some((given, _)) => {
+                Err(Error::refused(format!("the {role} of {format} are {dtype}, and {given:?} is none")))
+            }
             None => Ok(narrowed),
         }
     }
@@ -157,7 +160,8 @@ impl Quantizer {
             found.len() == 1 || found.len() == shape.len() + 1 && found[..outer] == shape[..outer]
         };
         let is_whole = |way: &Elements| {
-            way.codes.shape() == shape || way.codes.count() == shape.iter().product() && is_regrouped(way.codes.shape())
+            way.codes.shape() == shape
+                || way.codes.count() == shape.iter().product::<usize>() && is_regrouped(way.codes.shape())
         };
         if let Some(place) = ways.iter().position(is_whole) {
             let Elements { codes, packed_axis, .. } = ways.swap_remove(place);
@@ -177,7 +181,11 @@ impl Quantizer {
         let is_outside = |place: usize| index_of(place, codes.shape()).iter().zip(shape).any(|(at, size)| at >= size);
         let values = codes.values();
         let garbage = (0..values.len()).filter(|&place| values[place] != 0.0 && is_outside(place)).count() as u64;
-        Some(Elements { codes: codes.block(&shape.iter().map(|&size| 0..size).collect::<Vec<_>>()), packed_axis, garbage })
+        Some(Elements {
+            codes: codes.block(&shape.iter().map(|&size| 0..size).collect::<Vec<_>>()),
+            packed_axis,
+            garbage,
+        })
     }
 
     fn misfit_of_elements(&self, given: &Array, shape: &[usize]) -> Error {
@@ -240,7 +248,8 @@ impl Quantizer {
             [axis] if scales[axis] == 1 => vec![with(Block::Row, Some(axis))],
             [axis] => lengths(axis).into_iter().map(|length| with(Block::Run(length), Some(axis))).collect(),
             [rows, columns] if rows == rank - 2 => {
-                let tiles = |down| lengths(columns).into_iter().map(move |across| with(Block::Tile(down, across), None));
+                let tiles =
+                    |down| lengths(columns).into_iter().map(move |across| with(Block::Tile(down, across), None));
                 lengths(rows).into_iter().flat_map(tiles).collect()
             }
             _ => Vec::new(),
@@ -256,9 +265,14 @@ impl Quantizer {
         };
         let expected = match self.layout {
             Some(layout) => format!("{layout} scales of shape {:?}", layout.shape(&grid)),
-            None => format!("scales of shape {:?}, or {} swizzled ones", grid.scale_shape, ScaleLayout::Swizzled.count(&grid)),
+            None => format!(
+                "scales of shape {:?}, or {} swizzled ones",
+                grid.scale_shape,
+                ScaleLayout::Swizzled.count(&grid)
+            ),
         };
-        let has_them = |axis: &usize| Grid::new(shape, block, *axis as isize).is_ok_and(|grid| grid.scale_shape == scales);
+        let has_them =
+            |axis: &usize| Grid::new(shape, block, *axis as isize).is_ok_and(|grid| grid.scale_shape == scales);
         let hint = match (0..shape.len()).find(has_them) {
             Some(axis) if axis != grid.axis => format!("; they would fit axis={axis}"),
             _ if ScaleLayout::Transposed.shape(&grid) == scales => "; they would fit scale_layout=transposed".into(),

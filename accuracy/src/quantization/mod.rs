@@ -22,9 +22,9 @@ mod power;
 mod quantize;
 mod quantizer;
 mod reader;
+mod rounding;
 mod scaled;
 
-pub(crate) use format::ElementRounding;
 pub use format::{BlockFormat, ScaleRule};
 pub use grid::Block;
 pub(crate) use grid::{Grid, SPAN};
@@ -33,4 +33,5 @@ pub(crate) use power::Power;
 pub(crate) use quantize::Amaxes;
 pub use quantizer::{Quantizer, TensorScale};
 pub(crate) use reader::Reader;
+pub(crate) use rounding::ElementRounding;
 pub use scaled::BlockScaled;

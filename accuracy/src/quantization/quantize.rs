@@ -2,11 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::format::{ElementRounding, ScaleRule};
-use super::grid::{Grid, SPAN};
+use super::format::ScaleRule;
+use super::grid::{Grid, SPAN, Span};
 use super::layout::ScaleLayout;
 use super::quantizer::{Quantizer, TensorScale};
 use super::reader::Reader;
+use super::rounding::ElementRounding;
 use super::scaled::BlockScaled;
 use crate::array::Array;
 use crate::error::{Error, Result};
@@ -59,9 +60,12 @@ impl Quantizer {
             None => 1.0,
             Some(TensorScale::Fixed(scale)) => scale.into(),
             Some(TensorScale::OfAmax) => {
-                let reader = Reader::new(x);
-                let sizes = (0..x.count()).map(|place| reader.at(place).abs());
-                let amax = sizes.filter(|size| size.is_finite()).fold(0.0, f64::max);
+                let (reader, mut buffer, mut amax) = (Reader::new(x), [0.0; SPAN], 0.0);
+                for start in (0..x.count()).step_by(SPAN) {
+                    let values =
+                        reader.read(Span { start, length: SPAN.min(x.count() - start), stride: 1 }, &mut buffer);
+                    amax = values.iter().map(|value| value.abs()).filter(|size| size.is_finite()).fold(amax, f64::max);
+                }
                 let reach = Format::of(self.format.element).max() * Format::of(self.format.scale).max();
                 ((amax / reach) as f32).clamp(f32::MIN_POSITIVE, f32::MAX).into()
             }
@@ -76,7 +80,8 @@ impl Quantizer {
         if rule == ScaleRule::Any {
             return Err(Error::refused("scale_rule=any only judges; name the rule to quantise by"));
         }
-        let (grid, rounding, tensor_scale) = (self.grid(x.shape())?, ElementRounding::of(format), self.tensor_scale_for(x));
+        let (grid, rounding, tensor_scale) =
+            (self.grid(x.shape())?, ElementRounding::of(*self), self.tensor_scale_for(x));
         let scales: Vec<f64> =
             Amaxes::of(x, &grid).0.into_iter().map(|amax| rounding.scale(rule, amax, tensor_scale)).collect();
 

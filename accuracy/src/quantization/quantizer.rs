@@ -7,7 +7,7 @@ use super::grid::{Block, Grid};
 use super::layout::ScaleLayout;
 use crate::error::{Error, Result, excerpt};
 
-const PARAMETERS: [&str; 5] = ["axis", "block", "scale_layout", "scale_rule", "tensor_scale"];
+const PARAMETERS: [&str; 6] = ["axis", "block", "min_scale", "scale_layout", "scale_rule", "tensor_scale"];
 
 /// The scale of a whole tensor in NVFP4.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,6 +27,7 @@ pub struct Quantizer {
     pub(crate) format: BlockFormat,
     pub(crate) axis: Option<isize>,
     pub(crate) block: Option<Block>,
+    pub(crate) min_scale: Option<f32>,
     pub(crate) layout: Option<ScaleLayout>,
     pub(crate) rule: Option<ScaleRule>,
     pub(crate) tensor_scale: Option<TensorScale>,
@@ -34,7 +35,7 @@ pub struct Quantizer {
 
 impl From<BlockFormat> for Quantizer {
     fn from(format: BlockFormat) -> Self {
-        Self { format, axis: None, block: None, layout: None, rule: None, tensor_scale: None }
+        Self { format, axis: None, block: None, min_scale: None, layout: None, rule: None, tensor_scale: None }
     }
 }
 
@@ -49,10 +50,14 @@ impl Quantizer {
         self.rule
     }
 
-    /// With one parameter: `axis`, `block`, `scale_layout`, `scale_rule` or `tensor_scale`.
+    /// With one parameter: `axis`, `block`, `min_scale`, `scale_layout`, `scale_rule` or `tensor_scale`.
     pub fn with(mut self, name: &str, value: impl ToString) -> Result<Self> {
         let (format, value) = (self.format, value.to_string());
         let value = value.trim().trim_matches(['"', '\'']);
+        let positive = |what: &str, or: &str| {
+            let scale = value.parse().ok().filter(|scale: &f32| *scale > 0.0 && scale.is_finite());
+            scale.ok_or_else(|| Error::text(value, what, format!("write {or}a number above zero that f32 holds")))
+        };
         match name.trim() {
             "axis" => self.axis = Some(value.parse().map_err(|_| Error::text(value, "an axis", "it is no integer"))?),
             "block" => self.block = Some(value.parse()?),
@@ -68,13 +73,11 @@ impl Quantizer {
             }
             "tensor_scale" if !format.has_tensor_scale() => return Err(self.lacks_tensor_scale()),
             "tensor_scale" if value.eq_ignore_ascii_case("amax") => self.tensor_scale = Some(TensorScale::OfAmax),
-            "tensor_scale" => {
-                let scale = value.parse().ok().filter(|scale: &f32| *scale > 0.0 && scale.is_finite());
-                let refusal = || Error::text(value, "a tensor scale", "write amax, or a number above zero that f32 holds");
-                self.tensor_scale = Some(TensorScale::Fixed(scale.ok_or_else(refusal)?));
-            }
+            "tensor_scale" => self.tensor_scale = Some(TensorScale::Fixed(positive("a tensor scale", "amax, or ")?)),
+            "min_scale" => self.min_scale = Some(positive("a scale", "")?),
             other => {
-                let reason = format!("{format} has no parameter {}; it takes {}", excerpt(other), PARAMETERS.join(", "));
+                let reason =
+                    format!("{format} has no parameter {}; it takes {}", excerpt(other), PARAMETERS.join(", "));
                 return Err(Error::refused(reason));
             }
         }
@@ -91,6 +94,7 @@ impl Quantizer {
         let values = [
             self.axis.map(|axis| axis.to_string()),
             self.block.map(|block| block.to_string()),
+            self.min_scale.map(|scale| format!("{scale:?}")),
             self.layout.map(|layout| layout.to_string()),
             self.rule.map(|rule| rule.to_string()),
             self.tensor_scale.map(|scale| match scale {
@@ -126,7 +130,8 @@ impl FromStr for Quantizer {
         let mut words = text.split(',');
         let format: BlockFormat = words.next().unwrap_or_default().parse()?;
         words.try_fold(format.into(), |quantizer: Self, word| {
-            let (name, value) = word.split_once('=').ok_or_else(|| Error::text(word, "a parameter", "write NAME=VALUE"))?;
+            let (name, value) =
+                word.split_once('=').ok_or_else(|| Error::text(word, "a parameter", "write NAME=VALUE"))?;
             quantizer.with(name, value)
         })
     }

@@ -2,13 +2,12 @@
 
 use super::grid::Span;
 use crate::array::Array;
-use crate::number::{DType, Format};
+use crate::number::{DType, Format, two_to};
 
 /// The values of an array of real floats.
 pub struct Reader<'a> {
     bytes: &'a [u8],
     dtype: DType,
-    format: Format,
     /// The value of each code, for a dtype of one byte.
     table: [f64; 256],
 }
@@ -17,7 +16,7 @@ impl<'a> Reader<'a> {
     pub fn new(array: &'a Array) -> Self {
         let format = Format::of(array.dtype());
         let table = std::array::from_fn(|code| format.value(code as u64 & format.last()));
-        Self { bytes: array.bytes(), dtype: array.dtype(), format, table }
+        Self { bytes: array.bytes(), dtype: array.dtype(), table }
     }
 
     /// Fills the start of `buffer`, and gives that part.
@@ -27,8 +26,10 @@ impl<'a> Reader<'a> {
         match self.dtype {
             DType::F64 => self.fill(span, values, f64::from_ne_bytes),
             DType::F32 => self.fill(span, values, |bytes| f32::from_ne_bytes(bytes).into()),
-            DType::BF16 => self.fill(span, values, |bytes| f32::from_bits(u32::from(u16::from_ne_bytes(bytes)) << 16).into()),
-            DType::F16 => self.fill(span, values, |bytes| self.format.value(u16::from_ne_bytes(bytes).into())),
+            DType::BF16 => {
+                self.fill(span, values, |bytes| f32::from_bits(u32::from(u16::from_ne_bytes(bytes)) << 16).into())
+            }
+            DType::F16 => self.fill(span, values, |bytes| value_of_f16(u16::from_ne_bytes(bytes))),
             _ => self.fill(span, values, |[code]| self.table[usize::from(code)]),
         }
         values
@@ -40,11 +41,19 @@ impl<'a> Reader<'a> {
         if span.stride == 1 {
             values.iter_mut().zip(elements).for_each(|(value, &bytes)| *value = decode(bytes));
         } else {
-            values.iter_mut().zip(elements.iter().step_by(span.stride)).for_each(|(value, &bytes)| *value = decode(bytes));
+            values
+                .iter_mut()
+                .zip(elements.iter().step_by(span.stride))
+                .for_each(|(value, &bytes)| *value = decode(bytes));
         }
     }
+}
 
-    pub fn at(&self, place: usize) -> f64 {
-        self.read(Span { start: place, length: 1, stride: 1 }, &mut [0.0])[0]
-    }
+/// Without a branch, so that it vectorises.
+#[inline(always)]
+fn value_of_f16(bits: u16) -> f64 {
+    let (sign, magnitude) = (u64::from(bits >> 15) << 63, u64::from(bits & 0x7fff));
+    let rebiased = (magnitude << 42) + if magnitude < 0x7c00 { (1023 - 15) << 52 } else { (0x7ff - 0x1f) << 52 };
+    let size = if magnitude < 0x400 { f64::from(bits & 0x3ff) * two_to(-24) } else { f64::from_bits(rebiased) };
+    f64::from_bits(size.to_bits() | sign)
 }

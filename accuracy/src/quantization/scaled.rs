@@ -6,6 +6,7 @@ use super::layout::ScaleLayout;
 use super::power::Power;
 use super::quantizer::Quantizer;
 use super::reader::Reader;
+use super::rounding::ElementRounding;
 use crate::array::{Array, Provenance, ToArray};
 use crate::error::{Error, Result};
 use crate::number::{DType, Format};
@@ -63,7 +64,10 @@ impl<'a> BlockScaled<'a> {
 
     /// Its format, with the parameters that it was made or read by.
     pub fn quantizer(&self) -> Quantizer {
-        Quantizer { block: self.quantizer.block.or(self.format().length.is_none().then(|| self.quantizer.usual_block())), ..self.quantizer }
+        Quantizer {
+            block: self.quantizer.block.or(self.format().length.is_none().then(|| self.quantizer.usual_block())),
+            ..self.quantizer
+        }
     }
 
     /// The tensor's shape.
@@ -96,9 +100,24 @@ impl<'a> BlockScaled<'a> {
         self.quantizer.layout.unwrap_or(ScaleLayout::Plain)
     }
 
+    /// How many elements and how many scales of the padding hold garbage. Scales may also be padded throughout with
+    /// one, or with that of a block of zeros.
+    pub(crate) fn garbage(&self) -> [u64; 2] {
+        if self.stored.count() == self.scales.len() {
+            return [self.garbage_elements, 0];
+        }
+        let (mut bits, format) = (self.stored.bits(), Format::of(self.stored.dtype()));
+        self.layout().places(&self.grid).for_each(|place| bits[place] = 0);
+        bits.retain(|&bits| bits != 0);
+        let fillings = [1.0, ElementRounding::of(self.quantizer).least_normal_scale];
+        let is_filled = |filling: f64| bits.iter().all(|&bits| format.value(bits) == filling);
+        [self.garbage_elements, if fillings.into_iter().any(is_filled) { 0 } else { bits.len() as u64 }]
+    }
+
     /// Each element times its scales, which is exact.
     pub fn values(&self) -> Vec<f64> {
-        let (reader, mut values, mut buffer) = (Reader::new(&self.elements), vec![0.0; self.elements.count()], [0.0; SPAN]);
+        let (reader, mut values, mut buffer) =
+            (Reader::new(&self.elements), vec![0.0; self.elements.count()], [0.0; SPAN]);
         for (block, scale) in self.scales.iter().enumerate() {
             self.grid.for_spans(block, |span| {
                 for (place, element) in span.places().zip(reader.read(span, &mut buffer)) {
@@ -127,7 +146,8 @@ impl<'a> BlockScaled<'a> {
     /// How many bits it takes for each element, with its share of the scales.
     pub fn bits_per_element(&self) -> f64 {
         let format = self.format();
-        format.element.part_bits() as f64 + (format.scale.part_bits() * self.scales.len()) as f64 / self.elements.count() as f64
+        format.element.part_bits() as f64
+            + (format.scale.part_bits() * self.scales.len()) as f64 / self.elements.count() as f64
     }
 }
 

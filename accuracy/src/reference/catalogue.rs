@@ -10,6 +10,7 @@ use super::written::Written;
 use super::{Definition, MatrixFunction, Reference, functions};
 use crate::error::{Error, Result};
 use crate::exact::{Formula, Parameters};
+use crate::quantization::{BlockFormat, Quantizer};
 
 static BUILT_IN: LazyLock<Vec<Reference>> = LazyLock::new(|| {
     let with_formula = |function: Function| {
@@ -80,10 +81,14 @@ impl References {
         match self.named(name) {
             Some(known) if parameters.iter().next().is_none() => Ok(known.clone()),
             Some(known) if known.written().is_none() => Err(Error::refused(format!("{name} takes no parameters"))),
+            _ if name.split(',').next().is_some_and(|format| format.parse::<BlockFormat>().is_ok()) => {
+                Ok(name.parse::<Quantizer>()?.with_all(parameters.iter())?.into())
+            }
             _ if Formula::is_name(name) => Reference::of_formula(Written::named(name, parameters)?),
             // As a formula it would be its own operand, which no one means.
             _ if name.chars().all(|character| character.is_alphanumeric() || character == '_') => {
                 let known = names().into_iter().chain(self.custom.iter().map(Reference::name));
+                let known = known.chain(BlockFormat::ALL.iter().map(|format| format.name));
                 Err(Error::unknown("op", name, known.chain(["or write a formula"])))
             }
             _ => Reference::of_formula(Written::parse(text, parameters)?),

@@ -21,6 +21,7 @@ pub(crate) use written::Written;
 use crate::array::{broadcast_shape, list_shapes};
 use crate::error::{Error, Result};
 use crate::number::DType;
+use crate::quantization::Quantizer;
 
 /// The largest matrix that can be audited. MPFR takes minutes for one of this size.
 const MAX_MATRIX: usize = 256;
@@ -36,6 +37,7 @@ pub(crate) enum Definition {
     Elementwise(Arc<Function>),
     Matrix(MatrixFunction),
     Tensor(Arc<Written>),
+    Quantizer(Quantizer),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -54,6 +56,8 @@ pub enum Metric {
     Normwise,
     /// Each element of a result that depends on whole tensors, against the allowance of their formula.
     Allowance,
+    /// The scale of each block against a rule, and each element against its scale.
+    Blockwise,
 }
 
 impl Reference {
@@ -62,6 +66,7 @@ impl Reference {
         match &self.0 {
             Definition::Elementwise(function) => &function.name,
             Definition::Tensor(written) => &written.name,
+            Definition::Quantizer(quantizer) => quantizer.format.name,
             Definition::Matrix(MatrixFunction::Exp) => "matrix_exp",
             Definition::Matrix(MatrixFunction::ExpBackward) => "matrix_exp_backward",
         }
@@ -72,6 +77,7 @@ impl Reference {
         match &self.0 {
             Definition::Elementwise(function) => &function.formula,
             Definition::Tensor(written) => &written.name,
+            Definition::Quantizer(_) => "x as elements and scales",
             Definition::Matrix(MatrixFunction::Exp) => "e^A",
             Definition::Matrix(MatrixFunction::ExpBackward) => "L(Aᴴ, G)",
         }
@@ -82,6 +88,7 @@ impl Reference {
         match &self.0 {
             Definition::Elementwise(function) => function.operand_names(),
             Definition::Tensor(written) => written.formula.operands().iter().map(String::as_str).collect(),
+            Definition::Quantizer(_) => vec!["x"],
             Definition::Matrix(MatrixFunction::Exp) => vec!["A"],
             Definition::Matrix(MatrixFunction::ExpBackward) => vec!["G", "A"],
         }
@@ -93,6 +100,7 @@ impl Reference {
             Definition::Elementwise(_) => Metric::Elementwise,
             Definition::Matrix(_) => Metric::Normwise,
             Definition::Tensor(_) => Metric::Allowance,
+            Definition::Quantizer(_) => Metric::Blockwise,
         }
     }
 
@@ -107,6 +115,7 @@ impl Reference {
         match (&self.0, operands[0]) {
             (Definition::Elementwise(_), _) => broadcast_shape(operands),
             (Definition::Tensor(written), _) => written.formula.result_shape(operands),
+            (Definition::Quantizer(quantizer), shape) => Ok(quantizer.grid(shape)?.shape),
             (Definition::Matrix(_), first) if operands.iter().any(|&shape| shape != first) => Err(Error::refused(
                 format!("{} needs operands of one shape, not {}", self.name(), list_shapes(operands)),
             )),
@@ -132,7 +141,7 @@ impl Reference {
                     (function.complex.is_some(), operand.is_complex() == result.is_complex())
                 }
                 Definition::Matrix(_) => (true, operand.parts() <= result.parts()),
-                Definition::Tensor(_) => (false, !result.is_complex()),
+                Definition::Tensor(_) | Definition::Quantizer(_) => (false, !result.is_complex()),
             };
             if operand.is_complex() && !takes_complex {
                 return Err(Error::Operand { op, dtype: operand.name() });
@@ -163,7 +172,15 @@ impl Reference {
         match &self.0 {
             Definition::Elementwise(function) => function.written.as_ref(),
             Definition::Tensor(written) => Some(written),
-            Definition::Matrix(_) => None,
+            Definition::Matrix(_) | Definition::Quantizer(_) => None,
+        }
+    }
+
+    /// Its format and parameters, if it is a block format.
+    pub fn quantizer(&self) -> Option<Quantizer> {
+        match self.0 {
+            Definition::Quantizer(quantizer) => Some(quantizer),
+            _ => None,
         }
     }
 
@@ -171,6 +188,7 @@ impl Reference {
     pub fn parameters(&self) -> Vec<String> {
         let all = self.written().into_iter().flat_map(|written| written.parameters.iter());
         let mut parameters: Vec<String> = all.map(|(name, value)| format!("{name}={value}")).collect();
+        parameters.extend(self.quantizer().iter().flat_map(Quantizer::parameters));
         parameters.sort();
         parameters
     }
@@ -186,6 +204,12 @@ impl Reference {
 impl From<Function> for Reference {
     fn from(function: Function) -> Self {
         Self(Definition::Elementwise(Arc::new(function)))
+    }
+}
+
+impl From<Quantizer> for Reference {
+    fn from(quantizer: Quantizer) -> Self {
+        Self(Definition::Quantizer(quantizer))
     }
 }
 

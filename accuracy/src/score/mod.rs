@@ -7,6 +7,7 @@ pub(crate) mod histogram;
 mod judging;
 pub(crate) mod normwise;
 mod oracle;
+pub(crate) mod quantized;
 mod reaches;
 mod regional;
 mod sample;

@@ -14,6 +14,12 @@ use crate::score::Oracle;
 
 pub fn derive(record: &Record, references: &References, margin: f64) -> Result<Derived> {
     refuse_shard(record)?;
+    if record.quantization.is_some() {
+        return Err(Error::refused(format!(
+            "{} has a grade and no tolerances, since it is a quantiser",
+            record.label()
+        )));
+    }
     let result_dtype = record.result_dtype.clone().unwrap_or_else(|| record.dtype.clone());
     let dtype: DType = result_dtype.parse()?;
     if !dtype.is_floating() {

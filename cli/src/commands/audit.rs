@@ -1,9 +1,10 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use ulplab_accuracy::files::{self, Request};
+use ulplab_accuracy::quantization::Quantizer;
 use ulplab_accuracy::reference::Reference;
 use ulplab_accuracy::{Audit, Checkpoints, DType, Plan, Progress, Shard, Subject};
 use ulplab_reports::Record;
@@ -28,11 +29,13 @@ use crate::terminal;
   ulplab audit xlogy --dtype f64 --mode fast --inputs random:1e5 --range -1..1 --range 0.5..2
   ulplab audit exp --input x.npy --result y.npy --max-ulp 1
   ulplab audit gelu --input activations.npy --subject torch:mine.py:gelu
+  ulplab audit mxfp4 --dtype bf16 --subject torch:mine.py:to_mxfp4 --require rounding
+  ulplab audit 'a @ b.T' --quantized a=mxfp4 --quantized b=mxfp4 --input a.safetensors b.safetensors --result y.npy
   ulplab audit matrix_exp --dtype f64 --family markov,decay_chain --size 4,32
 
 {}", subjects::HELP))]
 pub struct Arguments {
-    /// The reference: a name from `ulplab list`, or a formula
+    /// The reference: a name or a block format from `ulplab list`, or a formula
     #[arg(allow_hyphen_values = true)]
     op: String,
     /// The operands' dtype, or how to read files that were saved without theirs: one, or one for each
@@ -71,6 +74,9 @@ pub struct Arguments {
     /// Their result as it was computed elsewhere, in place of a subject
     #[arg(long, value_name = "FILE", requires = "input")]
     result: Option<String>,
+    /// An operand that is block-scaled, as a=mxfp4 or b=nvfp4,axis=0. Its file has elements and scales, or floats to quantise
+    #[arg(long, value_name = "OPERAND=FORMAT", requires = "input", value_parser = parse_quantized)]
+    quantized: Vec<(String, Quantizer)>,
     /// Take only this share of the inputs, for merge to join. I counts from 0 or from 1
     #[arg(long, value_name = "I/N", conflicts_with = "input")]
     shard: Option<Shard>,
@@ -105,12 +111,18 @@ enum Flush {
     Allow,
 }
 
+fn parse_quantized(text: &str) -> Result<(String, Quantizer)> {
+    let named = text.split_once('=').filter(|(name, _)| !name.contains(','));
+    let (name, format) = named.context("name the operand too, as in a=mxfp4")?;
+    Ok((name.trim().into(), format.parse()?))
+}
+
 /// Set by the first Ctrl-C or SIGTERM.
 static STOP: AtomicBool = AtomicBool::new(false);
 
 impl Arguments {
     pub fn run(&self, common: &Common) -> Result<Outcome> {
-        let files = self.input.iter().chain(&self.result).map(|source| files::path_of(source));
+        let files = self.input.iter().chain(&self.result).flat_map(|source| files::paths_of(source));
         let output = self.output.as_deref().map(|path| RESULTS.create(path, files)).transpose()?;
         let (mut results, bar) = (common.results(), terminal::progress_bar(1)?);
         let record = self.record(&self.terms.reference(&self.op)?, common, &terminal::progress(&bar))?;
@@ -164,9 +176,9 @@ impl Arguments {
             Request { inputs, result, dtypes: &self.dtype, result_dtype: self.result_dtype, overflow: common.overflow };
         if result.is_some() {
             common.refuse_kernel_flags("with --result no kernel is run")?;
-            return Ok(audit.of_files(request.open(reference)?, None)?);
+            return Ok(audit.of_files(request.open_quantized(reference, &self.quantized)?, None)?);
         }
-        let given = request.open(reference)?;
+        let given = request.open_quantized(reference, &self.quantized)?;
         self.of_subject(common, |subject| audit.of_files(given, Some(subject)))
     }
 }

@@ -1,6 +1,7 @@
 use anyhow::Result;
 use clap::{Arg, Args, Command};
 use clap_complete::Shell;
+use ulplab_accuracy::quantization::BlockFormat;
 use ulplab_accuracy::reference;
 use ulplab_kernels::{DType, Isa, Mode, Overflow, ops};
 
@@ -27,9 +28,11 @@ impl Arguments {
 
 /// These take more spellings than a list could hold, so only the completions are told the usual ones.
 fn with_choices(command: Command) -> Command {
+    let formats = BlockFormat::ALL.iter().map(|format| format.name);
     let offer = |argument: Arg| {
         let mut choices: Vec<&str> = match argument.get_id().as_str() {
-            "op" => ops::entries().map(ops::Entry::name).chain(reference::names()).collect(),
+            "op" => ops::entries().map(ops::Entry::name).chain(reference::names()).chain(formats.clone()).collect(),
+            "formats" => formats.clone().collect(),
             "dtype" | "result_dtype" | "cast" => DType::ALL.iter().map(|dtype| dtype.name()).collect(),
             "mode" => Mode::ALL.iter().map(|mode| mode.name()).collect(),
             "isa" => Isa::ALL.iter().map(|isa| isa.name()).chain(["auto"]).collect(),

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use serde::Serialize;
+use ulplab_accuracy::quantization::BlockFormat;
 use ulplab_accuracy::{plan, reference};
 use ulplab_kernels::{DType, Device, Isa, cuda, ops};
 use ulplab_reports::text;
@@ -11,6 +12,7 @@ use crate::terminal;
 struct Listing {
     ops: Vec<Op>,
     references: Vec<&'static str>,
+    block_formats: Vec<&'static str>,
     matrix_families: Vec<&'static str>,
     dtypes: Vec<&'static str>,
     backends: Vec<Component>,
@@ -80,6 +82,7 @@ pub fn run(common: &Common) -> Result<()> {
     let listing = Listing {
         ops: ops::entries().map(Op::new).collect(),
         references: reference::names(),
+        block_formats: BlockFormat::ALL.iter().map(|format| format.name).collect(),
         matrix_families: plan::family_names().collect(),
         dtypes: DType::ALL.iter().map(|dtype| dtype.name()).collect(),
         backends: backends.collect(),
@@ -96,9 +99,10 @@ pub fn run(common: &Common) -> Result<()> {
         return terminal::print_json(&listing);
     }
     terminal::print(format_args!(
-        "Ops\n{}\nReference functions\n  {}\n\nMatrix families\n  {}\n\nDtypes\n  {}\n\nBack ends\n{}\nLibraries\n{}\nInstruction sets\n{}",
+        "Ops\n{}\nReference functions\n  {}\n\nBlock formats\n  {}\n\nMatrix families\n  {}\n\nDtypes\n  {}\n\nBack ends\n{}\nLibraries\n{}\nInstruction sets\n{}",
         text::table(&listing.ops.iter().map(Op::row).collect::<Vec<_>>()),
         listing.references.chunks(12).map(|names| names.join(" ")).collect::<Vec<_>>().join("\n  "),
+        listing.block_formats.join(" "),
         listing.matrix_families.join(" "),
         listing.dtypes.join(" "),
         Component::table(&listing.backends),

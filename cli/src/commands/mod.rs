@@ -3,11 +3,13 @@
 mod audit;
 mod check;
 mod completions;
+mod dequantize;
 mod eval;
 mod explain;
 mod list;
 mod merge;
 mod perf;
+mod quantize;
 mod report;
 mod time;
 mod tolerances;
@@ -32,6 +34,10 @@ pub enum Command {
     Explain(explain::Arguments),
     /// Run one op on files or numbers
     Eval(eval::Arguments),
+    /// Quantise a tensor by the exact rule, and show what each block format loses
+    Quantize(quantize::Arguments),
+    /// Turn elements and scales into their values
+    Dequantize(dequantize::Arguments),
     /// Time subjects in turn on the same data
     Time(time::Arguments),
     /// Derive the ULP bound, rtol and atol that a test should use
@@ -79,6 +85,8 @@ impl Command {
             Self::Audit(arguments) => arguments.run(common),
             Self::Explain(arguments) => arguments.run(common).map(|()| Outcome::Done),
             Self::Eval(arguments) => arguments.run(common).map(|()| Outcome::Done),
+            Self::Quantize(arguments) => arguments.run(common).map(|()| Outcome::Done),
+            Self::Dequantize(arguments) => arguments.run(common).map(|()| Outcome::Done),
             Self::Time(arguments) => arguments.run(common).map(|()| Outcome::Done),
             Self::Tolerances(arguments) => arguments.run(common).map(|()| Outcome::Done),
             Self::Check(arguments) => arguments.run(common),

@@ -1,4 +1,4 @@
-//! What a record says of a quantiser, and of what quantisation costs. docs/block-formats.md tells how it is found.
+//! What a record says of a quantiser, and of what quantisation costs. docs/quantization.md tells how it is found.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,9 @@ pub struct Quantization {
     /// The order in which the scales are stored. None if the subject gave dequantised values.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scale_layout: Option<String>,
+    /// The scale of the whole tensor, or `amax` where it follows from each input. None for a format without one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tensor_scale: Option<String>,
     /// The rule that the scales were held to: the one that was named, or else the one that fits them best.
     pub scale_rule: String,
     /// Every rule that gives the scales of all ordinary blocks. There are several if the inputs do not tell them apart.

@@ -31,6 +31,9 @@ pub struct Record {
     /// Each operand's dtype, where they differ. `dtype` is then that of the first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub operand_dtypes: Vec<String>,
+    /// Each operand's block format or dtype, if any is block-scaled. The dtypes above are then those that hold the values.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub operand_formats: Vec<String>,
     /// The result's dtype, where it differs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result_dtype: Option<String>,
@@ -202,7 +205,9 @@ impl Record {
     /// Whether every result is the correctly rounded one.
     pub fn is_flawless(&self) -> bool {
         let has_right_scales = self.quantization.is_none() || self.grade == Some(Grade::CorrectlyRounded);
-        has_right_scales && self.matrices.is_empty() && [self.misrounded, self.special_mismatches, self.flushed] == [0; 3]
+        has_right_scales
+            && self.matrices.is_empty()
+            && [self.misrounded, self.special_mismatches, self.flushed] == [0; 3]
     }
 
     /// Whether `max_ulp` is the largest error that there is. Where one input has several results, a sweep sees only some.

@@ -10,28 +10,38 @@ pub fn reason(record: &Record, found: &Quantization, grade: Grade) -> String {
         _ if found.scale_rule == "any" => " The scales are held to no rule.".into(),
         [] => String::new(),
         [only] => format!(" The scales follow the rule {only}."),
-        several => format!(" The scales follow the rules {}, which these inputs do not tell apart.", several.join(" and ")),
+        several => {
+            format!(" The scales follow the rules {}, which these inputs do not tell apart.", several.join(" and "))
+        }
     };
     match grade {
         Grade::CorrectlyRounded => format!("All {scales} scales and {elements} elements are the exact rule's.{rules}"),
-        Grade::Rounding => format!("None of {scales} scales and {elements} elements errs by more than a rounding.{rules}"),
-        Grade::Inconclusive => "Zeros would pass too: under the scales that were given, the elements hold nothing of the input.".into(),
+        Grade::Rounding => {
+            format!("None of {scales} scales and {elements} elements errs by more than a rounding.{rules}")
+        }
+        Grade::Inconclusive => {
+            "Zeros would pass too: under the scales that were given, the elements hold nothing of the input.".into()
+        }
         Grade::BeyondRounding => {
             let (wrong_scales, wrong_elements) = (grouped(found.wrong_scales), grouped(found.wrong_elements));
             let padding = match found.wrong_padding {
                 0 => String::new(),
                 count => format!(", and so are {} places of padding", grouped(count)),
             };
-            format!("{wrong_scales} of {scales} scales and {wrong_elements} of {elements} elements are wrong{padding}.{rules}")
+            format!(
+                "{wrong_scales} of {scales} scales and {wrong_elements} of {elements} elements are wrong{padding}.{rules}"
+            )
         }
     }
 }
 
 /// Rows for the table of figures, each after its label.
 pub fn statistics(record: &Record) -> impl Iterator<Item = (&'static str, Option<String>)> {
-    let blocks = record.quantization.as_ref().map(|Quantization { block, scale_layout, .. }| {
-        let scales = scale_layout.as_ref().map_or("inferred from the values".into(), |layout| format!("stored {layout}"));
-        printable(&format!("block={block}, with scales {scales}"))
+    let blocks = record.quantization.as_ref().map(|Quantization { block, scale_layout, tensor_scale, .. }| {
+        let scales =
+            scale_layout.as_ref().map_or("inferred from the values".into(), |layout| format!("stored {layout}"));
+        let tensor_scale = tensor_scale.as_ref().map_or(String::new(), |scale| format!(", tensor_scale={scale}"));
+        printable(&format!("block={block}{tensor_scale}, with scales {scales}"))
     });
     let ratio = |SignalToNoise { noise, operand, format, db }: &SignalToNoise| {
         let figure = db.map_or("no noise".into(), |db| format!("{db:.1} dB"));

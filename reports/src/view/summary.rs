@@ -94,7 +94,13 @@ impl Summary {
             if record.ranges.is_empty() { String::new() } else { format!(" within {}", record.ranges.join(", ")) };
         let shard =
             record.shard.as_ref().map_or(String::new(), |shard| format!(", shard {}/{}", shard.index, shard.of));
-        let promoted = record.result_dtype.as_ref().map_or(String::new(), |result| format!(" → {result}"));
+        let dtype = match (record.operand_formats.join(","), &record.result_dtype) {
+            (formats, result) if !formats.is_empty() => {
+                format!("{formats} → {}", result.as_ref().unwrap_or(&record.dtype))
+            }
+            (_, Some(result)) => format!("{} → {result}", record.operand_dtype_list()),
+            _ => record.operand_dtype_list(),
+        };
         let matrices = MatrixTables::new(record);
         let unit = if matrices.is_some() { "u" } else { "ULP" };
         let elementwise = |count: u64| if matrices.is_some() { "–".into() } else { grouped(count) };
@@ -108,7 +114,7 @@ impl Summary {
         Self {
             op: printable(&record.op),
             grade: GradeSummary::new(record),
-            dtype: printable(&format!("{}{promoted}", record.operand_dtype_list())),
+            dtype: printable(&dtype),
             unit,
             terms: printable(
                 &Some(record.terms())

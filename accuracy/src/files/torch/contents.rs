@@ -135,7 +135,16 @@ impl<'a> Pickle<'a> {
         let (shape, strides) =
             sizes(shape).zip(sizes(strides)).filter(|(shape, strides)| shape.len() == strides.len())?;
         let (dtype, offset) = (dtype.or_else(of_class)?, self.size(offset)?);
-        Some(View { storage, dtype, has_pairs: false, offset, shape, strides, is_negated: is_set("neg"), is_conjugated: is_set("conj") })
+        Some(View {
+            storage,
+            dtype,
+            has_pairs: false,
+            offset,
+            shape,
+            strides,
+            is_negated: is_set("neg"),
+            is_conjugated: is_set("conj"),
+        })
     }
 
     /// The name and the arguments, if it is a call of one of PyTorch's functions.

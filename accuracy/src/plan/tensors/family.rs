@@ -1,7 +1,7 @@
 //! The kinds of row on which kernels go wrong. TOSA's data sets for dot products were the model.
 
-use super::random::Random;
 use crate::number::two_to;
+use crate::plan::random::Random;
 
 /// The mean of a row with an offset, in which one-pass variances cancel.
 const OFFSET: f64 = 300.0;

@@ -7,7 +7,6 @@
 mod family;
 mod kind;
 mod operand;
-mod random;
 mod shapes;
 mod signature;
 #[cfg(test)]
@@ -16,7 +15,6 @@ mod tests;
 use family::Family;
 use kind::{Kind, Role, Size};
 use operand::Recipe;
-use random::Random;
 use shapes::Shape;
 use signature::Signature;
 
@@ -24,6 +22,7 @@ use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::exact::{Formula, Parameters};
 use crate::number::{DType, Format};
+use crate::plan::random::Random;
 use crate::score::tensor::{Expectation, Options};
 
 /// One short row of each form of mask.

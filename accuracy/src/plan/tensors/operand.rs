@@ -2,11 +2,11 @@
 
 use super::family::{Family, Setting};
 use super::kind::{Bound, Role};
-use super::random::Random;
 use super::shapes::resolved;
 use crate::array::Array;
 use crate::error::Result;
 use crate::number::{DType, Format};
+use crate::plan::random::Random;
 
 /// The base of the rotary frequencies, as in RoFormer (Su and others, 2021).
 const ROTARY_BASE: f64 = 10_000.0;

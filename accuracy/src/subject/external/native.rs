@@ -105,7 +105,8 @@ impl Server {
         {
             return Err("it wrote to an operand, which is const, so each timed call would get other values".into());
         }
-        let result = Operand { dtype: result.to_string(), shape: request.shape.clone(), bytes: bytes.len(), strides: None };
+        let result =
+            Operand { dtype: result.to_string(), shape: request.shape.clone(), bytes: bytes.len(), strides: None };
         Ok((Reply { results: vec![result], ..Reply::default() }, bytes))
     }
 }

@@ -131,7 +131,9 @@ impl External {
             let rest = bytes.split_off(result.bytes.min(bytes.len()));
             Array::of_library(&result.dtype, &result.shape, std::mem::replace(&mut bytes, rest)).map_err(|error| {
                 self.failed(match error {
-                    Error::Unknown { .. } => format!("it returned {}, which is no dtype of numbers", result.dtype).into(),
+                    Error::Unknown { .. } => {
+                        format!("it returned {}, which is no dtype of numbers", result.dtype).into()
+                    }
                     other => other.into(),
                 })
             })
