@@ -12,6 +12,7 @@ mod matrix_fuzz;
 mod plans;
 mod planted;
 mod probes;
+mod quantization;
 mod references;
 mod regions;
 mod screen;

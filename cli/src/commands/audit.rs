@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use ulplab_accuracy::files::{self, Request};
-use ulplab_accuracy::quantization::Quantizer;
+use ulplab_accuracy::quantization::{BlockFormat, Quantizer};
 use ulplab_accuracy::reference::Reference;
 use ulplab_accuracy::{Audit, Checkpoints, DType, Plan, Progress, Shard, Subject};
 use ulplab_reports::Record;
@@ -39,7 +39,7 @@ pub struct Arguments {
     #[arg(allow_hyphen_values = true)]
     op: String,
     /// The operands' dtype, or how to read files that were saved without theirs: one, or one for each
-    #[arg(long, value_delimiter = ',', required_unless_present_any = ["input", "result"])]
+    #[arg(long, value_delimiter = ',', required_unless_present_any = ["input", "result"], value_parser = parse_dtype)]
     dtype: Vec<DType>,
     /// The result's dtype, where that is not the operands'
     #[arg(long, value_name = "DTYPE")]
@@ -109,6 +109,14 @@ enum Oracle {
 enum Flush {
     Deny,
     Allow,
+}
+
+fn parse_dtype(text: &str) -> Result<DType> {
+    ensure!(
+        text.parse::<BlockFormat>().is_err(),
+        "that is a block format; name it as the reference to audit a quantiser, or give an operand in it with --quantized"
+    );
+    Ok(text.parse()?)
 }
 
 fn parse_quantized(text: &str) -> Result<(String, Quantizer)> {

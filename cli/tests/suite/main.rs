@@ -11,6 +11,7 @@ mod given;
 mod layers;
 mod outputs;
 mod perf;
+mod quantization;
 mod shell;
 #[cfg(target_os = "linux")]
 mod stress;

@@ -15,12 +15,15 @@ pub fn reason(record: &Record, found: &Quantization, grade: Grade) -> String {
         }
     };
     match grade {
-        Grade::CorrectlyRounded => format!("All {scales} scales and {elements} elements are the exact rule's.{rules}"),
+        Grade::CorrectlyRounded => {
+            let save = if record.findings.is_empty() { "" } else { ", or are a sound choice for a special block" };
+            format!("All {scales} scales and {elements} elements are the exact rule's{save}.{rules}")
+        }
         Grade::Rounding => {
             format!("None of {scales} scales and {elements} elements errs by more than a rounding.{rules}")
         }
         Grade::Inconclusive => {
-            "Zeros would pass too: under the scales that were given, the elements hold nothing of the input.".into()
+            "Nothing could be judged: under these scales, the elements hold nothing of the input.".into()
         }
         Grade::BeyondRounding => {
             let (wrong_scales, wrong_elements) = (grouped(found.wrong_scales), grouped(found.wrong_elements));

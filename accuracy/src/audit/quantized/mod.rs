@@ -25,7 +25,9 @@ fn best_reading<'a>(audit: &Audit, quantizer: Quantizer, x: &'a Array, results: 
     if readings.len() == 1 {
         return Ok(readings.remove(0));
     }
-    let judged = readings.into_iter().map(|trial| (Vote::sampled_wrongs(&trial, audit.terms.steps), trial));
+    let judged = readings
+        .into_iter()
+        .map(|trial| (Vote::sampled_wrongs(&trial, audit.terms.steps).unwrap_or(f64::INFINITY), trial));
     Ok(judged.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a reading").1)
 }
 

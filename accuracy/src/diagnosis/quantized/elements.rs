@@ -25,9 +25,11 @@ pub enum Cause {
     Overflow,
     Tie,
     NarrowStep,
+    /// It only describes what becomes of tiny blocks.
+    Vanished,
 }
 
-use Cause::{Doubled, Flush, Halved, NarrowStep, Overflow, Sign, Tie, TiesAway, Truncation};
+use Cause::{Doubled, Flush, Halved, NarrowStep, Overflow, Sign, Tie, TiesAway, Truncation, Vanished};
 
 const PREDICTING: [Cause; 6] = [Sign, Halved, Doubled, Truncation, Flush, TiesAway];
 
@@ -69,7 +71,7 @@ impl Cause {
             Truncation => {
                 ("truncation", format!("Values are cut towards zero and not rounded, which changes {elements}."))
             }
-            Flush => ("flush_to_zero", format!("Subnormal elements become zero, which changes {elements}.")),
+            Flush | Vanished => ("flush_to_zero", format!("Subnormal elements become zero, which changes {elements}.")),
             TiesAway => ("ties_away", format!("Ties round away from zero and not to even, which changes {elements}.")),
             Overflow => {
                 ("element_overflow", format!("Values past the largest element are not held to it, in {elements}."))
@@ -155,7 +157,9 @@ impl Census {
                     let is_narrow = narrow.standing(x, got, scale, amax) != Standing::Wrong;
                     // A tie with the largest element overflows too, if the next one would be even.
                     let is_past = quotient.abs() > rounding.largest;
-                    for (cause, holds) in [(Tie, is_tie), (NarrowStep, is_narrow), (Overflow, is_past)] {
+                    for (cause, holds) in
+                        [(Tie, is_tie), (NarrowStep, is_narrow), (Overflow, is_past), (Vanished, got == 0.0)]
+                    {
                         causes |= if holds { cause.bit() } else { 0 };
                     }
                     census.add(Group { kind, is_in_short_blocks: is_short, causes, count: 1, example: (trial, miss) });

@@ -24,12 +24,12 @@ pub enum Rereading {
 
 /// The one that mends nearly all of a trial's faults, if any does.
 pub fn best(trial: &Trial, steps: Option<Precision>) -> Option<Rereading> {
-    let own = Vote::sampled_wrongs(trial, steps);
+    let own = Vote::sampled_wrongs(trial, steps)?;
     let rank = trial.x.shape().len() as isize;
     let others = [Rereading::ReciprocalScales, Rereading::ReciprocalTensorScale, Rereading::TensorScaleOfAmax];
     let all = [Rereading::SwappedNibbles].into_iter().chain(ScaleLayout::ALL.map(Rereading::Layout));
     let all = all.chain((1..=rank.min(3)).map(|back| Rereading::Axis(-back))).chain(others).filter(|_| own > 0.0);
-    let judged = all.filter_map(|rereading| Some((Vote::sampled_wrongs(&rereading.of(trial)?, steps), rereading)));
+    let judged = all.filter_map(|rereading| Some((Vote::sampled_wrongs(&rereading.of(trial)?, steps)?, rereading)));
     judged
         .filter(|&(left, _)| left <= LEFT_OVER * own)
         .min_by(|a, b| a.0.total_cmp(&b.0))

@@ -18,8 +18,8 @@ pub fn findings(evidence: &[Evidence], vote: &Vote, scales: &[WrongScale], eleme
         findings.push(finding("region", detail, example(evidence, of_kind(BlockKind::Ordinary))));
     }
     for (kind, name, blocks) in [
-        (BlockKind::Nan, "nan_block", "with a NaN do not decode to NaN there, or have other faults"),
-        (BlockKind::Infinite, "infinite_block", "with an infinity are neither saturated nor kept from being finite"),
+        (BlockKind::Nan, "nan_block", "with a NaN are mishandled"),
+        (BlockKind::Infinite, "infinite_block", "with an infinity are mishandled"),
         (BlockKind::Zero, "zero_block", "of zeros do not decode to zeros"),
         (BlockKind::Tiny, "tiny_block", "that are too small for a normal scale are mishandled"),
     ] {
@@ -31,10 +31,11 @@ pub fn findings(evidence: &[Evidence], vote: &Vote, scales: &[WrongScale], eleme
         let (count, mut faults) = (total(of_kind(kind)), Vec::new());
         faults.extend((!wrong_scales.is_empty()).then(|| counted(wrong_scales.len() as u64, "wrong scale")));
         faults.extend((count > 0).then(|| counted(count, "wrong element")));
-        let factor = [(Cause::Halved, "half"), (Cause::Doubled, "twice")]
-            .into_iter()
-            .find(|&(cause, _)| is_nearly_all(total(of_kind(kind).filter(|group| group.may_come_of(cause))), count))
-            .map_or(String::new(), |(_, factor)| format!(" They decode to {factor} their value."));
+        let factor =
+            [(Cause::Halved, "half their value"), (Cause::Doubled, "twice their value"), (Cause::Vanished, "zero")]
+                .into_iter()
+                .find(|&(cause, _)| is_nearly_all(total(of_kind(kind).filter(|group| group.may_come_of(cause))), count))
+                .map_or(String::new(), |(_, factor)| format!(" They decode to {factor}."));
         let case = wrong_scales.first().map(|(each, faulty)| each.scale_case(faulty));
         if let Some(case) = case.or_else(|| example(evidence, of_kind(kind))) {
             findings.push(finding(name, format!("Blocks {blocks}: {}.{factor}", faults.join(" and ")), Some(case)));

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use ulplab_reports::Grade;
 
 use super::elements::Scratch;
-use super::scales::ScaleStanding;
+use super::scales::{BlockKind, ScaleStanding, Verdict};
 use super::tally::{FaultyBlock, Tally};
 use super::trial::Trial;
 use crate::exact::Precision;
@@ -72,10 +73,21 @@ impl<'a> Judge<'a> {
         (0..self.trial.grid().blocks()).step_by((self.trial.x.count() / SAMPLED) | 1)
     }
 
-    /// How many scales and elements are wrong for each element, in that sample.
-    pub fn sampled_wrongs(&self) -> f64 {
+    /// How many scales and elements are wrong for each element, in that sample. None if it is inconclusive.
+    pub fn sampled_wrongs(&self) -> Option<f64> {
         let tally = self.tally_of(self.sample());
-        (tally.wrong_scales + tally.wrong_elements) as f64 / tally.elements as f64
+        (tally.grade() != Grade::Inconclusive).then(|| tally.beyond_rounding() as f64 / tally.elements as f64)
+    }
+
+    /// Whether the block would be wrong if its values were lost.
+    fn is_telling(&self, block: usize, verdict: &Verdict) -> bool {
+        let amax = self.trial.amaxes[block];
+        if !amax.is_finite() && verdict.standing == ScaleStanding::Exact {
+            return true;
+        }
+        let amax = if amax.is_finite() { amax } else { self.finite_amax(block) };
+        let divisor = verdict.under.unwrap_or(0.0) * self.tensor_scale;
+        divisor > 0.0 && self.rounding.round(amax / divisor) != 0.0
     }
 
     fn tally_of(&self, blocks: impl Iterator<Item = usize>) -> Tally {
@@ -91,12 +103,13 @@ impl<'a> Judge<'a> {
             } else {
                 tally.elements += self.trial.grid().size(block) as u64;
             }
-            let is_held = |under: f64| under > 0.0 && self.rounding.round(amax / (under * self.tensor_scale)) != 0.0;
-            tally.is_telling = tally.is_telling || !amax.is_finite() || verdict.under.is_some_and(is_held);
+            tally.is_telling = tally.is_telling || self.is_telling(block, &verdict);
             tally.blocks += 1;
             let has_wrong_scale = verdict.standing == ScaleStanding::Wrong;
             tally.wrong_scales += u64::from(has_wrong_scale);
-            tally.rounded_scales += u64::from(verdict.standing == ScaleStanding::Rounding);
+            // A tiny block's values depend on the choice. The other special blocks have the same values, or no right ones.
+            let is_other_tiny = verdict.standing == ScaleStanding::Harmless && self.kind(amax) == BlockKind::Tiny;
+            tally.rounded_scales += u64::from(verdict.standing == ScaleStanding::Rounding || is_other_tiny);
             tally.special_scales += u64::from(verdict.standing == ScaleStanding::Harmless);
             if has_wrong_scale || tally.wrong_elements > wrong_before {
                 let (scale, under, kind) = (verdict.scale, verdict.under, self.kind(amax));

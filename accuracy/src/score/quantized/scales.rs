@@ -86,6 +86,13 @@ impl Judge<'_> {
         }
     }
 
+    /// What a kernel finds whose maximum passes over NaNs and infinities.
+    pub(super) fn finite_amax(&self, block: usize) -> f64 {
+        let mut amax = 0.0;
+        self.for_elements(block, |_, x, _| amax = if x.is_finite() { x.abs().max(amax) } else { amax });
+        amax
+    }
+
     /// Whether each NaN of the block decodes to NaN, and each infinity to NaN or to what f32 takes for itself.
     fn keeps_specials(&self, block: usize, decoder: f64) -> bool {
         let mut keeps = true;
@@ -140,15 +147,17 @@ impl Judge<'_> {
         if amax.is_nan() {
             let mut is_all_nan = true;
             self.for_elements(block, |_, _, got| is_all_nan &= got.is_nan());
-            let standing = if is_all_nan { ScaleStanding::Exact } else { harmless_if(self.keeps_specials(block, 1.0)) };
-            return Verdict { standing, scale: own, under: None };
+            return match is_all_nan {
+                true => Verdict { standing: ScaleStanding::Exact, scale: own, under: None },
+                false => self.of_dequantized_specials(block, scratch),
+            };
         }
         let wrong = self.wrong_under(block, own, scratch);
         if wrong == 0 || amax == 0.0 {
             return with(ScaleStanding::Exact, own);
         }
         if amax.is_infinite() {
-            return Verdict { standing: harmless_if(self.keeps_specials(block, 1.0)), scale: f64::NAN, under: None };
+            return self.of_dequantized_specials(block, scratch);
         }
         let judged = self.other_scales(block, own).into_iter().map(|scale| {
             let standing = self.scale_standing(self.rule, amax, scale);
@@ -158,6 +167,13 @@ impl Judge<'_> {
             Some((left, standing, scale)) if left * CLEARLY_FEWER < wrong => with(standing, scale),
             _ => with(ScaleStanding::Exact, own),
         }
+    }
+
+    fn of_dequantized_specials(&self, block: usize, scratch: &mut Scratch) -> Verdict {
+        let scale = self.scale_by(self.rule, self.finite_amax(block));
+        let standing = harmless_if(self.keeps_specials(block, 1.0));
+        let fits = standing != ScaleStanding::Wrong && self.wrong_under(block, scale, scratch) == 0;
+        Verdict { standing, scale, under: fits.then_some(scale) }
     }
 
     /// Those that dequantised values may have been made with, in place of the rule's.

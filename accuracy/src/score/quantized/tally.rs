@@ -42,8 +42,9 @@ pub struct FaultyBlock {
 pub struct Tally {
     pub blocks: u64,
     pub wrong_scales: u64,
-    /// Scales that are sound, and not the exact rule's: by a rounding, and by another choice for a special block.
+    /// Scales that are sound, and give other values than the exact rule's.
     pub rounded_scales: u64,
+    /// Those that are another sound choice for a special block.
     pub special_scales: u64,
     pub elements: u64,
     pub wrong_elements: u64,
@@ -107,7 +108,7 @@ impl Tally {
     }
 
     pub fn grade(&self) -> Grade {
-        let inexact = self.rounded_scales + self.special_scales + self.misrounded + self.signs_of_zero + self.flushed;
+        let inexact = self.rounded_scales + self.misrounded + self.signs_of_zero + self.flushed;
         match (self.beyond_rounding(), inexact) {
             (1.., _) => Grade::BeyondRounding,
             _ if !self.is_telling => Grade::Inconclusive,

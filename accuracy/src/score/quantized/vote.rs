@@ -32,8 +32,8 @@ impl Vote {
         trials.iter().flat_map(of_trial).reduce(Self::merged).expect("each tensor has a block")
     }
 
-    /// How many scales and elements are wrong for each element, in a sample, under the rule that fits that best.
-    pub fn sampled_wrongs(trial: &Trial, steps: Option<Precision>) -> f64 {
+    /// [`Judge::sampled_wrongs`] under the rule that fits the sample best, unless one was named.
+    pub fn sampled_wrongs(trial: &Trial, steps: Option<Precision>) -> Option<f64> {
         let rule = trial.quantizer().rule.unwrap_or_else(|| {
             let judge = Judge::new(trial, ScaleRule::Any, steps);
             Self::of_blocks(&judge, steps, judge.sample()).best()
