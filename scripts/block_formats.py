@@ -55,16 +55,24 @@ def element_rows(folder: Path) -> Iterator[Row]:
     for name, (dtype_name, width, short) in ELEMENTS.items():
         dtype, info = getattr(ml_dtypes, dtype_name), getattr(gfloat.formats, f"format_info_ocp_{short}")
         codes = np.arange(1 << width, dtype=np.uint8)
-        decoded = {"ml_dtypes": codes.view(dtype).astype("f8"), "gfloat": gfloat.decode_ndarray(info, codes.astype("i8"))}
+        decoded = {
+            "ml_dtypes": codes.view(dtype).astype("f8"),
+            "gfloat": gfloat.decode_ndarray(info, codes.astype("i8")),
+        }
         x = inputs[np.isfinite(inputs)]
         x = x[x > 0] if name == "e8m0" else x
         values = gfloat.round_ndarray(info, x.astype("f8"), sat=width < 8)
         for library, rounded in {"ml_dtypes": x.astype(dtype), "gfloat": values.astype(dtype)}.items():
-            wrong = differences(judged(folder, "cast", codes, decoded[library], "--dtype", name, "--result-dtype", "f64"))
+            wrong = differences(
+                judged(folder, "cast", codes, decoded[library], "--dtype", name, "--result-dtype", "f64")
+            )
             cast = judged(folder, "cast", x, rounded.view("u1"), "--result-dtype", name, "--overflow", "nan")
             cases = [*cast["worst"], *(fault["example"] for fault in cast["faults"])] if differences(cast) else []
             example = "".join(f", as {c['inputs'][0]} → {c['result']} for {c['rounded']}" for c in cases[:1])
-            yield wrong == 0, [name, library, f"{wrong} of {len(codes)}", f"{differences(cast):,} of {len(x):,}{example}"]
+            yield (
+                wrong == 0,
+                [name, library, f"{wrong} of {len(codes)}", f"{differences(cast):,} of {len(x):,}{example}"],
+            )
 
 
 def quantizer_row(library: str, name: str, record: Any) -> Row:
@@ -86,7 +94,9 @@ def block_rows(folder: Path) -> Iterator[Row]:
         quantize: Callable[[torch.Tensor], tuple[torch.Tensor, ...]] = getattr(torchao_quantizers, function)
         for tensor in (x, x.bfloat16()):
             file = folder / "io.pt"
-            torch.save({"x": tensor, **dict(zip(["elements", "scales", "tensor_scale"], quantize(tensor), strict=False))}, file)
+            torch.save(
+                {"x": tensor, **dict(zip(["elements", "scales", "tensor_scale"], quantize(tensor), strict=False))}, file
+            )
             # torchao finds the f32 scale of a bf16 tensor in bf16.
             steps = ["--steps", "bf16"] if name.startswith("fp8") and tensor.dtype == torch.bfloat16 else []
             record = ulplab("audit", name, "--input", file, "--result", file, *steps)["results"][0]

@@ -13,6 +13,8 @@ const LEAST_BIAS: f64 = 0.2;
 const ONE_SIDED: u64 = 80;
 /// The percentage of its cases that a way of rounding must be seen in.
 const NEARLY_ALL: u64 = 90;
+/// So many ties that go away from zero are no chance. e2m1 has no more between its numbers.
+const LEAST_TIES: u64 = 6;
 
 fn is_rare(part: u64, whole: u64) -> bool {
     100 * part <= (100 - NEARLY_ALL) * whole
@@ -32,7 +34,7 @@ fn ties_away(clues: &Clues, oracle: &Oracle) -> Result<Option<Finding>> {
     let (away, ties) = (clues.ties_away.count, clues.inward_ties);
     // A kernel that rounds everything outwards does so at ties too.
     let others_are_right = is_rare(clues.telling_wrong[1] - away, clues.telling[1] - ties);
-    let is_no_chance = away >= ENOUGH as u64 / 2 || away == clues.misrounded;
+    let is_no_chance = away >= LEAST_TIES || away == clues.misrounded;
     if !is_at_least(NEARLY_ALL, away, ties) || !others_are_right || !is_no_chance {
         return Ok(None);
     }

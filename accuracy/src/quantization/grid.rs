@@ -143,10 +143,6 @@ impl Grid {
         (start, [self.extents[0].min(self.matrix[0] - row), self.extents[1].min(self.matrix[1] - column)])
     }
 
-    pub fn first_place(&self, block: usize) -> usize {
-        self.rectangle(block).0
-    }
-
     /// How many elements a block has.
     pub fn size(&self, block: usize) -> usize {
         self.rectangle(block).1.iter().product()

@@ -47,7 +47,7 @@ impl Cause {
             Halved => rounding.round(quotient / 2.0),
             Doubled => rounding.round(quotient * 2.0),
             Truncation => ((size / spacing).floor() * spacing).copysign(quotient),
-            Flush if size < rounding.min_normal => 0.0,
+            Flush if rounding.round(size) < rounding.min_normal => 0.0,
             TiesAway => ((size / spacing).round() * spacing).copysign(quotient),
             _ => rounding.round(quotient),
         }
@@ -108,7 +108,6 @@ struct Census {
     /// For each cause, how many elements it would change, and how many of those are as it predicts.
     changed: [u64; 9],
     agreeing: [u64; 9],
-    elements: u64,
     groups: BTreeMap<(u8, bool, u16), Group>,
 }
 
@@ -138,7 +137,7 @@ impl Census {
                     }
                     causes |= if agrees { cause.bit() } else { 0 };
                 };
-                if quotient.is_finite() {
+                if !quotient.is_nan() {
                     for cause in PREDICTING {
                         let predicted = cause.prediction(&rounding, quotient);
                         if predicted != element {
@@ -149,7 +148,6 @@ impl Census {
                         predict(Overflow, is_wrong);
                     }
                 }
-                census.elements += 1;
                 if is_wrong {
                     let size = rounding.saturated(quotient);
                     let miss = judge.miss(place, x, got, scale);
@@ -179,7 +177,6 @@ impl Census {
             self.changed[place] += other.changed[place];
             self.agreeing[place] += other.agreeing[place];
         }
-        self.elements += other.elements;
         other.groups.into_values().for_each(|group| self.add(group));
         self
     }
@@ -221,9 +218,7 @@ pub fn findings(evidence: &[Evidence]) -> (Vec<Finding>, Vec<Group>) {
         let is_borne_out = match cause {
             Tie | NarrowStep => explained >= cause.least_support() && is_nearly_all(explained, total(ordinary())),
             // Where most elements are wrong, so are those past the largest.
-            Overflow => {
-                agreeing > 0 && 2 * agreeing >= changed && 4 * (total(ordinary()) - explained) < census.elements
-            }
+            Overflow => agreeing > 0 && 2 * agreeing >= changed && 2 * explained >= total(ordinary()),
             _ => agreeing >= cause.least_support() && is_nearly_all(agreeing, changed),
         };
         if is_borne_out {

@@ -47,17 +47,19 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// It has the index of the block's first element.
+    /// Its input is the value that has the block's amax.
     pub fn scale_case(&self, faulty: &FaultyBlock) -> Case {
         let (judge, trial) = (&self.judge, self.judge.trial);
         let (amax, format) = (trial.amaxes[faulty.block], Format::of(trial.quantizer().format.scale));
         let expected = judge.scale_by(judge.rule, amax);
-        let case = Case {
-            inputs: vec![format!("the block with amax {}", decimal(amax))],
-            ..self.case_at(trial.grid().first_place(faulty.block))
-        };
+        let mut largest = None;
+        judge.for_elements(faulty.block, |place, x, _| {
+            largest = largest.or((x.abs() == amax || x.is_nan()).then_some((place, x)));
+        });
+        let (place, x) = largest.expect("some value has the amax");
+        let case = Case { inputs: vec![decimal(x)], ..self.case_at(place) };
         if trial.stored().is_none() && !amax.is_finite() {
-            return Case { result: "a finite value".into(), rounded: decimal(amax), ..case };
+            return Case { result: "a finite value".into(), rounded: decimal(x), ..case };
         }
         let [(result, got), (rounded, bits)] = [faulty.scale, expected].map(|scale| {
             let bits = format.hex(format.round(scale));

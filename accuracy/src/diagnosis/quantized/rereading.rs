@@ -11,6 +11,9 @@ use crate::score::quantized::{Output, Trial, Vote};
 
 /// A reading is named if it leaves at most this share of the faults.
 const LEFT_OVER: f64 = 0.125;
+/// Where so many blocks are wrong that chance plays no part, it may leave this share, for another cause.
+const LEFT_OVER_OF_MANY: f64 = 0.45;
+const MANY_BLOCKS: f64 = 32.0;
 
 #[derive(Clone, Copy)]
 pub enum Rereading {
@@ -25,15 +28,14 @@ pub enum Rereading {
 /// The one that mends nearly all of a trial's faults, if any does.
 pub fn best(trial: &Trial, steps: Option<Precision>) -> Option<Rereading> {
     let own = Vote::sampled_wrongs(trial, steps)?;
+    let is_many = own * trial.grid().blocks() as f64 >= MANY_BLOCKS && own > 0.25;
+    let most_left = own * if is_many { LEFT_OVER_OF_MANY } else { LEFT_OVER };
     let rank = trial.x.shape().len() as isize;
     let others = [Rereading::ReciprocalScales, Rereading::ReciprocalTensorScale, Rereading::TensorScaleOfAmax];
     let all = [Rereading::SwappedNibbles].into_iter().chain(ScaleLayout::ALL.map(Rereading::Layout));
     let all = all.chain((1..=rank.min(3)).map(|back| Rereading::Axis(-back))).chain(others).filter(|_| own > 0.0);
     let judged = all.filter_map(|rereading| Some((Vote::sampled_wrongs(&rereading.of(trial)?, steps)?, rereading)));
-    judged
-        .filter(|&(left, _)| left <= LEFT_OVER * own)
-        .min_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, rereading)| rereading)
+    judged.filter(|&(left, _)| left <= most_left).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, rereading)| rereading)
 }
 
 impl Rereading {

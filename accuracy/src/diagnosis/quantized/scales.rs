@@ -54,9 +54,6 @@ pub fn findings<'a>(evidence: &'a [Evidence<'a>], vote: &Vote) -> (Vec<Finding>,
     let count = ordinary.len() as u64;
     let share = format!("{} of {}", grouped(count), counted(vote.voters, "scale"));
     let all = |holds: &dyn Fn(&WrongScale) -> bool| ordinary.iter().all(holds);
-    let factor = example.scale / scale_by(&ordinary[0], rule, 1.0);
-    let has_factor = |wrong: &&WrongScale| (wrong.1.scale / scale_by(wrong, rule, 1.0) / factor - 1.0).abs() < 1e-5;
-    let with_factor = ordinary.iter().filter(has_factor).count() as u64;
     let lead = match first.judge.trial.quantizer().rule {
         Some(ScaleRule::Any) => format!("No value can be decoded under {share}."),
         None if first.judge.trial.quantizer().format.rules().len() > 1 => {
@@ -64,14 +61,15 @@ pub fn findings<'a>(evidence: &'a [Evidence<'a>], vote: &Vote) -> (Vec<Finding>,
         }
         _ => format!("The rule {rule} does not give {share}."),
     };
-    let (kind, detail) = match fitting_rules(evidence, vote).first() {
-        Some(&other) if other != rule => {
+    let (kind, detail) = match (fitting_rules(evidence, vote).first(), constant_factor(evidence, &ordinary, vote)) {
+        (Some(&other), _) if other != rule => {
             special.retain(|wrong| !is_within(wrong, other, 0.0));
             ("scale_rule", format!("The scales follow the rule {other}, not {rule}. That changes {share}."))
         }
-        _ if with_factor >= LEAST_WITH_A_FACTOR && is_nearly_all(with_factor, vote.voters) => {
+        (_, Some((other, factor))) => {
             special.retain(|(_, faulty)| faulty.kind != BlockKind::Tiny);
-            ("scale_rule", format!("{lead} They are {} times as large as it says.", decimal(f64::from(factor as f32))))
+            let factor = decimal(f64::from(factor as f32));
+            ("scale_rule", format!("The scales are {factor} times those of the rule {other}."))
         }
         _ if rule.gives_powers() && all(&|wrong| is_within(wrong, rule, LOGARITHM_ERROR)) => (
             "scale_rule",
@@ -91,6 +89,26 @@ pub fn findings<'a>(evidence: &'a [Evidence<'a>], vote: &Vote) -> (Vec<Finding>,
     };
     findings.push(finding(kind, detail, Some(first.scale_case(example))));
     (findings, special)
+}
+
+/// A rule whose scales these are a fixed multiple of, as after a wrong bias, and that factor.
+fn constant_factor(evidence: &[Evidence], wrong: &[WrongScale], vote: &Vote) -> Option<(ScaleRule, f64)> {
+    let (own, rules) = (evidence[0].judge.rule, evidence[0].judge.trial.quantizer().format.rules());
+    let factor_to = |rule| wrong[0].1.scale / scale_by(&wrong[0], rule, 1.0);
+    let is_multiple = |rule, scale: f64, by_rule: f64| (scale / by_rule / factor_to(rule) - 1.0).abs() < 1e-5;
+    let count = wrong.iter().filter(|wrong| is_multiple(own, wrong.1.scale, scale_by(wrong, own, 1.0))).count() as u64;
+    if count >= LEAST_WITH_A_FACTOR && is_nearly_all(count, vote.voters) {
+        return Some((own, factor_to(own)));
+    }
+    // Twice the scale of floor is nearly always that of ceil.
+    let all_are = |rule, Evidence { judge, .. }: &Evidence| {
+        let fits = |(&scale, &amax): (&f64, &f64)| {
+            judge.kind(amax) != BlockKind::Ordinary || is_multiple(rule, scale, judge.scale_by(rule, amax))
+        };
+        judge.trial.stored().is_some_and(|stored| stored.scales.iter().zip(&judge.trial.amaxes).all(fits))
+    };
+    let other = rules.iter().copied().find(|&rule| evidence.iter().all(|each| all_are(rule, each)))?;
+    (vote.voters >= LEAST_WITH_A_FACTOR).then(|| (other, factor_to(other)))
 }
 
 /// Many kernels hold the amax above some small number. Takes the scales that this explains out of `wrong`.

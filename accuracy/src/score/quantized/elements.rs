@@ -146,8 +146,9 @@ impl Judge<'_> {
         let is_exact = is_power_of_two(divisor) && self.rule.gives_powers() && !self.has_narrow_steps;
         let slack = if is_exact { 0.0 } else { self.slack };
         let [low, high] = [-slack, slack].map(|error| self.output_of(element.abs(), divisor * (1.0 + error)));
-        // A product that overflows may also be held to the largest number.
-        (low.min(format.max())..=high).contains(&(got * element.signum()))
+        // A product that overflows the result or f32 may be infinite, or be held to the largest number.
+        let size = got * element.signum();
+        (low.min(format.max())..=high).contains(&size) || size == f64::INFINITY && high > f64::from(f32::MAX)
     }
 
     pub fn standing(&self, x: f64, got: f64, scale: f64, amax: f64) -> Standing {

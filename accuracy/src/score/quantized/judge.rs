@@ -73,10 +73,12 @@ impl<'a> Judge<'a> {
         (0..self.trial.grid().blocks()).step_by((self.trial.x.count() / SAMPLED) | 1)
     }
 
-    /// How many scales and elements are wrong for each element, in that sample. None if it is inconclusive.
+    /// The share of the scales that are wrong in that sample, plus that of the elements. None if it is inconclusive.
     pub fn sampled_wrongs(&self) -> Option<f64> {
         let tally = self.tally_of(self.sample());
-        (tally.grade() != Grade::Inconclusive).then(|| tally.beyond_rounding() as f64 / tally.elements as f64)
+        let shares =
+            tally.wrong_scales as f64 / tally.blocks as f64 + tally.wrong_elements as f64 / tally.elements as f64;
+        (tally.grade() != Grade::Inconclusive).then_some(shares)
     }
 
     /// Whether the block would be wrong if its values were lost.

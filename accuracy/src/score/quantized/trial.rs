@@ -101,7 +101,14 @@ impl<'a> Trial<'a> {
         if quantizer.format.has_tensor_scale() && quantizer.tensor_scale.is_none() {
             quantizers.push(Quantizer { tensor_scale: Some(TensorScale::OfAmax), ..quantizer });
         }
-        quantizers.into_iter().map(|quantizer| Self::dequantized(quantizer, x, values.view())).collect()
+        let read = |quantizer| Self::dequantized(quantizer, x, values.view());
+        let mut trials: Vec<Self> = quantizers.into_iter().map(read).collect::<Result<_>>()?;
+        // Where the amax is not finite, a kernel may do without a tensor scale.
+        if quantizer.tensor_scale == Some(TensorScale::OfAmax) && trials[0].amaxes.iter().any(|amax| !amax.is_finite())
+        {
+            trials.push(read(Quantizer { tensor_scale: None, ..quantizer })?);
+        }
+        Ok(trials)
     }
 
     pub fn dequantized(quantizer: Quantizer, x: &'a Array<'a>, values: Array<'a>) -> Result<Self> {

@@ -65,9 +65,11 @@ impl Vote {
                 let known = tried.iter().find(|(known, _)| *known == scale).map(|&(_, wrong)| wrong);
                 tried[place] = (scale, known.unwrap_or_else(|| judge.wrong_under(block, scale, &mut scratch)));
             }
-            let least = tried.iter().map(|&(_, wrong)| wrong).min().unwrap_or(0);
-            for (misfits, (_, wrong)) in vote.misfits.iter_mut().zip(&tried[..judges.len()]) {
-                *misfits += u64::from(least * CLEARLY_FEWER < *wrong);
+            let (likeliest, least) = tried.into_iter().min_by_key(|&(_, wrong)| wrong).expect("there are rules");
+            for ((misfits, &rule), (_, wrong)) in vote.misfits.iter_mut().zip(rules).zip(&tried[..judges.len()]) {
+                let is_another = least * CLEARLY_FEWER < *wrong;
+                *misfits +=
+                    u64::from(is_another && judge.scale_standing(rule, amax, likeliest) == ScaleStanding::Wrong);
             }
         }
         vote

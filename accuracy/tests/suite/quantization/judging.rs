@@ -78,6 +78,7 @@ fn the_exact_rule_is_correctly_rounded_in_every_arrangement() {
 fn the_drawn_inputs_show_each_flaw_and_nothing_else() {
     let (fp4, fp8) = (Model::new("mxfp4", "floor"), Model::new("mxfp8_e4m3", "floor"));
     let (nvfp4, scaled) = (Model::new("nvfp4", "nearest"), Model::new("fp8_e4m3", "nearest"));
+    let mut misjudged = Vec::new();
     for (model, expected) in [
         (fp4.with(Flaw::TiesAway), "ties_away"),
         (Model { dequantizes: true, ..fp4.with(Flaw::TiesAway) }, "ties_away"),
@@ -101,8 +102,12 @@ fn the_drawn_inputs_show_each_flaw_and_nothing_else() {
         (Model { is_swizzled: true, ..fp4.with(Flaw::DirtyPadding) }, "padding"),
     ] {
         let reference = format!("{}{}", model.format, if model.format.starts_with("fp8") { ",block=128" } else { "" });
-        assert_fails(&drawn(&reference, model, DType::F32), &[expected]);
+        let record = drawn(&reference, model, DType::F32);
+        if (record.grade, &causes(&record)[..]) != (Some(Grade::BeyondRounding), &[expected]) {
+            misjudged.push(format!("{model:?}\n{}", text::record(&record, 0)));
+        }
     }
+    assert!(misjudged.is_empty(), "{}", misjudged.join("\n"));
     assert!(causes(&drawn("fp8_e4m3,block=128", scaled.with(Flaw::ZeroOverZero), DType::F16)).contains(&"zero_block"));
 }
 
@@ -131,7 +136,9 @@ fn another_rule_spoils_the_scales_and_no_element() {
 #[test]
 fn one_spoilt_byte_is_one_fault() {
     let x = ordinary(8, 64);
-    for (part, place, index, counts) in [(1, 5, [2, 32], (1, 0)), (0, 70, [1, 6], (0, 1))] {
+    let sizes: Vec<f64> = x.values()[160..192].iter().map(|value| value.abs()).collect();
+    let of_amax = (0..32).max_by(|&a, &b| sizes[a].total_cmp(&sizes[b])).unwrap();
+    for (part, place, index, counts) in [(1, 5, [2, 32 + of_amax], (1, 0)), (0, 70, [1, 6], (0, 1))] {
         let mut results = Model::new("mxfp8_e5m2", "even").run(&x).unwrap();
         let mut bytes = results[part].bytes().to_vec();
         bytes[place] -= 3;
