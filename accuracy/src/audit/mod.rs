@@ -9,6 +9,7 @@ mod presets;
 mod quantized;
 mod shard;
 mod tensors;
+mod values;
 
 pub use assertion::assert_accurate;
 pub use builder::{Audit, Checkpoints};

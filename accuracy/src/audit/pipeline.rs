@@ -1,6 +1,6 @@
 //! The steps that every audit takes: check the settings, get results, measure them, and hold the record to its bound.
 
-use ulplab_reports::{Record, Settings};
+use ulplab_reports::{Grade, Record, Settings};
 
 use super::builder::Audit;
 use super::{elementwise, matrices, quantized, tensors};
@@ -9,6 +9,7 @@ use crate::error::{Error, Result, Setting};
 use crate::files::{Given, Source, share_shape};
 use crate::number::DType;
 use crate::plan::Plan;
+use crate::plan::tensors::{Example, TensorPlan};
 use crate::quantization::Quantizer;
 use crate::reference::{Definition, MatrixFunction, References, Written};
 use crate::subject::Subject;
@@ -82,6 +83,41 @@ impl Audit<'_> {
     /// only the elements whose operands lie in those count.
     pub fn score(&self, operands: &[impl ToArray], result: &impl ToArray) -> Result<Record> {
         self.measure(sources(operands)?, result.to_array()?.into(), None)
+    }
+
+    /// The same, with the kernel that gave the result at hand for the probes that keep the operands' shapes.
+    pub(crate) fn score_by(&self, kernel: Option<&dyn Subject>, operands: &[Array], result: &Array) -> Result<Record> {
+        let has_points = matches!(self.method(), Method::Points);
+        let of_tensors = kernel.filter(|_| matches!(self.method(), Method::Tensors(_)));
+        let mut record = self.measure(sources(operands)?, result.view().into(), of_tensors)?;
+        let is_unexplained =
+            record.grade == Some(Grade::BeyondRounding) && record.findings.iter().all(|finding| finding.footnote);
+        // The diagnosis of tensors follows a formula's steps, so it finds causes that the one of points does not.
+        if let Some(written) = self.reference.written().filter(|_| has_points && is_unexplained) {
+            match tensors::given(self, Record::default(), kernel, written, sources(operands)?, result.view().into()) {
+                Ok(again) => drop(record.findings.splice(..0, again.findings)),
+                Err(Error::Cancelled) => return Err(Error::Cancelled),
+                // It takes no complex numbers.
+                Err(_) => {}
+            }
+        }
+        Ok(record)
+    }
+
+    /// The tensors that [`run_mixed`](Self::run_mixed) would draw. None if it tries points or matrices.
+    pub fn tensor_plan(&self, dtypes: &[DType], result: DType) -> Result<Option<TensorPlan>> {
+        self.check_settings(false)?;
+        let Method::Tensors(written) = self.method() else { return Ok(None) };
+        tensors::plan(self, written, dtypes, result).map(Some)
+    }
+
+    /// Tensors for the inputs of a function, whose formula for this example is the reference.
+    pub fn tensor_plan_like(&self, example: Example, result: DType) -> Result<TensorPlan> {
+        Ok(TensorPlan::like(&self.written()?.formula, example, result)?.seed(self.seed))
+    }
+
+    pub(super) fn written(&self) -> Result<&Written> {
+        self.reference.written().ok_or_else(|| Error::refused(format!("{} has no formula", self.reference.name())))
     }
 
     /// Scores what a quantiser gave for `x`: its elements, its scales and perhaps a tensor scale, or else the

@@ -6,8 +6,9 @@ use crate::model::{Case, Environment, FORMAT, Finding, Record, Results};
 use crate::notation::six_decimals;
 
 /// Fields that differ between machines, or that only a report needs.
-const LEFT_OUT: [&str; 19] = [
+const LEFT_OUT: [&str; 20] = [
     "signal_to_noise",
+    "allowance_used",
     "step_bits",
     "footnotes",
     "worst_beyond",

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::array::Array;
-use crate::exact::{Program, Step};
+use crate::array::{Array, index_of, place_of};
+use crate::exact::{Formula, Move, Program, Roundings, Step, View};
 
 /// One such axis.
 pub struct BatchAxis {
@@ -35,6 +35,9 @@ impl BatchAxis {
 
     /// Follows the axis back from the result to the operands.
     fn traced(program: &Program, axis: usize) -> Option<Self> {
+        if program.has_fixed_sizes {
+            return None;
+        }
         let rank = program.padded_shape().len();
         // For each instruction that is reached, the axis along which only a slice is needed, or None if all of it is.
         let mut needs: Vec<Option<Option<usize>>> = vec![None; program.instructions.len()];
@@ -47,6 +50,12 @@ impl BatchAxis {
                     (_, None) => None,
                     (Step::Along(_, axes), Some(axis)) if axes.contains(&axis) => return None,
                     (Step::Gather(_), Some(axis)) if axis == rank - 1 => return None,
+                    (Step::Move(Move::Slice { axis: own, .. } | Move::Concatenate(own)), Some(axis))
+                        if *own != axis =>
+                    {
+                        need
+                    }
+                    (Step::Move(_), Some(_)) => return None,
                     (Step::Permute(order), Some(axis)) => Some(order[axis]),
                     // The result's rows come from the left factor alone, and its columns from the right one.
                     (Step::Product, Some(axis)) if axis == rank - 1 - place => None,
@@ -88,6 +97,33 @@ impl BatchAxis {
     pub fn filled_with(&self, operands: &[Array<'_>], index: usize) -> Vec<Array<'static>> {
         self.changed(operands, &|operand, axis| slice(operand, axis, &(index..index + 1)).broadcast_to(operand.shape()))
     }
+}
+
+/// The operands and the result of the slices around one element, cut along batch axes to about `most` elements of the
+/// result or of the largest operand. None if nothing is cut.
+pub fn around(
+    formula: &Formula,
+    operands: &[Array<'_>],
+    result: &Array<'_>,
+    index: &[usize],
+    most: usize,
+) -> Option<(Vec<Array<'static>>, Array<'static>)> {
+    let signatures: Vec<_> = operands.iter().map(|operand| (operand.dtype(), operand.shape())).collect();
+    let program = Program::new(formula, &signatures, Roundings::new(result.dtype(), None).ok()?, View::Written).ok()?;
+    let shape = program.padded_shape();
+    let focus = index_of(place_of(index, result.shape()), shape);
+    let mut kept: Vec<Array<'static>> = operands.iter().map(|operand| operand.view().into_owned()).collect();
+    let mut cut = result.view().reshaped(shape).ok()?;
+    for batch in BatchAxis::all(&program, operands) {
+        let sizes = batch.of_operands.iter().map(|&(operand, _)| kept[operand].count());
+        let (size, largest) = (shape[batch.axis], sizes.fold(cut.count(), usize::max));
+        let length = (most.saturating_mul(size) / largest).clamp(1, size);
+        let start = focus[batch.axis].saturating_sub(length / 2).min(size - length);
+        let range = start..start + length;
+        (kept, cut) = (batch.sliced(&kept, &range), slice(&cut, batch.axis, &range));
+    }
+    let shape = formula.result_shape(&kept.iter().map(Array::shape).collect::<Vec<_>>()).ok()?;
+    (cut.count() < result.count()).then_some((kept, cut.reshaped(&shape).ok()?.into_owned()))
 }
 
 pub fn slice(array: &Array<'_>, axis: usize, range: &Range<usize>) -> Array<'static> {
