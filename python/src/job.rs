@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use pyo3::exceptions::{PyException, PyRuntimeError};
 use pyo3::prelude::*;
+use pyo3::types::PyList;
 use ulplab_accuracy::{Array, Error, Result, Subject};
 
 use crate::arrays::{Raw, to_python};
@@ -20,7 +21,7 @@ const PATIENCE: Duration = Duration::from_millis(50);
 
 struct Call {
     operands: Vec<Array<'static>>,
-    reply: Sender<Result<Array<'static>>>,
+    reply: Sender<Result<Vec<Array<'static>>>>,
 }
 
 /// The work's side. As a [`Subject`] it is the caller's kernel.
@@ -35,7 +36,11 @@ impl Subject for Job<'_> {
         "kernel".into()
     }
 
-    fn evaluate(&self, operands: &[Array], _: &[usize]) -> Result<Array<'static>> {
+    fn evaluate(&self, operands: &[Array], shape: &[usize]) -> Result<Array<'static>> {
+        self.evaluate_all(operands, shape)?.pop().ok_or_else(|| Error::subject(self.name(), "it returned nothing"))
+    }
+
+    fn evaluate_all(&self, operands: &[Array], _: &[usize]) -> Result<Vec<Array<'static>>> {
         let (reply, answer) = mpsc::channel();
         let operands = operands.iter().map(|operand| operand.view().into_owned()).collect();
         self.calls.send(Call { operands, reply }).map_err(|_| Error::Cancelled)?;
@@ -52,9 +57,11 @@ struct Raised {
     by_kernel: Option<PyErr>,
 }
 
-fn call(kernel: &Bound<'_, PyAny>, operands: &[Array]) -> PyResult<Array<'static>> {
+fn call(kernel: &Bound<'_, PyAny>, operands: &[Array]) -> PyResult<Vec<Array<'static>>> {
     let operands = operands.iter().map(|operand| to_python(kernel.py(), operand)).collect::<PyResult<Vec<_>>>()?;
-    Ok(kernel.call1((operands,))?.extract::<Raw>()?.array()?.into_owned())
+    let result = kernel.call1((operands,))?;
+    let results: Vec<Raw> = if result.is_instance_of::<PyList>() { result.extract()? } else { vec![result.extract()?] };
+    results.iter().map(|raw| Ok(raw.array()?.into_owned())).collect()
 }
 
 /// Until the job is dropped. A call that gets no reply is cancelled.
@@ -79,7 +86,7 @@ fn serve(py: Python<'_>, kernel: Option<&Bound<'_, PyAny>>, mut calls: Receiver<
     }
 }
 
-/// `kernel` takes a list of raw arrays and gives one. If it makes the work fail, its own exception is raised.
+/// `kernel` takes a list of raw arrays and gives one, or a list as a quantiser does. If it makes the work fail, its own exception is raised.
 pub fn run_with<T: Send>(
     py: Python<'_>,
     kernel: Option<&Bound<'_, PyAny>>,

@@ -19,6 +19,8 @@ mod judging;
 
 mod kernels;
 
+mod quantization;
+
 mod suite;
 
 use std::ffi::OsString;
@@ -44,6 +46,10 @@ mod _native {
         judgement::{Change, Judgement, Part, change},
         judging::{Plan, exact, judge, plan, plan_like, sweep, tolerances},
         kernels::{apply, matrix_exp},
+        quantization::{
+            audit_quantizer, check_format, dequantize, is_block_format, judge_consumer, judge_quantizer, quantize,
+            signal_to_noise,
+        },
         reference::Reference,
         run_command,
         suite::{Baseline, check_report_folder, table, update_baseline, write_report},

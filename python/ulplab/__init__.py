@@ -7,26 +7,36 @@ from typing import TYPE_CHECKING, Any
 _HOMES = {
     "Finding": "judgement",
     "Judgement": "judgement",
+    "Quantized": "quantization",
     "Tolerances": "values",
     "TraceError": "tracing",
     "__version__": "_native",
     "assert_accurate": "judging",
+    "assert_quantized": "quantization",
     "audit": "auditing",
+    "dequantize": "quantization",
     "exact": "values",
     "judge": "judging",
+    "judge_quantized": "quantization",
+    "quantize": "quantization",
     "tolerances": "values",
 }
 
 __all__ = [
     "Finding",
     "Judgement",
+    "Quantized",
     "Tolerances",
     "TraceError",
     "assert_accurate",
+    "assert_quantized",
     "audit",
+    "dequantize",
     "exact",
     "judge",
+    "judge_quantized",
     "kernels",
+    "quantize",
     "tolerances",
 ]
 
@@ -36,6 +46,7 @@ if TYPE_CHECKING:
     from .auditing import audit
     from .judgement import Finding, Judgement
     from .judging import assert_accurate, judge
+    from .quantization import Quantized, assert_quantized, dequantize, judge_quantized, quantize
     from .tracing import TraceError
     from .values import Tolerances, exact, tolerances
 else:

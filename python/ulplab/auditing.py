@@ -21,6 +21,7 @@ from .examining import Examination
 from .inputs import Inputs
 from .judgement import Judgement, reported
 from .kernel import Kernel
+from .quantization import audit_quantizer
 from .references import Function, Reference, contract_of
 from .scoring import check_results
 from .sweeping import sweep
@@ -63,9 +64,17 @@ def audit(
     terms, contract = Terms.of(steps, require, overflow, seed), contract_of(reference, parameters)
     examination = Examination(Kernel(kernel), contract, terms, backward, deterministic, batch_invariant)
     result = None if result_dtype is None else dtype_name(result_dtype)
+    is_quantizer = isinstance(reference, str) and _native.is_block_format(reference)
+    if is_quantizer and (backward or deterministic or batch_invariant or result):
+        raise TypeError("backward, deterministic, batch_invariant and result_dtype are not for a block format")
     if inputs is not None:
         if dtype is not None or shapes or library or device:
             raise TypeError("example inputs already say what dtype, shapes, library and device would")
+        if is_quantizer:
+            example = Inputs.of(inputs, contract.names)
+            arrays = example.arrays.values()
+            own = [dtype_name(array.dtype) for array in arrays], [list(array.shape) for array in arrays]
+            return audit_quantizer(kernel, str(reference), example.library, *own, terms, parameters)
         return reported(_like_example(examination, Inputs.of(inputs, contract.names), result))
     given = list(dtype) if isinstance(dtype, list | tuple) else [dtype]
     if dtype is None or not given:
@@ -73,6 +82,8 @@ def audit(
 
     dtypes, sizes = [dtype_name(each) for each in given], checked_shapes(shapes)
     maker = library_named(library or default_library(given[0]), device)
+    if is_quantizer:
+        return audit_quantizer(kernel, str(reference), maker, dtypes, sizes, terms, parameters)
     usual = result or next(filter(is_floating, dtypes), "f32")
     # A sweep calls the kernel again only to find a cause, so a demand that nothing varies needs drawn tensors.
     may_sweep = not (deterministic or batch_invariant)

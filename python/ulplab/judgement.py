@@ -1,6 +1,8 @@
 """What the lab found."""
 
 import functools
+import json
+import math
 import os
 import tempfile
 from collections.abc import Sequence
@@ -92,6 +94,20 @@ class Judgement:
         """Those of the worst part come first."""
         found = (Finding(*finding) for part in [self._deciding, *self._parts] for finding in part.findings)
         return list(dict.fromkeys(found))
+
+    @property
+    def scale_rule(self) -> str | None:
+        """The rule that a quantiser's scales follow, if any does. Of several that fit, it is the one held to."""
+        found = json.loads(self.record()).get("quantization", {})
+        fitting: list[str] = found.get("fitting_rules", [])
+        return found["scale_rule"] if found.get("scale_rule") in fitting else next(iter(fitting), None)
+
+    @property
+    def signal_to_noise(self) -> dict[str, float]:
+        """In dB, with block formats: what the `quantization` costs, and what the `kernel` adds, as far as known."""
+        record = json.loads(self.record())
+        ratios = [each for each in record.get("signal_to_noise", []) if "quantization" in record or "operand" not in each]
+        return {each["noise"]: math.inf if each["db"] is None else each["db"] for each in ratios}
 
     def record(self, subject: str = "kernel") -> str:
         """All figures of the worst part as JSON, in the form of a record in a results file."""

@@ -3,11 +3,14 @@
 from collections.abc import Collection
 from typing import Any
 
+from . import _native
 from .arrays import to_raw
+from .consuming import has_quantized, judge_consumer
 from .examining import Examination
 from .inputs import Inputs
 from .judgement import Judgement, asserted, reported
 from .kernel import Kernel
+from .quantization import judge_output
 from .references import Reference, contract_of
 from .scoring import check_results, score, with_elements
 from .terms import Overflow, Requirement, Terms
@@ -32,8 +35,8 @@ def judge(
 
     Args:
         got: An array, several in a tuple, or the kernel itself, which is then called on copies of the inputs.
-        reference: A function or module of PyTorch or JAX, a name such as `"rms_norm"`, or a formula.
-        inputs: A tuple, a dict by name, or one array.
+        reference: A function or module of PyTorch or JAX, a name such as `"rms_norm"` or `"mxfp4"`, or a formula.
+        inputs: A tuple, a dict by name, or one array. A block-scaled input is a `Quantized`.
         steps: A dtype, or `"tf32"`, to which every step may round.
         require: With `"correct_rounding"`, every element must be the nearest value of its dtype.
         backward: Also judges the kernel's gradients: of the inputs that require one, or of all floating inputs if none
@@ -46,7 +49,17 @@ def judge(
         parameters: For the reference alone, such as `eps` and `axis`.
     """
     terms, contract = Terms.of(steps, require, overflow, seed), contract_of(reference, parameters)
+    is_quantizer = isinstance(reference, str) and _native.is_block_format(reference)
+    if (is_quantizer or has_quantized(inputs)) and (backward or deterministic or batch_invariant):
+        raise TypeError("backward, deterministic and batch_invariant cannot be checked with a block format")
+    if has_quantized(inputs):
+        return judge_consumer(got, contract, inputs, terms)
     given = Inputs.of(inputs, contract.names)
+    if is_quantizer:
+        if len(given.values) != 1:
+            raise TypeError(f"a quantiser takes one tensor, and there are {len(given.values)} inputs")
+        output = got(*given.copied().values) if callable(got) else got
+        return judge_output(output, given.values[0], str(reference), terms, parameters)
     if callable(got):
         return reported(
             Examination(Kernel(got), contract, terms, backward, deterministic, batch_invariant).parts(given)

@@ -16,6 +16,7 @@ pub use builder::{Audit, Checkpoints};
 pub use elementwise::merge;
 pub(crate) use elementwise::{WrongResults, parse_list, region_name};
 pub use presets::{Depth, repeat};
+pub(crate) use quantized::add_noise;
 pub use shard::Shard;
 pub(crate) use shard::refuse_shard;
 pub(crate) use tensors::ordinary_values;

@@ -9,8 +9,8 @@ use crate::number::{DType, Format, two_to};
 use crate::quantization::{Block, ElementRounding, Grid, Quantizer, TensorScale};
 
 /// The most elements of one drawn tensor.
-const MAX_ELEMENTS: usize = 1 << 26;
-/// Where blocks are large, a family has so many tensors, with an even sample of its recipes.
+const MAX_ELEMENTS: usize = 1 << 24;
+/// Where blocks are large, a family has at most so many tensors, with an even sample of its recipes.
 const MAX_TENSORS: usize = 12;
 /// The exponents of the scales under which ties are tried.
 const TIE_EXPONENTS: [i32; 3] = [0, -3, 4];
@@ -121,7 +121,8 @@ impl BlockPlan {
         ];
         let mut draws = Vec::new();
         for (name, grid, recipes) in families {
-            let step = recipes.len().div_ceil(MAX_TENSORS * grid.blocks()).max(1) | 1;
+            let tensors = (MAX_ELEMENTS / grid.shape.iter().product::<usize>()).min(MAX_TENSORS);
+            let step = recipes.len().div_ceil(tensors * grid.blocks()).max(1) | 1;
             let recipes: Vec<Recipe> = recipes.into_iter().step_by(step).collect();
             for recipes in recipes.chunks(grid.blocks()) {
                 draws.push(BlockDraw { name, x: self.tensor(grid, recipes, &mut random)? });

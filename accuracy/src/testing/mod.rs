@@ -16,6 +16,7 @@ mod baseline;
 mod draws;
 mod judgement;
 mod part;
+mod quantized;
 mod replay;
 mod variation;
 

@@ -67,6 +67,14 @@ impl Replay {
         })
     }
 
+    /// For a quantiser, whose result is its elements: with their scales, and the tensor scale if there is one.
+    pub fn with_scales(mut self, scales: &[Array]) -> Self {
+        for (name, array) in ["result_scales", "result_tensor_scale"].into_iter().zip(scales) {
+            self.tensors.insert(1, (name.into(), array.view().into_owned()));
+        }
+        self
+    }
+
     /// The files are named for their contents, so no replay replaces another.
     fn stem(&self, title: &str) -> String {
         let mut hash = Sha256::new_with_prefix(&self.reference);

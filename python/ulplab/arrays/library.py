@@ -10,6 +10,9 @@ from .raw import Raw
 class Library(ABC):
     """One library, and the device on which it makes arrays."""
 
+    packs_pairs = False
+    """Whether its dtype for e2m1 has two elements in a byte."""
+
     def __init__(self, device: Any = None) -> None:
         self.device = device
 
@@ -45,3 +48,11 @@ class Library(ABC):
 
     def requires_gradient(self, array: Any) -> bool:
         return False
+
+    def packed_raw(self, array: Any) -> Raw:
+        """Like `raw`, but pairs of e2m1 stay bytes."""
+        return self.raw(array)
+
+    def as_pairs(self, packed: Any) -> Any:
+        """Bytes as its dtype for pairs of e2m1."""
+        return packed

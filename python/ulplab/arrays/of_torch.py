@@ -17,7 +17,13 @@ def _check(tensor: torch.Tensor) -> None:
         raise TypeError("a sparse, nested or quantized tensor must be made dense first")
 
 
+def _has_pairs(tensor: torch.Tensor) -> bool:
+    return str(tensor.dtype).endswith("_x2")
+
+
 class Torch(Library):
+    packs_pairs = True
+
     @property
     def default_float(self) -> Any:
         return torch.get_default_dtype()
@@ -25,14 +31,24 @@ class Torch(Library):
     def raw(self, array: torch.Tensor) -> Raw:
         _check(array)
         name = dtype_name(array.dtype)
+        if _has_pairs(array):
+            pairs = torch.atleast_1d(array.view(torch.uint8))
+            return self.raw(torch.stack([pairs & 15, pairs >> 4], -1).flatten(-2))._replace(dtype=name)
         if array.numel() == 0:
             return Raw(name, tuple(array.shape), np.zeros(0, np.uint8))
         dense = array.detach().cpu().resolve_conj().resolve_neg().contiguous()
         # A lone element counts as contiguous with any stride, which `view` does not accept.
         return Raw(name, tuple(array.shape), dense.as_strided([dense.numel()], [1]).view(torch.uint8).numpy(force=True))
 
+    def packed_raw(self, array: torch.Tensor) -> Raw:
+        return self.raw(array.view(torch.uint8) if _has_pairs(array) else array)
+
+    def as_pairs(self, packed: torch.Tensor) -> torch.Tensor:
+        return packed.view(torch.float4_e2m1fn_x2)
+
     def array(self, raw: Raw) -> torch.Tensor:
-        dtype = getattr(torch, long_name(raw.dtype))
+        # PyTorch has no dtype for one element of fewer than eight bits, so it gets their codes.
+        dtype = torch.uint8 if raw.dtype in ("e2m1", "e2m3", "e3m2") else getattr(torch, long_name(raw.dtype))
         if raw.data.size == 0:
             return torch.empty(raw.shape, dtype=dtype, device=self.device)
         return torch.from_numpy(raw.data).view(dtype).reshape(raw.shape).to(self.device)

@@ -8,6 +8,14 @@ import numpy as np
 from .. import _native
 
 _KINDS = {"u": "uint", "i": "int", "f": "float", "c": "complex"}
+_LONG_NAMES = {
+    "bf16": "bfloat16",
+    "bool": "bool",
+    "e2m1": "float4_e2m1fn",
+    "e2m3": "float6_e2m3fn",
+    "e3m2": "float6_e3m2fn",
+    "e8m0": "float8_e8m0fnu",
+}
 
 
 class Raw(NamedTuple):
@@ -31,7 +39,7 @@ class Raw(NamedTuple):
 def dtype_name(dtype: Any) -> str:
     """The lab's name for a dtype of PyTorch, NumPy or JAX, or for any name of one."""
     if isinstance(dtype, str) or type(dtype).__module__ == "torch":
-        return _native.dtype_name(str(dtype))
+        return _native.dtype_name(str(dtype).removesuffix("_x2"))
     if dtype is None:
         raise TypeError("None is no dtype")
     return _native.dtype_name(np.dtype(dtype).name)
@@ -41,7 +49,7 @@ def long_name(dtype: str) -> str:
     """What the libraries call one of the lab's dtypes."""
     if dtype.startswith("f8"):
         return f"float8_{dtype[2:]}"
-    return {"bf16": "bfloat16", "bool": "bool"}.get(dtype) or _KINDS[dtype[0]] + dtype[1:]
+    return _LONG_NAMES.get(dtype) or _KINDS[dtype[0]] + dtype[1:]
 
 
 def is_floating(dtype: str) -> bool:

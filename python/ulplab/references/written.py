@@ -20,9 +20,14 @@ def _text(name: str, value: Any) -> str:
     return str(value)
 
 
+def settings_of(parameters: Mapping[str, Any]) -> list[str]:
+    """Each as NAME=VALUE. None stands for the default."""
+    return [f"{name}={_text(name, value)}" for name, value in parameters.items() if value is not None]
+
+
 class Written(Contract):
     def __init__(self, texts: Sequence[str], parameters: Mapping[str, Any]) -> None:
-        settings = [f"{name}={_text(name, value)}" for name, value in parameters.items() if value is not None]
+        settings = settings_of(parameters)
         self.references = [_native.Reference(text, settings, None) for text in texts]
         self.names = list(dict.fromkeys(name for reference in self.references for name in reference.operands))
 

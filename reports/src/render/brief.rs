@@ -2,7 +2,7 @@
 
 use crate::model::{Case, Finding, Grade, Record};
 use crate::notation::{grouped, printable, ulp_text};
-use crate::view::{GradeSummary, outcome};
+use crate::view::{GradeSummary, outcome, ratio_in_words};
 
 /// So many findings are told, beside where the errors lie.
 const MOST_FINDINGS: usize = 2;
@@ -53,6 +53,8 @@ impl Brief<'_> {
         lines.extend(worst_text.map(|text| labelled("Worst", &printable(&text))));
         lines.extend(grade.draws.map(|draws| labelled("In", &cut(&draws))));
         lines.extend(if is_only_misrounded { Some(misrounded(record)) } else { others(record) });
+        let ratios = record.signal_to_noise.iter().filter(|ratio| ratio.operand.is_none()).map(ratio_in_words);
+        lines.extend(ratios.reduce(|first, second| format!("{first}; {second}")).map(|text| labelled("SNR", &text)));
         lines.extend((!self.also_failing.is_empty()).then(|| labelled("Also", &cut(&self.also_failing.join(", ")))));
         let explained = worst.map(|case| record.explain_command(case)).filter(|command| !command.is_empty());
         lines.extend(self.replay.map(printable).or(explained).map(|command| labelled("Replay", &command)));
@@ -94,12 +96,19 @@ fn wrong_count(record: &Record) -> u64 {
 }
 
 fn misrounded(record: &Record) -> String {
+    if record.quantization.is_some() {
+        return "But every scale and element must be the exact rule's, and some are not.".into();
+    }
     format!("But correct rounding is required, and {} result(s) lack it.", grouped(wrong_count(record)))
 }
 
 /// What is said of the results that are not beyond rounding.
 fn others(record: &Record) -> Option<String> {
-    let beyond = record.beyond_rounding.filter(|beyond| (1..record.count).contains(beyond))?;
+    // A quantiser's reason has said it, of the scales and the elements apart.
+    let beyond = record
+        .beyond_rounding
+        .filter(|_| record.quantization.is_none())
+        .filter(|beyond| (1..record.count).contains(beyond))?;
     let is_known = record.undecided.is_none() && record.matrices.is_empty() && record.draws.len() <= 1;
     let standing = if wrong_count(record) <= beyond { Grade::CorrectlyRounded.describe() } else { "within rounding" };
     is_known.then(|| format!("The other results are {standing}."))

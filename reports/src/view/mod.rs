@@ -16,4 +16,5 @@ pub use commands::shell_command;
 pub use differences::{Difference, Differences};
 pub use grade::{GradeSummary, outcome};
 pub use overview::{Cell, Entry, Overview, is_gradient, is_same_work};
+pub use quantization::ratio_in_words;
 pub use summary::{Summary, subject_label};

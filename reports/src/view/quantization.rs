@@ -46,15 +46,18 @@ pub fn statistics(record: &Record) -> impl Iterator<Item = (&'static str, Option
         let tensor_scale = tensor_scale.as_ref().map_or(String::new(), |scale| format!(", tensor_scale={scale}"));
         printable(&format!("block={block}{tensor_scale}, with scales {scales}"))
     });
-    let ratio = |SignalToNoise { noise, operand, format, db }: &SignalToNoise| {
-        let figure = db.map_or("no noise".into(), |db| format!("{db:.1} dB"));
-        let to = format.as_ref().map_or(String::new(), |format| format!(" to {format}"));
-        let source = match (noise, operand) {
-            (Noise::Quantization, Some(operand)) => format!("in {operand}, from its quantisation{to}"),
-            (Noise::Quantization, None) => "in the result, from the quantisation of the operands".into(),
-            (Noise::Kernel, _) => "in the result, from the kernel's own arithmetic".into(),
-        };
-        ("signal to noise", Some(printable(&format!("{figure} {source}"))))
+    let ratios = record.signal_to_noise.iter().map(|ratio| ("signal to noise", Some(ratio_in_words(ratio))));
+    [("read as", blocks)].into_iter().chain(ratios)
+}
+
+/// The figure, and whose error it is.
+pub fn ratio_in_words(SignalToNoise { noise, operand, format, db }: &SignalToNoise) -> String {
+    let figure = db.map_or("no noise".into(), |db| format!("{db:.1} dB"));
+    let to = format.as_ref().map_or(String::new(), |format| format!(" to {format}"));
+    let source = match (noise, operand) {
+        (Noise::Quantization, Some(operand)) => format!("in {operand}, from its quantisation{to}"),
+        (Noise::Quantization, None) => "in the result, from the quantisation of the operands".into(),
+        (Noise::Kernel, _) => "in the result, from the kernel's own arithmetic".into(),
     };
-    [("read as", blocks)].into_iter().chain(record.signal_to_noise.iter().map(ratio))
+    printable(&format!("{figure} {source}"))
 }
