@@ -37,7 +37,9 @@ def test_the_exact_rule_gives_the_bits_of_a_quantiser_in_pytorch():
     x = torch.randn(3, 5, 64).bfloat16()
     elements, scales = ulplab.quantize(x, "mxfp4")
     assert (elements.dtype, scales.dtype) == (torch.float4_e2m1fn_x2, torch.float8_e8m0fnu)
-    assert all(torch.equal(ours.view(torch.uint8), own) for ours, own in zip((elements, scales), to_mxfp4(x), strict=True))
+    assert all(
+        torch.equal(ours.view(torch.uint8), own) for ours, own in zip((elements, scales), to_mxfp4(x), strict=True)
+    )
     values = ulplab.dequantize(elements, scales, "mxfp4")
     assert torch.equal(values, EXAMPLES["from_mxfp4"](elements.view(torch.uint8), scales))
     ulplab.assert_accurate(elements, "cast", values / scales.float().repeat_interleave(32, -1))
@@ -72,12 +74,17 @@ def test_the_rule_is_found_or_held_to():
 def test_ties_that_go_away_from_zero_fail_and_are_replayed():
     x = torch.tensor([0.25, 1.25, 2.5, 5] * 8)
     assert ulplab.quantize(x, "mxfp4").dequantize()[:4].tolist() == [0, 1, 2, 4]
-    for judgement in (ulplab.judge(through_mxfp4, "mxfp4", x), ulplab.judge_quantized(through_mxfp4(x), None, x, "mxfp4")):
+    for judgement in (
+        ulplab.judge(through_mxfp4, "mxfp4", x),
+        ulplab.judge_quantized(through_mxfp4(x), None, x, "mxfp4"),
+    ):
         assert (judgement.grade, kinds(judgement)) == ("beyond_rounding", ["ties_away"])
     x = torch.randn(4, 64)
     quantized = ulplab.quantize(x, "nvfp4", tensor_scale="amax")
     codes = quantized.elements.view(torch.uint8)
-    swapped = ulplab.judge_quantized(codes << 4 | codes >> 4, quantized.scales, x, "nvfp4", tensor_scale=quantized.tensor_scale)
+    swapped = ulplab.judge_quantized(
+        codes << 4 | codes >> 4, quantized.scales, x, "nvfp4", tensor_scale=quantized.tensor_scale
+    )
     replay = shlex.split(str(swapped).splitlines()[-1])[2:]
     done = subprocess.run([sys.executable, "-m", "ulplab", *replay, "--json"], capture_output=True, text=True)
     assert (done.returncode, json.loads(done.stdout)["results"][0]["findings"][0]["kind"]) == (1, "swapped_nibbles")
@@ -91,7 +98,9 @@ def test_nvfp4_takes_its_tensor_scale_in_any_form():
     for form in ("amax", scale, scale.reshape(1), scale.item()):
         assert ulplab.judge_quantized(elements, scales, x, "nvfp4", tensor_scale=form).grade == "correctly_rounded"
         ulplab.assert_quantized(quantized.dequantize(torch.bfloat16), None, x, "nvfp4", tensor_scale=form)
-    assert torch.equal(ulplab.dequantize(elements, scales, "nvfp4", tensor_scale=scale), copy.copy(quantized).dequantize())
+    assert torch.equal(
+        ulplab.dequantize(elements, scales, "nvfp4", tensor_scale=scale), copy.copy(quantized).dequantize()
+    )
     assert kinds(ulplab.judge_quantized(elements, scales, x, "nvfp4")) == ["scale"]
 
 
@@ -128,7 +137,11 @@ def test_bad_input_says_what_was_expected():
     for error, words, call in [
         (ValueError, "unknown block format .*mxfp6_e2m3", lambda: ulplab.quantize(x, "mxfp5")),
         (ValueError, "unknown block format", lambda: ulplab.judge_quantized(elements, scales, x, "softmax")),
-        (ValueError, r"expects scales of shape \[4, 2\]", lambda: ulplab.judge_quantized(elements, scales[:3], x, "mxfp4")),
+        (
+            ValueError,
+            r"expects scales of shape \[4, 2\]",
+            lambda: ulplab.judge_quantized(elements, scales[:3], x, "mxfp4"),
+        ),
         (ValueError, r"expects scales of shape \[4, 2\]", lambda: ulplab.dequantize(elements, scales[:, :1], "mxfp4")),
         (ValueError, "elements come first", lambda: ulplab.judge_quantized(scales, elements, x, "mxfp4")),
         (ValueError, "no parameter rtol", lambda: ulplab.judge_quantized(elements, scales, x, "mxfp4", rtol=1)),

@@ -106,7 +106,9 @@ class Judgement:
     def signal_to_noise(self) -> dict[str, float]:
         """In dB, with block formats: what the `quantization` costs, and what the `kernel` adds, as far as known."""
         record = json.loads(self.record())
-        ratios = [each for each in record.get("signal_to_noise", []) if "quantization" in record or "operand" not in each]
+        ratios = [
+            each for each in record.get("signal_to_noise", []) if "quantization" in record or "operand" not in each
+        ]
         return {each["noise"]: math.inf if each["db"] is None else each["db"] for each in ratios}
 
     def record(self, subject: str = "kernel") -> str:

@@ -32,7 +32,7 @@ class Torch(Library):
         _check(array)
         name = dtype_name(array.dtype)
         if _has_pairs(array):
-            pairs = torch.atleast_1d(array.view(torch.uint8))
+            pairs = array.view(torch.uint8).reshape(array.shape or [1])
             return self.raw(torch.stack([pairs & 15, pairs >> 4], -1).flatten(-2))._replace(dtype=name)
         if array.numel() == 0:
             return Raw(name, tuple(array.shape), np.zeros(0, np.uint8))
