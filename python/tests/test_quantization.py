@@ -125,7 +125,7 @@ def test_a_product_of_block_scaled_inputs_is_graded_on_its_own_arithmetic(refere
 
     judgement = ulplab.assert_accurate(kernel, reference, (a, b))
     lost = (a.dequantize() @ b.dequantize().T - x @ w.T).square().sum() / (x @ w.T).square().sum()
-    assert judgement.signal_to_noise["quantization"] == pytest.approx(-10 * lost.log10(), abs=0.02)
+    assert judgement.signal_to_noise["quantization"] == pytest.approx(-10 * lost.log10().item(), abs=0.02)
     assert judgement.signal_to_noise["kernel"] > 50 and "dB in the result" in str(judgement)
     assert not ulplab.judge((x @ w.T).bfloat16(), reference, {"a": a, "b": b})
     ulplab.assert_accurate(x @ b.dequantize().T, reference, (x, b))

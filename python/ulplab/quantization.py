@@ -105,8 +105,8 @@ def quantize(
 ) -> Quantized:
     """Gives `(elements, scales)` by the exact rule, as arrays of the library of `x`.
 
-    PyTorch gets e2m1 in pairs, as `float4_e2m1fn_x2`, and six-bit elements as their codes in `uint8`. NumPy and JAX get
-    the dtypes of ml_dtypes. NVFP4's tensor scale is the result's attribute `tensor_scale`.
+    PyTorch gets e2m1 in pairs, as `float4_e2m1fn_x2`. It and JAX get six-bit elements as their codes in `uint8`. NumPy
+    gets the dtypes of ml_dtypes. NVFP4's tensor scale is the result's attribute `tensor_scale`.
 
     Args:
         format: Such as `"mxfp4"`, `"nvfp4"` or `"fp8_e4m3"`.

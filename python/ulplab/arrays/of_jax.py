@@ -27,7 +27,8 @@ class Jax(Library):
         return NumPy().raw(np.asarray(array))
 
     def array(self, raw: Raw) -> Any:
-        values = NumPy().array(raw)
+        # JAX has no dtypes of six bits, so it gets their codes.
+        values = NumPy().array(raw._replace(dtype="u8") if raw.dtype in ("e2m3", "e3m2") else raw)
         if jax.dtypes.canonicalize_dtype(values.dtype) != values.dtype and raw.is_floating:
             raise TypeError(f"JAX would round {raw.dtype} to 32 bits; set jax_enable_x64")
         return jax.device_put(values, self.device)

@@ -17,7 +17,12 @@ fn total(evidence: &[Evidence]) -> Tally {
 /// For the trials of one family.
 fn draw(evidence: &[Evidence]) -> Draw {
     let tally = total(evidence);
-    let share = 2.0 * tally.max_ulp;
+    // An element is the right one or a neighbour, so an allowance is used not at all, in full, or at least twice.
+    let share = match (tally.beyond_rounding(), tally.misrounded + tally.rounded_scales) {
+        (0, 0) => 0.0,
+        (0, _) => 1.0,
+        _ => (2.0 * tally.max_ulp).clamp(2.0, f64::MAX),
+    };
     Draw {
         name: evidence[0].draw.unwrap_or("given").into(),
         shapes: vec![evidence[0].judge.trial.x.shape().into()],
@@ -25,10 +30,7 @@ fn draw(evidence: &[Evidence]) -> Draw {
         grade: Tally { is_telling: tally.is_telling || evidence[0].draw.is_some(), ..tally.clone() }.grade(),
         beyond_rounding: tally.beyond_rounding(),
         misrounded: tally.misrounded,
-        allowance_used: number::rounded_up(
-            if tally.wrong_elements > 0 { share.min(f64::MAX) } else { share.min(1.0) },
-            0,
-        ),
+        allowance_used: number::rounded_up(share, 0),
     }
 }
 
