@@ -24,8 +24,8 @@ mod render;
 pub use error::{Error, Result};
 pub use model::{
     Allowed, ArrayRead, Bin, Case, Distance, Draw, Environment, ErrorMap, FORMAT, Fault, FaultCount, Finding, Footnote,
-    Grade, HotRange, Limit, MatrixBatch, MatrixCase, Percentile, Profile, Record, Results, Settings, ShardState,
-    Timing, history, verdict,
+    Grade, HotRange, Limit, MatrixBatch, MatrixCase, Noise, Percentile, Profile, Quantization, Record, Results,
+    Settings, ShardState, SignalToNoise, Timing, history, verdict,
 };
 pub use notation::{
     beside, change, counted, fine_ulp_text, grouped, parse_count, printable, results_that, two_digits, ulp_text,

@@ -8,7 +8,6 @@ mod examples;
 mod family;
 mod kind;
 mod operand;
-mod random;
 mod shapes;
 mod signature;
 #[cfg(test)]
@@ -18,7 +17,6 @@ pub use examples::Example;
 use family::Family;
 use kind::{Kind, Role, Size};
 use operand::Recipe;
-use random::Random;
 use shapes::Shape;
 use signature::Signature;
 
@@ -26,6 +24,7 @@ use crate::array::Array;
 use crate::error::{Error, Result};
 use crate::exact::{Formula, Parameters};
 use crate::number::{DType, Format};
+use crate::plan::random::Random;
 use crate::score::tensor::{Expectation, Options};
 
 /// One short row of each form of mask.
