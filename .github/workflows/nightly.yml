@@ -47,7 +47,7 @@ jobs:
           - sudo apt-get update && sudo apt-get install --yes valgrind && scripts/check/memory
           - scripts/check/install
           - scripts/check/oldest-rust
-          - scripts/with-peers python scripts/check/docs.py --slow
+          - scripts/with-peers pip install . && scripts/with-peers python scripts/check/docs.py --slow
           - "ULPLAB_FUZZ_CASES=1e6 cargo test --workspace --locked fuzz:: -- --skip matrix_fuzz::"
           - "ULPLAB_FUZZ_CASES=5e5 cargo test --workspace --locked matrix_fuzz::"
     steps:

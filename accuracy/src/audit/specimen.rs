@@ -21,13 +21,13 @@ pub struct Specimen {
 }
 
 impl Audit<'_> {
-    /// Calls the subject on ordinary operands of this dtype. None for a function of matrices, whose entries mean
-    /// little one by one.
+    /// Calls the subject on ordinary operands of this dtype. None for a function of matrices and for a quantiser, whose
+    /// results mean little one by one.
     pub fn specimen(&self, subject: &dyn Subject, dtype: DType) -> Result<Option<Specimen>> {
         let dtypes = &vec![dtype; self.reference.operand_names().len()];
         let result = self.result_dtype_of(subject, dtypes)?;
         let parts = match self.method() {
-            Method::Matrices(_) => return Ok(None),
+            Method::Matrices(_) | Method::Blocks(_) => return Ok(None),
             Method::Points => {
                 let oracle = &Oracle::new(&self.reference, dtypes, result, self.terms)?;
                 let (domain, mut random) = (Domain::new(oracle, &self.ranges)?, generator(self.seed, 0));

@@ -1,6 +1,6 @@
 //! Runs sound and faulty kernels through the drawn inputs, the judge and the diagnosis.
 //!
-//! `cargo test -p ulplab-accuracy --lib corpus -- --nocapture` prints how often each rule errs. `ULPLAB_CORPUS_SEEDS=20`
+//! `cargo test --workspace corpus -- --nocapture` prints how often each rule errs. `ULPLAB_CORPUS_SEEDS=20`
 //! tries more seeds than one, and `ULPLAB_CORPUS_ONLY=softmax` shows the findings of the kernels whose names hold that.
 
 mod kernels;
