@@ -208,7 +208,9 @@ def test_a_wrong_gradient_fails():
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32], ids=str)
-@pytest.mark.parametrize("options", [{"is_causal": True}, {"attn_mask": torch.arange(24)[:, None] % 5 > torch.arange(24) % 3}])
+@pytest.mark.parametrize(
+    "options", [{"is_causal": True}, {"attn_mask": torch.arange(24)[:, None] % 5 > torch.arange(24) % 3}]
+)
 def test_fused_attention_and_its_gradients_pass(dtype, options):
     def attend(q, k, v):
         return F.scaled_dot_product_attention(q, k, v, enable_gqa=True, **options)

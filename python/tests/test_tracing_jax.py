@@ -27,14 +27,18 @@ def scan(x):
 
 FUNCTIONS = {
     "activations": lambda x: jax.nn.gelu(x) + jax.nn.elu(x) * jax.nn.softplus(x) - jax.nn.relu(x) * jax.nn.mish(x),
-    "elementwise": lambda x: jnp.clip(x, -1, 1) ** 3 + jnp.arctan2(x, 2) + jnp.round(3 * x) + jnp.abs(x) ** 1.5 + x % 0.7,
+    "elementwise": lambda x: (
+        jnp.clip(x, -1, 1) ** 3 + jnp.arctan2(x, 2) + jnp.round(3 * x) + jnp.abs(x) ** 1.5 + x % 0.7
+    ),
     "reductions": lambda x: x.var(0) + x.max(0) * x.prod(0) + jax.nn.logsumexp(x, 0) + jnp.linalg.norm(x, axis=0),
     "scans": lambda x: x.cumsum(1) + lax.cumsum(x, 2, reverse=True) + x.cumprod(0) + lax.cummax(x, 1),
     "einsum": lambda x: jnp.einsum("bij,bkj->ikb", x, x).sum(0) @ x[:, 0] + jnp.vdot(x, x),
     "attention": lambda x: jax.nn.dot_product_attention(x[None], x[None] + 1, x[None] * 2, is_causal=True),
     "movement": lambda x: jnp.roll(jnp.tile(x.T[::-2, 1:], (2, 1, 1)), 1, 1) + jnp.stack(jnp.split(x, 3)).sum(),
     "padding": lambda x: lax.pad(jnp.pad(x, 1, "reflect"), 0.5, [(1, -1, 0), (0, 2, 1), (-1, 0, 2)]),
-    "gathers": lambda x: jnp.asarray(x)[PLACES][:, 1] * jnp.take_along_axis(x, x.argmax(1)[:, None], 1).sum(0) + x[PLACES, PLACES],
+    "gathers": lambda x: (
+        jnp.asarray(x)[PLACES][:, 1] * jnp.take_along_axis(x, x.argmax(1)[:, None], 1).sum(0) + x[PLACES, PLACES]
+    ),
     "scatters": lambda x: x.at[PLACES].add(jnp.exp(x[0])).at[1, 2:].set(3 * x[0, 0]).at[PLACES, 0, 9].add(1.0),
     "slices": lambda x: lax.dynamic_update_slice(x, lax.dynamic_slice(x, (1, 5, 2), (2, 2, 3)) ** 2, (0, 1, 7)),
     "ranks": lambda x: lax.top_k(x, 3)[0] * jnp.sort(x)[..., :3],

@@ -13,12 +13,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-import ulplab
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
+import ulplab
+
 # Without those whose results are undefined or sparse.
-OPS = {op.full_name: op for op in op_db if "empty" not in op.name and "sparse" not in op.name}
+OPS: dict[str, Any] = {op.full_name: op for op in op_db if "empty" not in op.name and "sparse" not in op.name}
 # The relative error that is planted.
 PLANTED = {torch.float64: 2**-36, torch.float32: 2**-11, torch.float16: 2**-5, torch.bfloat16: 2**-2}
 MOST_ELEMENTS = 20_000
@@ -91,17 +92,27 @@ def _outcome(function: Callable[..., Any], tensors: list[torch.Tensor], results:
         if not backward:
             return [ulplab.judge([result * (1 - error) for result in results], function, tensors, steps=steps)]
 
-        def kernel(*own: torch.Tensor) -> Any:
+        def kernel(*own: Any) -> Any:
             for tensor in (tensor for tensor in own if tensor.requires_grad and error):
                 tensor.register_hook(lambda gradient: gradient if gradient is None else gradient * (1 - error))
             return function(*own)
 
-        whole = ulplab.judge(kernel, function, tensors, steps=steps, backward=_differentiable(function, tensors), deterministic=False, batch_invariant=False)
+        whole = ulplab.judge(
+            kernel,
+            function,
+            tensors,
+            steps=steps,
+            backward=_differentiable(function, tensors),
+            deterministic=False,
+            batch_invariant=False,
+        )
         return [part for part in whole.parts if part.label.startswith("gradient")]
 
     sound = judged(0)
     if failed := [part for part in sound if part.grade == "beyond_rounding"]:
-        is_narrow = results[0].element_size() == 2 and all(part.grade != "beyond_rounding" for part in judged(0, results[0].dtype))
+        is_narrow = results[0].element_size() == 2 and all(
+            part.grade != "beyond_rounding" for part in judged(0, results[0].dtype)
+        )
         return Outcome("narrow" if is_narrow else "failed", str(failed[0]))
     if not any(sound):
         return Outcome("inconclusive")
@@ -123,7 +134,11 @@ def main() -> None:
         kinds = Counter(outcome.kind for outcome in found)
         samples.update(kinds)
         ops.update(
-            [kind for kind in ("error", "failed", "narrow", "refused", "passed", "lenient", "inconclusive") if kinds[kind]][:1]
+            [
+                kind
+                for kind in ("error", "failed", "narrow", "refused", "passed", "lenient", "inconclusive")
+                if kinds[kind]
+            ][:1]
         )
         if found:
             print(f"{name}: {_listed(kinds)}", flush=True)

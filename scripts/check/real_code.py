@@ -1,6 +1,7 @@
 """Judges code of other projects against its own eager source, and prints each verdict. It needs the package.
 
-`compile` needs a C++ compiler. `transformers` needs that library, and `triton` needs liger-kernel and TRITON_INTERPRET=1.
+`compile` needs a C++ compiler. `transformers` needs that library, and `triton` needs liger-kernel and
+TRITON_INTERPRET=1.
 """
 
 import argparse
@@ -42,7 +43,7 @@ def geglu(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
 
 
 def attention(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
-    return (q @ k.mT / 32**0.5).softmax(-1) @ v
+    return torch.softmax(q @ k.mT / 32**0.5, -1) @ v
 
 
 def rope(x: torch.Tensor, cos: torch.Tensor, sin: torch.Tensor) -> torch.Tensor:
@@ -91,27 +92,35 @@ def triton(dtype: torch.dtype) -> Iterator[Trial]:
         tuple(torch.randn(2, 2, 3, 12, 32).to(dtype)),
     )
     yield Trial("softmax", liger.liger_softmax, lambda x: x.softmax(-1), (x,))
-    yield Trial("cross_entropy", lambda x, t: liger.liger_cross_entropy(x.clone(), t), functional.cross_entropy, (x, target))
+    yield Trial(
+        "cross_entropy", lambda x, t: liger.liger_cross_entropy(x.clone(), t), functional.cross_entropy, (x, target)
+    )
 
 
 def layers(dtype: torch.dtype) -> Iterator[Trial]:
     """Each block of a model's first layer against itself, and its eager attention as the reference of its fused one."""
     library = import_module("transformers")
     sizes = {"hidden_size": 64, "num_attention_heads": 4, "num_hidden_layers": 1, "vocab_size": 100}
-    decoder = {"intermediate_size": 96, "num_key_value_heads": 2, "head_dim": 16}
-    families = {"llama": decoder, "gemma2": decoder | {"attn_logit_softcapping": None}, "qwen3": decoder, "mixtral": decoder, "gpt2": {}}
+    decoder: dict[str, Any] = {"intermediate_size": 96, "num_key_value_heads": 2, "head_dim": 16}
+    families = {
+        "llama": decoder,
+        "gemma2": decoder | {"attn_logit_softcapping": None},
+        "qwen3": decoder,
+        "mixtral": decoder,
+        "gpt2": {},
+    }
     for family, more in (families | {"bert": {"intermediate_size": 96}}).items():
         config = library.AutoConfig.for_model(family, **sizes, **more, use_cache=False, pad_token_id=0)
         model = library.AutoModel.from_config(config, attn_implementation="eager", dtype=dtype).eval()
         for parameter in model.requires_grad_(False).parameters():
             parameter += 0.1 * torch.randn_like(parameter)
         for name, module, arguments, keywords in _calls(model, torch.randint(100, (2, 12))):
-            yield Trial(f"{family} {name}", *[_on_first(module, arguments, keywords)] * 2, arguments[:1])
+            reference = _on_first(module, arguments, keywords)
+            yield Trial(f"{family} {name}", reference, reference, arguments[:1])
             if "attention" in type(module).__name__.lower() and hasattr(module, "config"):
                 fused = copy.deepcopy(module)
                 fused.config._attn_implementation = "sdpa"
-                kernel, reference = (_on_first(own, arguments, keywords) for own in (fused, module))
-                yield Trial(f"{family} {name}, fused", kernel, reference, arguments[:1])
+                yield Trial(f"{family} {name}, fused", _on_first(fused, arguments, keywords), reference, arguments[:1])
 
 
 def _calls(model: torch.nn.Module, tokens: torch.Tensor) -> list[tuple[str, Any, tuple[Any, ...], dict[str, Any]]]:
@@ -155,13 +164,17 @@ def main() -> None:
                 continue
             start = time.process_time()
             try:
-                whole = ulplab.judge(kernel, reference, inputs, backward=True, deterministic=False, batch_invariant=False)
+                whole = ulplab.judge(
+                    kernel, reference, inputs, backward=True, deterministic=False, batch_invariant=False
+                )
             except ulplab.TraceError as error:
                 grades["refused"] += 1
                 print(f"{name} in {dtype}: {error}", flush=True)
                 continue
             grades.update(part.grade for part in whole.parts)
-            parts = ", ".join(f"{part.label or 'result'} {part.grade} ({part.allowance_used or 0:.2g})" for part in whole.parts)
+            parts = ", ".join(
+                f"{part.label or 'result'} {part.grade} ({part.allowance_used or 0:.2g})" for part in whole.parts
+            )
             print(f"{name} in {dtype}, {time.process_time() - start:.1f} s: {parts}", flush=True)
             if whole.grade == "beyond_rounding":
                 print("    " + str(whole).replace("\n", "\n    "))

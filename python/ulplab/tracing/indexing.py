@@ -1,7 +1,7 @@
 """Gathers and scatters, at places that are known when the trace is made."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -70,7 +70,7 @@ def rearranged(values: Sequence[Value], numbers: np.ndarray, fill: Value | float
     """The elements that have these numbers, and the fill for 0."""
     if len(values) == 1 and numbers.all() and (by_axis := _axis_by_axis(values[0], numbers - 1)) is not None:
         return by_axis
-    places, parts, start = numbers.copy(), [], 0
+    places, parts, start = numbers.copy(), list[Value](), 0
     for value in [filled(fill, (1,)), *values]:
         is_own = (numbers >= start) & (numbers < start + value.size)
         if is_own.any():
@@ -88,7 +88,7 @@ def _axis_by_axis(value: Value, places: np.ndarray) -> Value | None:
     """For a flip, a roll, a reflection and the like, whose index along each axis is a vector."""
     if places.ndim != value.rank or places.ndim == 0:
         return None
-    lines = [places[resized((0,) * places.ndim, axis, slice(None))] for axis in range(places.ndim)]  # type: ignore[arg-type]
+    lines = [np.moveaxis(places, axis, -1)[(0,) * (places.ndim - 1)] for axis in range(places.ndim)]
     vectors = [np.unravel_index(line, value.shape)[axis] for axis, line in enumerate(lines)]
     if not np.array_equal(np.ravel_multi_index(np.ix_(*vectors), value.shape), places):
         return None
@@ -106,7 +106,7 @@ def scattered(terms: Value, places: np.ndarray, size: int, how: str = "sum", neu
     sources = sources[np.argsort(places[sources], kind="stable")]
     used, starts, counts = np.unique(places[sources], return_index=True, return_counts=True)
     # Places with about as many terms share a table, so that one busy place does not widen them all.
-    widths, parts, rows = np.ceil(np.log2(counts) / 3), [], np.full(size, -1)
+    widths, parts, rows = np.ceil(np.log2(counts) / 3), list[Value](), np.full(size, -1)
     for width in np.unique(widths):
         own = widths == width
         turns = np.arange(counts[own].max())
@@ -147,3 +147,9 @@ def combined(value: Value, terms: Value, places: np.ndarray, how: str | None, *,
     if how == "mean":
         new = new / table(np.asarray(np.maximum(counts + with_own, 1)), "count")
     return where(table(np.asarray(counts > 0), "mask"), new, value)
+
+
+def flipped(value: Value, axes: Iterable[int]) -> Value:
+    for axis in axes:
+        value = take(value, np.arange(value.shape[axis])[::-1], axis)
+    return value

@@ -43,7 +43,9 @@ def _patches(value: Value, tables: Sequence[np.ndarray], groups: int) -> Value:
     all_windows = windows(reshape(value, [batch, groups, channels // groups, *space]), tables, 0)
     order = [0, 1, 2, *range(4, all_windows.rank, 2), *range(3, all_windows.rank, 2)]
     counts, widths = zip(*(places.shape for places in tables), strict=True)
-    return reshape(permute(all_windows, order), [batch, groups, channels // groups * math.prod(widths), math.prod(counts)])
+    return reshape(
+        permute(all_windows, order), [batch, groups, channels // groups * math.prod(widths), math.prod(counts)]
+    )
 
 
 def convolved(value: Value, weight: Value, tables: Sequence[np.ndarray], groups: int, bias: Value | None) -> Value:
@@ -57,7 +59,10 @@ def convolved(value: Value, weight: Value, tables: Sequence[np.ndarray], groups:
 
 def weight_gradient(gradient: Value, value: Value, tables: Sequence[np.ndarray], groups: int) -> Value:
     batch, channels, *counts = gradient.shape
-    depth, shape = batch * math.prod(counts), [channels, value.shape[1] // groups, *(places.shape[1] for places in tables)]
+    depth, shape = (
+        batch * math.prod(counts),
+        [channels, value.shape[1] // groups, *(places.shape[1] for places in tables)],
+    )
     by_group = permute(reshape(gradient, [batch, groups, channels // groups, math.prod(counts)]), [1, 2, 0, 3])
     columns = reshape(permute(_patches(value, tables, groups), [1, 0, 3, 2]), [groups, depth, math.prod(shape[1:])])
     return reshape(matmul(reshape(by_group, [groups, channels // groups, depth]), columns), shape)

@@ -30,7 +30,8 @@ def interpret(jaxpr: Any, inputs: Sequence[Variable]) -> list[Variable]:
     variables = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *inputs], strict=True))
 
     def read(atom: Any) -> Variable:
-        return Variable.literal(atom.val, atom.aval.dtype) if isinstance(atom, Literal) else variables[atom]
+        dtype = getattr(atom.aval, "dtype", None)
+        return Variable.literal(atom.val, dtype) if isinstance(atom, Literal) else variables[atom]
 
     for equation in jaxpr.eqns:
         try:

@@ -28,7 +28,7 @@ def attention(
         key, value = (part.repeat_interleave(query.shape[-3] // part.shape[-3], -3) for part in (key, value))
     scale = max(query.shape[-1], 1) ** -0.5 if scale is None else scale
     with torch.autocast(query.device.type, enabled=False):
-        result: torch.Tensor = _Attention.apply(query, key, value, attn_mask, is_causal, scale)  # type: ignore[no-untyped-call]
+        result: torch.Tensor = _Attention.apply(query, key, value, attn_mask, is_causal, scale)
     return result
 
 

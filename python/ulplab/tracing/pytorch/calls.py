@@ -54,7 +54,7 @@ class Calls(TorchFunctionMode):
         return result
 
     def _refuse(self, func: Any, args: Sequence[Any], is_lost: Callable[[torch.Tensor], bool]) -> None:
-        with _disable_current_modes():  # type: ignore[no-untyped-call]
+        with _disable_current_modes():
             if any(torch.is_tensor(leaf) and is_plain(leaf) and is_lost(leaf) for leaf in leaves(args)):
                 reason = "it takes values out of PyTorch, where the trace cannot follow them"
                 raise TraceError(refusal_of(func.__name__, reason))

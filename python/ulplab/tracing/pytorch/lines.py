@@ -1,5 +1,7 @@
 """Which line of the user's code an op comes from."""
 
+from typing import Any
+
 import torch
 
 from ..traced import cannot_trace, users_line
@@ -10,7 +12,9 @@ _LINE = "ulplab.line"
 
 def note_line(result: object) -> None:
     """For the op's gradient, which runs when that line is long past."""
-    nodes = [part.grad_fn for part in (result if isinstance(result, tuple) else [result]) if torch.is_tensor(part)]
+    nodes: list[Any] = [
+        part.grad_fn for part in (result if isinstance(result, tuple) else [result]) if torch.is_tensor(part)
+    ]
     line = users_line(torch) if any(nodes) else None
     while nodes:
         if (node := nodes.pop()) is not None and _LINE not in node.metadata:
@@ -19,7 +23,7 @@ def note_line(result: object) -> None:
 
 
 def refusal_of(op: str, reason: str) -> str:
-    node = torch._C._current_autograd_node()
+    node: Any = torch._C._current_autograd_node()
     if node is not None and _LINE in node.metadata:
         return cannot_trace(f"{op}, in the gradient of the op", node.metadata[_LINE], reason)
     return cannot_trace(op, users_line(torch), reason)

@@ -10,12 +10,13 @@ import torch
 from ... import ties
 from ...dtypes import FLOATS, lab_name, unit
 from ...traced import UnsupportedError
-from ...value import Term, Value, apply, as_number, filled, number, rounded, scaled, table, where
+from ...value import Term, Value, apply, filled, number, rounded, scaled, where
 from ..memory import frozen
 from .call import RULES, Call, is_rounded, rule
 
-_SAME_NAME = """abs neg exp exp2 expm1 log log2 log10 log1p sqrt rsqrt reciprocal sin cos tan asin acos atan sinh cosh tanh
-asinh acosh atanh erf erfc lgamma digamma sinc sigmoid silu mish relu hardsigmoid hardswish isnan isinf"""
+_SAME_NAME = """abs neg exp exp2 expm1 log log2 log10 log1p sqrt rsqrt reciprocal sin cos tan asin acos atan
+sinh cosh tanh asinh acosh atanh erf erfc lgamma digamma sinc sigmoid silu mish relu
+hardsigmoid hardswish isnan isinf"""
 _OF_ONE = {name: name for name in _SAME_NAME.split()} | {"logical_not": "not"}
 _OF_ONE |= {f"special_bessel_{name}": name for name in ("j0", "j1", "y0", "y1")}
 _OF_TWO = {name: name for name in ("atan2", "hypot", "maximum", "minimum", "logaddexp", "xlogy")}
@@ -256,42 +257,3 @@ def _has_tiny(call: Call, x: Value) -> bool:
 @rule("copy fill")
 def _copy(call: Call, _: Value, source: Term) -> Value:
     return _cast(call, source) if isinstance(source, Value) else rounded(source, call.dtype)
-
-
-@rule("empty empty_like empty_strided empty_permuted new_empty new_empty_strided")
-def _empty(call: Call, *_: object) -> Value:
-    return number(math.nan)
-
-
-@rule("zero zeros zeros_like new_zeros _efficientzerotensor ones ones_like new_ones")
-def _zeros_or_ones(call: Call, *_: object) -> Value:
-    return number(int("ones" in call.name))
-
-
-@rule("full full_like new_full scalar_tensor")
-def _full(call: Call, *arguments: Any) -> Value:
-    fill = arguments[-2]
-    return number(fill if call.dtype in FLOATS else int(fill != 0) if call.dtype == "bool" else int(fill))
-
-
-@rule("eye")
-def _eye(call: Call, *_: object) -> Value:
-    return table(np.eye(*call.shape, dtype=bool), "eye")
-
-
-@rule("arange")
-def _arange(call: Call, *_: object) -> Value:
-    start, step = call.arguments.get("start", 0), call.arguments.get("step", 1)
-    if float(start).is_integer() and float(step).is_integer():
-        return rounded(table(int(start) + int(step) * np.arange(call.shape[0]), "position"), call.dtype)
-    return start + scaled(table(np.arange(call.shape[0]), "position"), step)
-
-
-@rule("linspace")
-def _linspace(call: Call, start: Term, end: Term, count: int, dtype: object) -> Value:
-    """PyTorch counts the upper half from the end."""
-    if count == 1 or (as_number(start) == as_number(end) is not None):
-        return number(start)
-    step, places = (number(end) - start) / (count - 1), np.arange(count)
-    lower, upper = start + step * table(places, "position"), end - step * table(count - 1 - places, "position")
-    return where(table(places < count // 2, "mask"), lower, upper)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...indexing import gather, numbered, rearranged, scattered_flat, spread, take
+from ...indexing import flipped, gather, numbered, rearranged, scattered_flat, spread, take
 from ...value import Value, number, rounded, table, where
 from ...views import joined, padded, reshape, resized, sliced
 from .call import Call, axis_of, rule
@@ -37,9 +37,7 @@ def _triangle(call: Call, x: Value, diagonal: int) -> Value:
 
 @rule("flip")
 def _flip(call: Call, x: Value, dims: Sequence[int]) -> Value:
-    for axis in (dim % x.rank for dim in dims if x.rank):
-        x = take(x, np.arange(x.shape[axis])[::-1], axis)
-    return x
+    return flipped(x, [dim % x.rank for dim in dims if x.rank])
 
 
 @rule("embedding")

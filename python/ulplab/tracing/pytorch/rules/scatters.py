@@ -21,7 +21,7 @@ def _scatter(call: Call, x: Value, dim: int, index: Value, source: Term, *_: obj
     terms = rounded(source, call.dtype)
     for axis in range(terms.rank):
         terms = sliced(terms, axis, 0, indices.shape[axis])
-    coordinates = list(np.indices(indices.shape))
+    coordinates = np.indices(indices.shape)
     coordinates[dim] = indices
     how = "sum" if call.name == "scatter_add" else call.arguments.get("reduce")
     places = np.asarray(np.ravel_multi_index(tuple(coordinates), x.shape))
