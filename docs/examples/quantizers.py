@@ -8,7 +8,7 @@ MIDPOINTS = (LEVELS[1:] + LEVELS[:-1]) / 2
 
 def to_mxfp4(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """The packed elements and the codes of the scales."""
-    blocks = x.float().unflatten(-1, (-1, 32))
+    blocks = x.float().reshape(*x.shape[:-1], -1, 32)
     amax = blocks.abs().amax(-1, keepdim=True)
     scales = ((amax.view(torch.int32) >> 23) - 2).clamp(min=0)
     sizes = blocks.abs() * torch.exp2(127.0 - scales)
@@ -20,7 +20,7 @@ def to_mxfp4(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 
 def through_mxfp4(x: torch.Tensor) -> torch.Tensor:
     """It quantises and dequantises. Its ties go away from zero, and it forgets infinities and NaNs."""
-    blocks = x.float().unflatten(-1, (-1, 32))
+    blocks = x.float().reshape(*x.shape[:-1], -1, 32)
     scales = torch.exp2((blocks.abs().amax(-1, keepdim=True).frexp().exponent - 3).clamp(-127, 127).float())
     elements = LEVELS[torch.bucketize((blocks / scales).abs(), MIDPOINTS, right=True)].copysign(blocks)
     return (elements * scales).flatten(-2).to(x.dtype)

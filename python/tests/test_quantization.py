@@ -110,7 +110,7 @@ def test_an_audit_draws_the_hard_blocks():
     faulty = ulplab.audit(through_mxfp4, "mxfp4", dtype=torch.float32, shapes=shape)
     assert kinds(faulty) == ["ties_away", "nan_block", "infinite_block"]
     assert ulplab.audit(lambda x: ulplab.quantize(x, "nvfp4", tensor_scale="amax"), "nvfp4", np.ones(shape, "f2"))
-    with pytest.raises(RuntimeError, match="unflatten") as raised:
+    with pytest.raises(RuntimeError, match="shape") as raised:
         ulplab.audit(to_mxfp4, "mxfp4", dtype=torch.float32, shapes=[4, 40])
     assert "[4, 40]" in raised.value.__notes__[0]
 

@@ -1,6 +1,6 @@
 use anyhow::{Result, ensure};
 use clap::Args;
-use ulplab_accuracy::{DType, Subject, explain};
+use ulplab_accuracy::{Array, Closure, DType, Subject, explain};
 use ulplab_kernels::ops;
 
 use crate::grading::Steps;
@@ -47,14 +47,23 @@ impl Arguments {
         let explain = |subject: Option<&dyn Subject>| {
             explain(&reference, &self.operands, &self.dtype, got, subject, common.overflow, self.steps.steps)
         };
-        let has_kernel = ops::entry(op).is_ok() || op == "cast" && got.is_none();
+        // Our kernels do not compute in the dtypes of block formats.
+        let is_for_blocks = self.dtype.iter().chain(&self.result_dtype).any(|dtype| dtype.is_for_blocks());
+        let needs_cast = op == "cast" && got.is_none();
+        let has_kernel = (ops::entry(op).is_ok() || needs_cast) && !is_for_blocks;
         let explanation = match self.subject.as_deref().or(has_kernel.then_some("ulplab")) {
             Some(text) => {
                 let chosen = self.outside.choose(text, common, self.result_dtype, 1)?;
                 Chosen::check_flags([&chosen], common)?;
                 chosen.audited(op, self.result_dtype, common, |subject| explain(Some(subject)))?
             }
-            None => explain(None)?,
+            None => match self.result_dtype.filter(|_| needs_cast) {
+                Some(to) => {
+                    let rounded = |x: &[Array]| Array::rounded(&x[0].values(), to, x[0].shape());
+                    explain(Some(&Closure::of_arrays("correct rounding", rounded)))?
+                }
+                None => explain(None)?,
+            },
         };
         if let Some(wanted) = self.result_dtype {
             let found = &explanation.result_dtype;

@@ -48,6 +48,19 @@ fn a_tensor_is_quantised_judged_and_dequantised() {
 }
 
 #[test]
+fn the_element_formats_are_explained_though_no_kernel_of_ours_has_them() {
+    let shell = Shell::new();
+    for (call, words) in [
+        ("cast 2.5 --dtype f32 --result-dtype e2m1", "2 is the correctly rounded value"),
+        ("cast 3 --dtype e3m2 --result-dtype f32", "3 is the correctly rounded value"),
+        ("exp 1 --dtype e2m1", "3 is the correctly rounded value"),
+    ] {
+        let text = shell.stdout(&format!("explain {call}"), 0);
+        assert!(text.contains(words), "{text}");
+    }
+}
+
+#[test]
 fn mistakes_are_refused_with_what_was_expected() {
     let shell = Shell::new();
     save_input(&shell);

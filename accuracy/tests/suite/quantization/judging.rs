@@ -53,7 +53,10 @@ fn a_sound_quantiser_passes_and_its_rule_is_found() {
                 format!("{}{}", model.format, if model.format.starts_with("fp8") { ",block=128" } else { "" });
             let record = drawn(&reference, Model { dequantizes, ..model }, dtype);
             assert_passes(&record);
-            assert_eq!(record.quantization.unwrap().fitting_rules, [model.rule], "{model:?} in {dtype}");
+            // Wide elements give the same dequantised values under two scales, unless those saturate or underflow.
+            let fitting = record.quantization.unwrap().fitting_rules;
+            let is_found = fitting.iter().any(|rule| rule == model.rule) && (dequantizes || fitting.len() == 1);
+            assert!(is_found, "{model:?} in {dtype} fits {fitting:?}");
         }
     }
 }
