@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -24,7 +24,17 @@ _STEPS = {"floor": "floor", "ceil": "ceil", "round": "round", "convert_element_t
 _MOST_TURNS = 50_000
 
 
-def interpret(jaxpr: Any, inputs: Sequence[Variable]) -> list[Variable]:
+class _Step(NamedTuple):
+    """An equation, with the tracebacks of itself and of the calls around it."""
+
+    primitive: Any
+    params: dict[str, Any]
+    invars: Sequence[Any]
+    outvars: Sequence[Any]
+    tracebacks: Sequence[Any]
+
+
+def interpret(jaxpr: Any, inputs: Sequence[Variable], callers: Sequence[Any] = ()) -> list[Variable]:
     constants = [Variable.given(jnp.asarray(constant), "c") for constant in getattr(jaxpr, "consts", ())]
     jaxpr = getattr(jaxpr, "jaxpr", jaxpr)
     variables = dict(zip([*jaxpr.constvars, *jaxpr.invars], [*constants, *inputs], strict=True))
@@ -33,7 +43,8 @@ def interpret(jaxpr: Any, inputs: Sequence[Variable]) -> list[Variable]:
         dtype = getattr(atom.aval, "dtype", None)
         return Variable.literal(atom.val, dtype) if isinstance(atom, Literal) else variables[atom]
 
-    for equation in jaxpr.eqns:
+    for own in jaxpr.eqns:
+        equation = _Step(own.primitive, own.params, own.invars, own.outvars, [own.source_info.traceback, *callers])
         try:
             results = _results(equation, [read(atom) for atom in equation.invars])
         except UnsupportedError as error:
@@ -42,26 +53,26 @@ def interpret(jaxpr: Any, inputs: Sequence[Variable]) -> list[Variable]:
     return [read(atom) for atom in jaxpr.outvars]
 
 
-def _refusal_of(equation: Any, reason: str) -> str:
-    frames = equation.source_info.traceback.frames if equation.source_info.traceback else []
+def _refusal_of(equation: _Step, reason: str) -> str:
+    frames = [frame for traceback in equation.tracebacks if traceback for frame in traceback.frames]
     line = users_line(jax, [(frame.file_name, frame.line_num) for frame in frames])
     return cannot_trace(equation.primitive.name, line, reason)
 
 
-def _message(equation: Any, error: UnsupportedError) -> str:
+def _message(equation: _Step, error: UnsupportedError) -> str:
     return str(error) if isinstance(error, DoubtError) else _refusal_of(equation, str(error))
 
 
-def _results(equation: Any, inputs: list[Variable]) -> list[Variable]:
+def _results(equation: _Step, inputs: list[Variable]) -> list[Variable]:
     name, parameters = equation.primitive.name, equation.params
     if name in _CALLS:
-        return interpret(parameters.get("jaxpr") or parameters["call_jaxpr"], inputs)
+        return interpret(parameters.get("jaxpr") or parameters["call_jaxpr"], inputs, equation.tracebacks)
     if name == "cond":
-        return interpret(parameters["branches"][int(inputs[0].known())], inputs[1:])
+        return interpret(parameters["branches"][int(inputs[0].known())], inputs[1:], equation.tracebacks)
     if name == "platform_index":
         return [Variable.literal(int(_bound(equation)()[0]), np.int32)]
     if name == "while":
-        return _while(inputs, **parameters)
+        return _while(equation, inputs)
     if name == "scan":
         return _scan(equation, inputs)
 
@@ -107,7 +118,7 @@ def _is_rounded(variable: Variable) -> bool:
     return variable.is_floating and variable.value.varies and variable.value.unit > 0
 
 
-def _bound(equation: Any, inputs: Sequence[Variable] = ()) -> Any:
+def _bound(equation: _Step, inputs: Sequence[Variable] = ()) -> Any:
     def run(*arrays: Any) -> list[Any]:
         unit = max((own.value.unit for own in inputs if _is_rounded(own)), default=0)
         if unit and _is_close(equation, [np.asarray(array).astype(np.float64) for array in arrays], unit):
@@ -118,7 +129,7 @@ def _bound(equation: Any, inputs: Sequence[Variable] = ()) -> Any:
     return run
 
 
-def _is_close(equation: Any, arrays: list[np.ndarray], unit: float) -> bool:
+def _is_close(equation: _Step, arrays: list[np.ndarray], unit: float) -> bool:
     """Whether it makes a choice that roundings of this size could change."""
     name, parameters, first = equation.primitive.name, equation.params, arrays[0]
     if name in _COMPARISONS:
@@ -135,28 +146,26 @@ def _is_close(equation: Any, arrays: list[np.ndarray], unit: float) -> bool:
     return name in _STEPS and not is_cast_to_float and ties.is_near_a_step(_STEPS[name], first, unit)
 
 
-def _while(
-    inputs: list[Variable], cond_jaxpr: Any, cond_nconsts: int, body_jaxpr: Any, body_nconsts: int
-) -> list[Variable]:
-    of_condition, of_body = inputs[:cond_nconsts], inputs[cond_nconsts : cond_nconsts + body_nconsts]
-    carry = inputs[cond_nconsts + body_nconsts :]
+def _while(equation: _Step, inputs: list[Variable]) -> list[Variable]:
+    parameters, callers = equation.params, equation.tracebacks
+    first, second = parameters["cond_nconsts"], parameters["cond_nconsts"] + parameters["body_nconsts"]
+    of_condition, of_body, carry = inputs[:first], inputs[first:second], inputs[second:]
     for _ in range(_MOST_TURNS):
-        if not interpret(cond_jaxpr, of_condition + carry)[0].known():
+        if not interpret(parameters["cond_jaxpr"], of_condition + carry, callers)[0].known():
             return carry
-        carry = interpret(body_jaxpr, of_body + carry)
+        carry = interpret(parameters["body_jaxpr"], of_body + carry, callers)
     raise UnsupportedError(f"it takes more than {_MOST_TURNS:,} turns")
 
 
-def _scan(equation: Any, inputs: list[Variable]) -> list[Variable]:
+def _scan(equation: _Step, inputs: list[Variable]) -> list[Variable]:
     parameters = equation.params
     fixed, carried, length = parameters["num_consts"], parameters["num_carry"], parameters["length"]
     if not 0 < length <= _MOST_TURNS:
         raise UnsupportedError(f"it must take from 1 to {_MOST_TURNS:,} turns")
     carry, turns = inputs[fixed : fixed + carried], {}
     for turn in reversed(range(length)) if parameters["reverse"] else range(length):
-        results = interpret(
-            parameters["jaxpr"], inputs[:fixed] + carry + [_row(own, turn) for own in inputs[fixed + carried :]]
-        )
+        rows = [_row(own, turn) for own in inputs[fixed + carried :]]
+        results = interpret(parameters["jaxpr"], inputs[:fixed] + carry + rows, equation.tracebacks)
         carry, turns[turn] = results[:carried], results[carried:]
     return carry + [_stacked(rows) for rows in zip(*(turns[turn] for turn in range(length)), strict=True)]
 
