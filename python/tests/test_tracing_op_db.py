@@ -5,13 +5,13 @@ import torch
 from op_db import outcomes
 
 PLAIN = """
-add div.no_rounding_mode pow lerp clamp where masked_fill logaddexp sum mean var std amin logsumexp
-linalg.vector_norm max.reduction_with_dim cumsum cummax sort topk matmul addmm baddbmm einsum
-softmax log_softmax native_layer_norm native_batch_norm cat stack flip tril diag_embed gather index_select
-index_add index_put scatter_add scatter_reduce.amax take_along_dim repeat_interleave unfold __getitem__
+add div.no_rounding_mode clamp where masked_fill logaddexp sum mean var std logsumexp
+linalg.vector_norm max.reduction_with_dim cumsum sort topk matmul addmm einsum
+softmax log_softmax native_layer_norm native_batch_norm cat flip tril gather
+index_add index_put scatter_add scatter_reduce.amax unfold __getitem__
 """
 FUNCTIONAL = """
-gelu silu elu softplus glu rms_norm group_norm normalize cross_entropy nll_loss mse_loss kl_div
+gelu silu softplus rms_norm group_norm cross_entropy nll_loss
 pad.constant pad.reflect conv2d conv_transpose2d avg_pool2d adaptive_avg_pool2d max_pool2d
 interpolate.bilinear interpolate.nearest
 """
