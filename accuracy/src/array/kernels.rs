@@ -16,7 +16,7 @@ impl TryFrom<DType> for kernels::DType {
     type Error = Error;
 
     fn try_from(dtype: DType) -> Result<Self> {
-        Ok(dtype.name().parse()?)
+        dtype.name().parse().map_err(|_| Error::NoKernel(dtype.name().into()))
     }
 }
 
