@@ -54,6 +54,7 @@ pub struct Audit<'a> {
     pub(super) control: Control<'a>,
     pub(super) result: Option<DType>,
     pub(super) probe: bool,
+    pub(super) has_scaled_operands: bool,
     pub(super) shard: Option<Shard>,
     pub(super) checkpoints: Option<Checkpoints<'a>>,
 }
@@ -82,9 +83,15 @@ impl<'a> Audit<'a> {
             control: Control::default(),
             result: None,
             probe: true,
+            has_scaled_operands: false,
             shard: None,
             checkpoints: None,
         }
+    }
+
+    /// The same audit, for operands that are the values of block-scaled tensors.
+    pub(crate) fn of_scaled_operands(&self) -> Self {
+        Self { has_scaled_operands: true, ..self.clone() }
     }
 
     /// What it holds results to.

@@ -189,7 +189,7 @@ impl Audit<'_> {
         subject: Option<&dyn Subject>,
     ) -> Result<Record> {
         let values = operands.iter().map(|(values, _)| values.view().into()).collect();
-        let record = self.clone().probe(false).measure(values, result.view().into(), subject)?;
+        let record = self.of_scaled_operands().probe(false).measure(values, result.view().into(), subject)?;
         quantized::add_noise(self, record, operands, result)
     }
 

@@ -34,6 +34,9 @@ impl Audit<'_> {
                 self.rounded_points(operands, &shape, result)?
             }
             (_, Some(written)) => self.rounded_tensor(written, operands, result)?,
+            _ if self.reference.quantizer().is_some() => {
+                return Err(Error::refused(format!("{} is a block format, so use quantize", self.reference.name())));
+            }
             _ => return Err(Error::refused(format!("{} is known normwise, not to each bit", self.reference.name()))),
         };
         Array::from_bits(bits.into_iter(), result).reshaped(&shape)

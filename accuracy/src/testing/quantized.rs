@@ -23,7 +23,7 @@ impl Part {
         let operands: Vec<_> =
             operands.iter().map(|operand| Ok((operand.to_array()?, operand.provenance()))).collect::<Result<_>>()?;
         let values: Vec<Array> = operands.iter().map(|(values, _)| values.view()).collect();
-        let part = Self::judge(audit, &values, result, None)?;
+        let part = Self::judge(&audit.of_scaled_operands(), &values, result, None)?;
         Ok(Self { record: add_noise(audit, part.record, &operands, result)?, ..part })
     }
 }

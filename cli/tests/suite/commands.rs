@@ -100,8 +100,9 @@ fn matrices_are_evaluated_audited_and_timed() {
     let json = shell.json("report --op matrix_exp --dtype bf16");
     let page = shell.text_of("ulplab-report/index.html");
     assert!(["Error against norm", "decay_chain", "8×8", "ns per 4×4"].iter().all(|part| page.contains(part)));
-    let command = page.split_once("<code>ulplab ").unwrap().1.split_once('<').unwrap().0.replace("&#x27;", "'");
-    assert_eq!(shell.json(&command)["results"], json["results"], "{command}");
+    let page = page.replace("<span>", "").replace("</span>", "").replace("&#x27;", "'");
+    let command = page.split_once(r#"<code tabindex="0">ulplab "#).unwrap().1.split_once('<').unwrap().0;
+    assert_eq!(shell.json(command)["results"], json["results"], "{command}");
 }
 
 #[test]

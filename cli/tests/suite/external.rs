@@ -136,8 +136,9 @@ fn a_report_sets_subjects_side_by_side_and_keeps_their_names_as_text() {
     let json =
         shell.json("report --op sqrt --dtype bf16 --subject c:mine.so:sqrt_bf16 --subject 'c:<b>|.so:sqrt_bf16'");
     assert_eq!(json["timings"][1]["subject"], json!("c:<b>|.so:sqrt_bf16"));
+    assert_eq!(json["results"][1]["distances"][0]["differing"], 0);
     let [page, markdown] = ["index.html", "report.md"].map(|name| shell.text_of(&format!("ulplab-report/{name}")));
-    assert!(page.contains("Speed against error") && page.contains("rounded towards zero") && !page.contains("<b>|"));
+    assert!(page.contains("Speed against grade") && page.contains("rounded towards zero") && !page.contains("<b>|"));
     assert!(
         markdown.contains("**truncation**")
             && markdown.lines().all(|line| line.starts_with("    ") || !line.contains("<b>"))

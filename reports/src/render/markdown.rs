@@ -12,7 +12,7 @@ pub fn to_markdown(results: &Results) -> String {
 
 pub fn render(results: &Results, against_baseline: Option<&Verdict>) -> String {
     let mut overview = Overview::new(results);
-    let mut text = format!("# {}\n\n", escape_markdown(&overview.title));
+    let mut text = format!("# ulplab report: {}\n\n", escape_markdown(&overview.title));
     text.extend(overview.conclusions().into_iter().map(|paragraph| escape_markdown(paragraph) + "\n\n"));
     text.extend(overview.environments.iter().map(|environment| format!("- {}\n", escape_markdown(environment))));
     text += "\n<details><summary>The terms in this report</summary>\n\n";

@@ -27,7 +27,12 @@ pub fn plan(audit: &Audit, written: &Written, dtypes: &[DType], result: DType) -
 }
 
 pub fn options<'a>(audit: &Audit<'a>) -> Options<'a> {
-    Options { steps: audit.terms.steps, overflow: audit.terms.overflow, control: audit.control }
+    Options {
+        steps: audit.terms.steps,
+        overflow: audit.terms.overflow,
+        has_scaled_operands: audit.has_scaled_operands,
+        control: audit.control,
+    }
 }
 
 /// The subject's result, in the shape that the formula gives.

@@ -290,7 +290,7 @@ pub fn expectations(
     result: DType,
     options: &Options<'_>,
 ) -> Result<(Vec<Expected>, Gauge)> {
-    let quiet = Options { steps: options.steps, overflow: options.overflow, ..Options::default() };
+    let quiet = Options { control: Default::default(), ..*options };
     let expectation = Expectation::new(formula, operands, result, &quiet)?;
     Ok((expectation.all()?, expectation.gauge))
 }

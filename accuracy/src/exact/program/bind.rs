@@ -233,6 +233,7 @@ impl Binder<'_> {
 
     fn suit_tensor_cores(&self, factors: [usize; 2], precision: Precision) -> bool {
         precision.is_narrow()
+            || self.roundings.has_scaled_operands
             || factors.iter().all(|&id| self.builder.facts_of(id).stored_as.is_some_and(Precision::is_narrow))
     }
 

@@ -79,14 +79,20 @@ pub struct Program {
 pub struct Roundings {
     pub steps: Precision,
     pub result: Precision,
+    /// Whether operands are narrow elements times scales, which tensor cores take whatever dtype holds their values.
+    pub has_scaled_operands: bool,
 }
 
 impl Roundings {
     /// For a program whose allowance is of no interest.
-    pub const ANY: Self = Self { steps: Precision::F64, result: Precision::F64 };
+    pub const ANY: Self = Self { steps: Precision::F64, result: Precision::F64, has_scaled_operands: false };
 
     pub fn new(result: DType, steps: Option<Precision>) -> Result<Self> {
-        Ok(Self { steps: steps.unwrap_or(Precision::usual_for(result)), result: Precision::of(result)? })
+        Ok(Self {
+            steps: steps.unwrap_or(Precision::usual_for(result)),
+            result: Precision::of(result)?,
+            has_scaled_operands: false,
+        })
     }
 }
 

@@ -73,7 +73,8 @@ pub struct Worker<'a> {
 
 impl<'a> Expectation<'a> {
     pub fn new(formula: &Formula, operands: &'a [Array<'_>], result: DType, options: &Options<'a>) -> Result<Self> {
-        let roundings = Roundings::new(result, options.steps)?;
+        let roundings =
+            Roundings { has_scaled_operands: options.has_scaled_operands, ..Roundings::new(result, options.steps)? };
         let evaluation = Evaluation::new(formula, operands, roundings)?;
         let gauge = Gauge::new(Format::new(result, options.overflow), evaluation.program(), roundings);
         let (has_any_zero, work_of_one_element) = (!formula.is_elementwise(), evaluation.work_of_one_element());

@@ -29,6 +29,8 @@ pub struct Options<'a> {
     pub steps: Option<Precision>,
     /// What a result of f8e4m3fn does past its largest value.
     pub overflow: Overflow,
+    /// Whether some operands are the values of block-scaled tensors, whose products tensor cores may add up.
+    pub has_scaled_operands: bool,
     /// Progress is counted in elements of the result.
     pub control: Control<'a>,
 }

@@ -64,3 +64,23 @@ fn a_result_that_ignores_the_quantisation_fails() {
         assert_eq!((record.grade, &record.operand_formats[..]), (Some(grade), &["f32", "mxfp4"].map(String::from)[..]));
     }
 }
+
+#[test]
+fn tensor_cores_may_cut_the_sums_of_scaled_operands() {
+    const TERMS: usize = 4096;
+    let values: Vec<f64> = ordinary(8, TERMS).values().iter().map(|value| value.abs()).collect();
+    let x = Array::rounded(&values, DType::F32, &[8, TERMS]).unwrap();
+    let scaled = "fp8_e4m3,block=row".parse::<Quantizer>().unwrap().quantize(&x).unwrap();
+    let (values, audit) = (scaled.values(), Audit::new("a @ b.T").unwrap());
+    // Each sum of eight products is added with a cut towards zero.
+    let cut = |sum: f64| f64::from_bits(sum.to_bits() >> 29 << 29);
+    let dot = |a: &[f64], b: &[f64]| {
+        let products: Vec<f64> = a.iter().zip(b).map(|(a, b)| a * b).collect();
+        products.chunks(8).fold(0.0, |sum, part| cut(sum + part.iter().sum::<f64>()))
+    };
+    let sums: Vec<f64> = values.chunks(TERMS).flat_map(|a| values.chunks(TERMS).map(move |b| dot(a, b))).collect();
+    let result = Array::rounded(&sums, DType::F32, &[8, 8]).unwrap();
+    let plain = Array::rounded(&values, DType::F64, &[8, TERMS]).unwrap();
+    let grades = [audit.score(&[&scaled, &scaled], &result), audit.score(&[&plain, &plain], &result)];
+    assert_eq!(grades.map(|record| record.unwrap().grade), [Grade::Rounding, Grade::BeyondRounding].map(Some));
+}
