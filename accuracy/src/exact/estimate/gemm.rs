@@ -75,6 +75,8 @@ impl WithSimd for Multiplication<'_> {
         let Self { rows, columns, result: Sums { sums, peaks, stride } } = self;
         let (depth, stride, lanes) = (rows.depth, *stride, S::F64_LANES);
         let stretch = if peaks.is_empty() { depth } else { STRETCH };
+        // pulp's own absolute value is not inlined, and would be a call in the inner loop.
+        let all_but_sign = simd.splat_f64s(f64::from_bits(u64::MAX >> 1));
         for (across, panel) in columns.terms.chunks_exact(depth).enumerate() {
             for (down, group) in rows.terms.chunks_exact(depth).enumerate() {
                 // Two vectors of each row at a time, which leaves registers for the factors on any processor.
@@ -95,7 +97,7 @@ impl WithSimd for Multiplication<'_> {
                             for (row, partial) in tile.iter().enumerate() {
                                 let peaks = S::as_mut_simd_f64s(&mut peaks[corner + row * stride..][..2 * lanes]).0;
                                 for half in 0..2 {
-                                    peaks[half] = simd.max_f64s(peaks[half], simd.abs_f64s(partial[half]));
+                                    peaks[half] = simd.max_f64s(peaks[half], simd.and_f64s(partial[half], all_but_sign));
                                 }
                             }
                         }
