@@ -110,3 +110,41 @@ def test_the_kernels_own_exception_comes_through(reference):
 def test_bad_input_names_its_cause(options, error, cause):
     with pytest.raises(error, match=cause):
         ulplab.audit(torch.sum, "sum", **options)
+
+
+def test_an_example_keeps_its_strides():
+    def as_if_contiguous(x):
+        return x.as_strided(x.shape, (x.shape[1], 1)).softmax(-1)
+
+    x = torch.randn(6, 10)
+    assert ulplab.audit(as_if_contiguous, "softmax", (x,))
+    assert not ulplab.audit(as_if_contiguous, "softmax", (x.T,))
+    assert ulplab.audit(lambda x: x.softmax(-1), "softmax", (x[:1].expand(6, 10),))
+
+
+def test_a_function_of_its_shape_is_not_swept():
+    def scaled(x):
+        return x * x.shape[-1] ** -0.5
+
+    assert ulplab.audit(scaled, scaled, dtype=torch.bfloat16)
+
+
+def test_a_write_to_an_input_must_be_returned():
+    def add_to(residual, x):
+        return residual.add_(x) * 2
+
+    def reference(residual, x):
+        return add_to(residual, x), residual
+
+    inputs = torch.randn(4, 8), torch.randn(4, 8)
+    with pytest.raises(ValueError, match="writes to its input residual"):
+        ulplab.judge(add_to, add_to, inputs)
+    assert ulplab.judge(reference, reference, inputs)
+    assert not ulplab.judge(lambda residual, x: ((residual + x) * 2, residual), reference, inputs)
+
+
+def test_the_gradient_of_an_index_past_the_end_is_dropped_as_in_jax():
+    def pick(x, index):
+        return x[index]
+
+    assert ulplab.judge(pick, pick, (jnp.arange(1.0, 6.0), jnp.array([1, 99, -1])), backward=True)

@@ -152,3 +152,34 @@ def test_bad_input_says_what_was_expected():
     ]:
         with pytest.raises(error, match=words):
             call()
+
+
+@pytest.mark.parametrize(("factor", "passes"), [(1, True), (2, True), (0.5, True), (1e-3, False), (1e6, False)])
+def test_a_tensor_scale_that_the_kernel_chooses_must_suit_the_tensor(factor, passes):
+    x = torch.randn(8, 64, generator=torch.Generator().manual_seed(0))
+    scale = (factor * x.abs().max() / (6 * 448)).float()
+
+    def kernel(x):
+        return (*ulplab.quantize(x, "nvfp4", tensor_scale=scale.item()), scale)
+
+    judgement = ulplab.judge(kernel, "nvfp4", (x,))
+    assert judgement.passed == passes
+    assert passes or "The tensor scale is" in str(judgement)
+    assert ulplab.judge(kernel, "nvfp4", (x,), tensor_scale="amax").passed == (factor == 1)
+    assert ulplab.judge(kernel, "nvfp4", (x,), tensor_scale=scale.item()).grade != "beyond_rounding"
+
+
+def test_a_consumer_is_called_twice_and_may_not_narrow_its_result_to_fp8():
+    a, calls = ulplab.quantize(torch.randn(8, 64), "mxfp4"), []
+
+    def flaky(a):
+        calls.append(a)
+        return a.dequantize() * (3 if len(calls) == 1 else 4)
+
+    assert not ulplab.judge(flaky, "3 * a", (a,))
+    with pytest.raises(TypeError, match="end the reference with that cast"):
+        ulplab.judge((3 * a.dequantize()).to(torch.float8_e5m2), lambda a: 3 * a, (a,))
+    with pytest.raises(TypeError, match="input of its own"):
+        ulplab.judge(a.dequantize(), lambda a: a[0], ([a],))
+    with pytest.raises(ValueError, match="overflow|limit"):
+        ulplab.dequantize(*a, "mxfp4", shape=(2**40, 2**40))

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from . import _native
 from .arrays import dtype_name, is_floating, library_named
+from .consuming import has_quantized
 from .drawing import (
     Draws,
     checked_shapes,
@@ -67,6 +68,8 @@ def audit(
     is_quantizer = isinstance(reference, str) and _native.is_block_format(reference)
     if is_quantizer and (backward or deterministic or batch_invariant or result):
         raise TypeError("backward, deterministic, batch_invariant and result_dtype are not for a block format")
+    if has_quantized(inputs):
+        raise TypeError("block-scaled inputs are not drawn; judge the kernel on your own")
     if inputs is not None:
         if dtype is not None or shapes or library or device:
             raise TypeError("example inputs already say what dtype, shapes, library and device would")
@@ -74,7 +77,7 @@ def audit(
             example = Inputs.of(inputs, contract.names)
             arrays = example.arrays.values()
             own = [dtype_name(array.dtype) for array in arrays], [list(array.shape) for array in arrays]
-            return audit_quantizer(kernel, str(reference), example.library, *own, terms, parameters)
+            return audit_quantizer(kernel, str(reference), example.library, *own, terms, parameters, *list(arrays)[:1])
         return reported(_like_example(examination, Inputs.of(inputs, contract.names), result))
     given = list(dtype) if isinstance(dtype, list | tuple) else [dtype]
     if dtype is None or not given:
@@ -94,7 +97,8 @@ def audit(
         first = claims[0]
         places = [place for place in first.places if place is not None]
         is_plain = len(claims) == 1 and len(places) == len(first.places) == len(example.values)
-        if may_sweep and is_plain and first.reference.is_elementwise and not sizes and not backward:
+        may_sweep = may_sweep and is_plain and first.reference.is_elementwise and not sizes and not backward
+        if may_sweep and _ignores_shapes(contract, example):
             results = examination.kernel.results(example)
             check_results(results, claims, example)
             return reported(list(sweep(examination, first.reference, example, places, result or results[0].dtype)))
@@ -106,6 +110,16 @@ def audit(
         raise ValueError("deterministic and batch_invariant need tensors; pass shapes, or example inputs")
     example = Inputs.of([ones(maker, each, [1]) for each in one_for_each(dtypes, contract.names)], contract.names)
     return reported(list(sweep(examination, contract.references[0], example, range(len(contract.names)), usual)))
+
+
+def _ignores_shapes(function: Function, example: Inputs) -> bool:
+    """A sweep passes vectors of any length, so the function must have the same formula for those."""
+    vectors = {at: ones(example.library, dtype_name(array.dtype), [5]) for at, array in example.arrays.items()}
+    try:
+        return function.formulas(example.replaced(vectors)) == function.formulas(example)
+    except Exception:
+        # It is the user's function, which may refuse a vector in any way.
+        return False
 
 
 def _like_example(examination: Examination, example: Inputs, result: str | None) -> list[_native.Part]:

@@ -1,15 +1,16 @@
 """Judges a kernel some of whose inputs are block-scaled."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
 from . import _native
-from .arrays import library_of, to_raw
+from .arrays import Raw, library_of, to_raw
 from .inputs import Inputs
 from .judgement import Judgement, reported
 from .kernel import Kernel
 from .quantization import Quantized, stored_of
-from .references import Contract
+from .references import Claim, Contract
 from .terms import Terms
 from .trees import results_in
 
@@ -21,7 +22,11 @@ def _arguments(inputs: Any) -> list[Any]:
 
 
 def has_quantized(inputs: Any) -> bool:
-    return any(isinstance(argument, Quantized) for argument in _arguments(inputs))
+    arguments = _arguments(inputs)
+    containers = (each for each in arguments if isinstance(each, Mapping | list | tuple))
+    if any(has_quantized(each) for each in containers if not isinstance(each, Quantized)):
+        raise TypeError("a Quantized must be an input of its own, and not inside a list, a tuple or a dict")
+    return any(isinstance(argument, Quantized) for argument in arguments)
 
 
 def _copy(quantized: Quantized) -> Quantized:
@@ -30,7 +35,7 @@ def _copy(quantized: Quantized) -> Quantized:
     return Quantized(elements, scales, quantized.format, **known, **quantized.parameters)
 
 
-def judge_consumer(got: Any, contract: Contract, inputs: Any, terms: Terms) -> Judgement:
+def judge_consumer(got: Any, contract: Contract, inputs: Any, terms: Terms, repeats: bool) -> Judgement:
     """The reference is traced on values in f32, and evaluated on the exact ones."""
     arguments = _arguments(inputs)
     values = [each.dequantize() if isinstance(each, Quantized) else each for each in arguments]
@@ -38,15 +43,24 @@ def judge_consumer(got: Any, contract: Contract, inputs: Any, terms: Terms) -> J
     sources = {id(value): each for value, each in zip(values, arguments, strict=True) if isinstance(each, Quantized)}
     scaled = {place: sources[id(value)] for place, value in enumerate(given.values) if id(value) in sources}
     claims = contract.claims(given)
-    if callable(got):
-        results = Kernel(got).results(given.replaced({place: _copy(each) for place, each in scaled.items()}))
-    else:
-        results = [to_raw(result) for result in results_in(got)]
-    if len(results) != len(claims):
-        raise ValueError(f"there are {len(results)} result(s), and the reference gives {len(claims)}")
-    parts = []
-    for claim, result in zip(claims, results, strict=True):
+
+    def results_of_a_call() -> list[Raw]:
+        return Kernel(got).results(given.replaced({place: _copy(each) for place, each in scaled.items()}))
+
+    def part(claim: Claim, result: Raw) -> _native.Part:
+        # The reference is traced in f32, so a result of 16 bits is usual. One of 8 bits has lost more than was asked.
+        if claim.dtype not in (None, result.dtype) and result.data.nbytes <= math.prod(result.shape):
+            raise TypeError(f"the result is {result.dtype}; if that is meant, end the reference with that cast")
         pairs = zip(claim.places, claim.operands, strict=True)
         operands = [stored_of(scaled[place]) if place is not None and place in scaled else raw for place, raw in pairs]
-        parts.append(_native.judge_consumer(claim.reference, terms, claim.label, operands, result))
+        return _native.judge_consumer(claim.reference, terms, claim.label, operands, result)
+
+    results = results_of_a_call() if callable(got) else [to_raw(result) for result in results_in(got)]
+    if len(results) != len(claims):
+        raise ValueError(f"there are {len(results)} result(s), and the reference gives {len(claims)}")
+    parts = [part(claim, result) for claim, result in zip(claims, results, strict=True)]
+    if callable(got) and repeats:
+        for place, (first, second) in enumerate(zip(results, results_of_a_call(), strict=True)):
+            if change := _native.change(first, second, None):
+                parts[place] = parts[place].varied(change, part(claims[place], second), False)
     return reported(parts)

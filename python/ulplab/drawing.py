@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _native
-from .arrays import Library, Raw, to_raw
+from .arrays import Library, Raw, library_of, to_raw
 from .inputs import Inputs
 from .references import Claim, Function, Written
 from .terms import Terms
@@ -35,8 +35,11 @@ class Draws:
 
     def inputs(self, index: int) -> tuple[str, Inputs]:
         name, operands = self.plan.draw(index)
-        arrays = (self.library.array(Raw(*operand)) for operand in operands)
-        return name, self.example.replaced(dict(zip(self.places, arrays, strict=True)))
+        pairs = zip(self.places, map(Raw._make, operands), strict=True)
+        return name, self.example.replaced({at: self._like(self.example.values[at], raw) for at, raw in pairs})
+
+    def _like(self, model: Any, raw: Raw) -> Any:
+        return (library_of(model) if model.ndim else self.library).like(model, raw)
 
 
 def default_library(dtype: Any) -> str:

@@ -53,7 +53,7 @@ def judge(
     if (is_quantizer or has_quantized(inputs)) and (backward or deterministic or batch_invariant):
         raise TypeError("backward, deterministic and batch_invariant cannot be checked with a block format")
     if has_quantized(inputs):
-        return judge_consumer(got, contract, inputs, terms)
+        return judge_consumer(got, contract, inputs, terms, repeats=deterministic is None)
     given = Inputs.of(inputs, contract.names)
     if is_quantizer:
         if len(given.values) != 1:

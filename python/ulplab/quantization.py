@@ -51,6 +51,8 @@ class Quantized(tuple[Any, Any]):
         original: Any = None,
         **parameters: Any,
     ) -> Self:
+        if shape is not None and min(shape, default=0) < 0:
+            raise ValueError(f"a shape has no negative sizes, and this one is {shape}")
         self = super().__new__(cls, (elements, scales))
         self.format, self.tensor_scale, self.parameters = format, tensor_scale, parameters
         self.shape, self.original = shape, original
@@ -141,6 +143,8 @@ def _results(output: Any) -> list[Raw]:
     if isinstance(output, Quantized):
         output = (*output, output.tensor_scale)
     elif isinstance(output, Mapping):
+        if not output.keys() >= {"elements", "scales"}:
+            raise ValueError(f"a quantiser's dict has the keys elements and scales, not {', '.join(map(str, output))}")
         output = (output["elements"], output["scales"], output.get("tensor_scale"))
     parts = output if isinstance(output, list | tuple) else [output]
     return [_raw_part(part) for part in parts if part is not None]
@@ -164,9 +168,11 @@ def audit_quantizer(
     shapes: Sequence[Sequence[int]],
     terms: Terms,
     parameters: Mapping[str, Any],
+    example: Any = None,
 ) -> Judgement:
     def call(operands: list[Any]) -> list[Raw]:
-        return _results(kernel(library.array(Raw(*operands[0]))))
+        raw = Raw(*operands[0])
+        return _results(kernel(library.array(raw) if example is None else library.like(example, raw)))
 
     return reported([_native.audit_quantizer(_reference(format, parameters), terms, dtypes, shapes, call)])
 

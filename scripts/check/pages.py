@@ -95,7 +95,7 @@ def read_history(tab: Page) -> None:
     expect(tab).to_have_title("Speed of regressed and 3 more up to c39")
     expect(tab.locator("header")).to_contain_text("The newest commit, c39, is suspect: regressed is at +200.0 %")
     expect(tab.locator("#changes tbody tr")).to_contain_text(
-        ["the newest looks slower", "drifts slower, +2.0 % a commit", "a step faster"]
+        ["its last run looks slower", "drifts slower, +2.0 % a commit", "a step faster"]
     )
     timeline = tab.locator(".timeline").nth(1)
     line = timeline.locator('[stroke="#DDDDDD"]').first.evaluate("line => line.getBoundingClientRect().toJSON()")
@@ -118,7 +118,7 @@ def main() -> int:
     folder = arguments.folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
     make_pages(arguments.program.resolve(), folder)
-    found = {}
+    found: dict[str, list[str]] = {}
     with chromium(scrollbars=True) as browser:
         for name, read in READERS.items():
             with browser.new_page() as tab:

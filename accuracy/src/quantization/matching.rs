@@ -53,6 +53,7 @@ impl Quantizer {
         let (stored, tensor_scale) = (self.stored_scales(scales)?, self.given_tensor_scale(tensor_scale)?);
         let mut ways = self.ways_to_unpack(elements)?;
         if let Some(shape) = shape {
+            crate::array::element_count(shape)?;
             ways = vec![self.fitted(ways, shape).ok_or_else(|| self.misfit_of_elements(elements, shape))?];
         }
         let (values, mut first_error) = (stored.values(), None);

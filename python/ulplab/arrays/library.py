@@ -46,6 +46,12 @@ class Library(ABC):
     ) -> list[Any]:
         """One for each input. There is a cotangent for each result, or None to leave that result out."""
 
+    def like(self, model: Any, raw: Raw) -> Any:
+        """An array with the model's strides, unless the model has another shape or repeats its elements."""
+        strides = model.stride() if hasattr(model, "stride") else getattr(model, "strides", ())
+        fits = tuple(model.shape) == tuple(raw.shape) and len(raw.shape) > 0 and 0 not in strides
+        return self.refilled(model, raw) if fits else self.array(raw)
+
     def requires_gradient(self, array: Any) -> bool:
         return False
 

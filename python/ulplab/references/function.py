@@ -16,6 +16,17 @@ def _title(function: Any) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
+def _writes(value: Any) -> int:
+    """How often a tensor of PyTorch has been written to. Other values count nothing."""
+    return int(value._version) if hasattr(value, "is_inference") and not value.is_inference() else 0
+
+
+def _is_part_of(value: Any, result: Any) -> bool:
+    """Whether the result is that tensor, or a view of all of it."""
+    owners = [each if getattr(each, "_base", None) is None else each._base for each in (value, result)]
+    return owners[0] is owners[1] and result.numel() >= value.numel()
+
+
 class Function(Contract):
     def __init__(self, function: Callable[..., Any], keywords: Mapping[str, Any]) -> None:
         self.function, self.keywords = function, keywords
@@ -25,6 +36,9 @@ class Function(Contract):
     def claims(self, inputs: Inputs) -> list[Claim]:
         traces = trace(self._flat(inputs), inputs.values, inputs.names)
         return [self._claim(result_label(place, len(traces)), traced, inputs) for place, traced in enumerate(traces)]
+
+    def formulas(self, inputs: Inputs) -> list[str]:
+        return [traced.text for traced in trace(self._flat(inputs), inputs.values, inputs.names)]
 
     def shapes(self, inputs: Inputs) -> list[Sequence[int]]:
         results = self._flat(inputs)(*inputs.copied().values)
@@ -48,7 +62,14 @@ class Function(Contract):
         function = inputs.flat(self.function, self.keywords)
 
         def call(*values: Any) -> Any:
+            writes = [_writes(value) for value in values]
             returned = function(*values)
+            for name, value, before in zip(inputs.names, values, writes, strict=False):
+                if _writes(value) != before and not any(_is_part_of(value, each) for each in in_order(returned)):
+                    raise ValueError(
+                        f"the reference writes to its input {name}, and only what is returned is judged; return"
+                        f" {name} from the reference and from the kernel, or write to a clone of it"
+                    )
             return in_order(returned) if holds_arrays(returned) else returned
 
         # The tracer names a module's weights after its attributes.

@@ -60,7 +60,7 @@ impl<'a> Move<'a> {
         let direction = if self.is_slower() { "slower" } else { "faster" };
         match self.kind {
             Kind::Step => format!("a step {direction}"),
-            Kind::Newest => "the newest looks slower".into(),
+            Kind::Newest => "its last run looks slower".into(),
             Kind::Drift => {
                 let rate = self.ratio().powf(1.0 / (self.points[1] - self.points[0]) as f64);
                 format!("drifts {direction}, {} a commit", change(rate))
@@ -111,7 +111,9 @@ impl Trends {
         }
         let mut sentences =
             vec![format!("{} and {} {scope}.", counted(count(true), "slowdown"), counted(count(false), "gain"))];
-        sentences.extend(moves.iter().find(|each| each.kind == Kind::Newest).map(|worst| {
+        let is_at_the_head =
+            |each: &&Move| each.kind == Kind::Newest && each.ends()[1].commit + 1 == self.commits.len();
+        sentences.extend(moves.iter().find(is_at_the_head).map(|worst| {
             let (commit, benchmark) = (self.short_commit(worst.ends()[1].commit), printable(&worst.series.benchmark));
             let change = change(worst.ratio());
             format!("The newest commit, {commit}, is suspect: {benchmark} is at {change}. Run it again to be sure.")

@@ -31,12 +31,24 @@ pub fn findings(evidence: &[Evidence], vote: &Vote, steps: Option<Precision>) ->
             let judged = |(draw, trial)| Evidence::new(draw, Judge::new(trial, rule, steps));
             findings.extend(causes(&names.into_iter().zip(&trials).map(judged).collect::<Vec<_>>(), &vote));
         }
-        None if first_faulty.is_some() => findings.extend(causes(evidence, vote)),
+        None if first_faulty.is_some() => match evidence.iter().find_map(wrong_tensor_scale) {
+            Some(finding) => findings.push(finding),
+            None => findings.extend(causes(evidence, vote)),
+        },
         None => {}
     }
     findings.extend(special::padding(evidence));
     findings.extend(special::harmless_scales(evidence));
     findings
+}
+
+fn wrong_tensor_scale(evidence: &Evidence) -> Option<Finding> {
+    let [own, usual] =
+        [evidence.judge.tensor_scale, evidence.judge.wrong_tensor_scale?.usual].map(|scale| scale as f32);
+    let detail = format!(
+        "The tensor scale is {own:?}, where amax / (6·448) is {usual:?}. If that is intended, set tensor_scale={own:?}."
+    );
+    Some(Finding { kind: "scale".into(), detail, ..Finding::default() })
 }
 
 fn causes(evidence: &[Evidence], vote: &Vote) -> Vec<Finding> {

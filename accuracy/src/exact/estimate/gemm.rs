@@ -97,7 +97,8 @@ impl WithSimd for Multiplication<'_> {
                             for (row, partial) in tile.iter().enumerate() {
                                 let peaks = S::as_mut_simd_f64s(&mut peaks[corner + row * stride..][..2 * lanes]).0;
                                 for half in 0..2 {
-                                    peaks[half] = simd.max_f64s(peaks[half], simd.and_f64s(partial[half], all_but_sign));
+                                    peaks[half] =
+                                        simd.max_f64s(peaks[half], simd.and_f64s(partial[half], all_but_sign));
                                 }
                             }
                         }

@@ -8,6 +8,7 @@ use ulplab_reports::Grade;
 use super::elements::Scratch;
 use super::scales::{BlockKind, ScaleStanding, Verdict};
 use super::tally::{FaultyBlock, Tally};
+use super::tensor_scale::WrongTensorScale;
 use super::trial::Trial;
 use crate::exact::Precision;
 use crate::number::Format;
@@ -26,6 +27,7 @@ pub struct Judge<'a> {
     pub rule: ScaleRule,
     pub rounding: ElementRounding,
     pub tensor_scale: f64,
+    pub wrong_tensor_scale: Option<WrongTensorScale>,
     /// The relative error that the steps can give a quotient that is not exact.
     pub(super) slack: f64,
     pub(super) has_narrow_steps: bool,
@@ -44,12 +46,14 @@ impl<'a> Judge<'a> {
             Some(stored) => !stored.tensor_scale.is_finite(),
             None => trial.values().values().iter().all(|value| value.is_nan()),
         };
+        let slack = F32_ROUNDINGS * Precision::F32.unit() + narrow.map_or(0.0, |steps| NARROW_ROUNDINGS * steps.unit());
         Self {
             trial,
             rule,
             rounding: ElementRounding::of(quantizer),
             tensor_scale: trial.tensor_scale(),
-            slack: F32_ROUNDINGS * Precision::F32.unit() + narrow.map_or(0.0, |steps| NARROW_ROUNDINGS * steps.unit()),
+            wrong_tensor_scale: WrongTensorScale::of(trial, slack),
+            slack,
             has_narrow_steps: narrow.is_some(),
             inputs: Reader::new(trial.x),
             outputs: Reader::new(trial.values()),

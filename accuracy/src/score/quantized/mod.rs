@@ -4,6 +4,7 @@ mod elements;
 mod judge;
 mod scales;
 mod tally;
+mod tensor_scale;
 mod trial;
 mod vote;
 

@@ -107,6 +107,9 @@ impl Judge<'_> {
     pub(super) fn verdict(&self, block: usize, scratch: &mut Scratch) -> Verdict {
         match self.trial.stored() {
             _ if self.is_poisoned => Verdict { standing: ScaleStanding::Harmless, scale: f64::NAN, under: None },
+            Some(stored) if self.wrong_tensor_scale.is_some_and(|wrong| wrong.block == block) => {
+                Verdict { standing: ScaleStanding::Wrong, scale: stored.scales[block], under: None }
+            }
             Some(stored) => self.of_stored(block, stored.scales[block], scratch),
             None => self.of_dequantized(block, scratch),
         }

@@ -57,23 +57,12 @@ impl<'a> Trial<'a> {
             }
         })?;
         let trial = |mut stored: BlockScaled<'a>| {
-            if quantizer.tensor_scale == Some(TensorScale::OfAmax) {
-                let expected = quantizer.tensor_scale_for(x);
-                // Where x has an infinity, or only zeros, kernels differ on what its amax gives.
-                let has_amax = expected > f64::from(f32::MIN_POSITIVE) && stored.tensor_scale.is_finite();
-                match tensor_scale {
-                    None => stored.tensor_scale = expected,
-                    Some(_) if has_amax && (stored.tensor_scale / expected - 1.0).abs() > 1e-6 => {
-                        let (given, expected) = (stored.tensor_scale as f32, expected as f32);
-                        let reason = format!("the tensor scale is {given:?}, but tensor_scale=amax gives {expected:?}");
-                        return Err(Error::refused(reason));
-                    }
-                    Some(_) => {}
-                }
+            if quantizer.tensor_scale == Some(TensorScale::OfAmax) && tensor_scale.is_none() {
+                stored.tensor_scale = quantizer.tensor_scale_for(x);
             }
-            Ok(Self::new(x, Output::Stored(stored)))
+            Self::new(x, Output::Stored(stored))
         };
-        readings.into_iter().map(trial).collect()
+        Ok(readings.into_iter().map(trial).collect())
     }
 
     fn of_values(quantizer: Quantizer, x: &'a Array<'a>, values: &'a Array<'a>) -> Result<Vec<Self>> {

@@ -72,11 +72,11 @@ fn tensor_cores_may_cut_the_sums_of_scaled_operands() {
     let x = Array::rounded(&values, DType::F32, &[8, TERMS]).unwrap();
     let scaled = "fp8_e4m3,block=row".parse::<Quantizer>().unwrap().quantize(&x).unwrap();
     let (values, audit) = (scaled.values(), Audit::new("a @ b.T").unwrap());
-    // Each sum of eight products is added with a cut towards zero.
+    // Each pair of products is added with a cut towards zero.
     let cut = |sum: f64| f64::from_bits(sum.to_bits() >> 29 << 29);
     let dot = |a: &[f64], b: &[f64]| {
         let products: Vec<f64> = a.iter().zip(b).map(|(a, b)| a * b).collect();
-        products.chunks(8).fold(0.0, |sum, part| cut(sum + part.iter().sum::<f64>()))
+        products.chunks(2).fold(0.0, |sum, part| cut(sum + part.iter().sum::<f64>()))
     };
     let sums: Vec<f64> = values.chunks(TERMS).flat_map(|a| values.chunks(TERMS).map(move |b| dot(a, b))).collect();
     let result = Array::rounded(&sums, DType::F32, &[8, 8]).unwrap();

@@ -11,7 +11,7 @@ use crate::sequence::median;
 
 /// A smaller change is not reported.
 const LEAST_CHANGE: f64 = 1.05;
-/// A level holds for at least so many points, so that one bad run is no step.
+/// The first and the last level hold for at least so many points, so that one bad run is no step.
 const LEAST_LEVEL_POINTS: usize = 2;
 /// Fewer points tell nothing of their noise, and show no drift.
 pub const LEAST_POINTS: usize = 4;
@@ -131,7 +131,11 @@ fn noise(values: &[f64]) -> f64 {
 
 /// Medians of three. Each end is held between its neighbour and where the trend would put it, much as by Tukey's rule.
 fn without_spikes(times: &[f64]) -> Vec<f64> {
-    let inner: Vec<f64> = times.windows(3).map(|three| median(three.iter().copied())).collect();
+    let mut inner: Vec<f64> = times.windows(3).map(|three| median(three.iter().copied())).collect();
+    // A spike and a slow newest point must not outvote the point between them.
+    if let [.., earlier, latest] = &mut inner[..] {
+        *latest = median([*earlier, times[times.len() - 2], times[times.len() - 1]].into_iter());
+    }
     let end = |own: f64, next: f64, further: f64| {
         let ends = [next * next / further, 2.0 * next - further];
         own.clamp(ends.into_iter().fold(next, f64::min), ends.into_iter().fold(next, f64::max))
@@ -174,9 +178,9 @@ fn partition(values: &[f64], penalty: f64) -> Vec<Piece> {
             let covariance = moment - sum * (1.0 - count) / 2.0;
             let slope = covariance / (count * (count * count - 1.0) / 12.0);
             let sloping_cost = level_cost + penalty - slope * covariance;
-            for (cost, slope, least_points) in
-                [(level_cost, 0.0, LEAST_LEVEL_POINTS), (sloping_cost, slope, LEAST_POINTS)]
-            {
+            // Spikes are gone, so a lone point between two others lies on the way from one level to the next.
+            let least_level = if start == 0 || end == values.len() { LEAST_LEVEL_POINTS } else { 1 };
+            for (cost, slope, least_points) in [(level_cost, 0.0, least_level), (sloping_cost, slope, LEAST_POINTS)] {
                 if end - start >= least_points && cost < least.0 {
                     least = (cost, Piece { points: start..end, slope });
                 }
@@ -261,6 +265,14 @@ mod tests {
         assert!((0..200).map(found).all(|changes| changes.drifts.iter().any(|drift| drift.after_ns > drift.before_ns)));
         let blamed = (0..200).filter(|&seed| !found(seed).steps.is_empty()).count();
         assert!(blamed <= 10, "{blamed} of 200");
+    }
+
+    #[test]
+    fn steps_that_are_near_each_other_or_near_a_spike_keep_their_places() {
+        let twice = Changes::find(&[vec![100.0; 20], vec![150.0], vec![225.0; 19]].concat());
+        assert_eq!((places(&twice), twice.drifts), (vec![20, 21], Vec::new()));
+        let spiked = Changes::find(&[vec![100.0; 37], vec![300.0, 100.0, 300.0]].concat());
+        assert!(spiked.steps.is_empty() && spiked.suspect.is_some(), "{spiked:?}");
     }
 
     #[test]

@@ -123,7 +123,9 @@ def _scatter(equation: Equation, x: Value, index: Value, terms: Value) -> Value:
     widths = iter(terms.shape[axis] for axis in own.update_window_dims)
     single = (*own.inserted_window_dims, *own.operand_batching_dims)
     sizes = tuple(1 if axis in single else next(widths) for axis in range(x.rank))
-    places = _gathered(x.shape, equation.known(1), lax.GatherDimensionNumbers(*own), sizes, equation["mode"])
+    # Where a gather would clamp an index that was promised to be in bounds, a scatter drops it.
+    mode = "clip" if equation["mode"] == lax.GatherScatterMode.CLIP else "fill"
+    places = _gathered(x.shape, equation.known(1), lax.GatherDimensionNumbers(*own), sizes, mode)
     return combined(x, -terms if equation.name == "scatter-sub" else terms, places, _SCATTERS.get(equation.name, "sum"))
 
 
