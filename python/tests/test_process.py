@@ -62,6 +62,8 @@ def test_flushing_and_another_rounding_change_no_result():
 
 
 def test_ctrl_c_ends_a_long_judgement_which_holds_no_gil():
+    # A shell starts its background jobs with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # Each of these needs MPFR, so the whole would take many minutes.
     x = np.linspace(1, 9, 2**22)
     threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()

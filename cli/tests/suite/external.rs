@@ -223,7 +223,7 @@ fn python_functions_are_audited_and_timed() {
         .json("time log --dtype f32 --size 64 --subject numpy:numpy.log,torch:torch.log,jax:jax.numpy.log --rounds 1");
     assert_eq!(timings["timings"].as_array().unwrap().len(), 3);
     for (function, cause) in [
-        ("wide", "it returned f64, not f32; if it should, add --result-dtype f64"),
+        ("wide", "it returned f64, not f32; if the kernel should return f64, say so with --result-dtype f64"),
         ("short", "it returned shape [0], not [1]"),
         ("nothing", "the result is NoneType, not an array"),
         ("raises", "for x = 2 (0x40000000), it raised ValueError: two\n  at ./my kernels.py:9"),

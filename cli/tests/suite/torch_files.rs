@@ -17,7 +17,7 @@ views = {
     "plain": base, "offset": base[2:], "reversed": base.permute(2, 1, 0), "mixed": base.permute(1, 2, 0),
     "stepped": base.bfloat16()[1::2, :, 1:3], "repeated": base.half()[0, :, :1].expand(3, 5, 2), "scalar": base.double()[1, 2, 3],
     "empty": base[:0], "fp8": base.to(torch.float8_e4m3fn).transpose(0, 1), "wide": (base * 99).abs().to(torch.uint16)[1],
-    "mask": base > 0, "target": torch.arange(-3, 9)[::3], "conjugate": z.conj(), "negated": z.conj().imag,
+    "mask": base > 0, "target": torch.arange(-3, 9)[::3], "conjugate": z.conj(), "negated": z.clone().conj().imag,
     "parameter": torch.nn.Parameter(base[0]),
 }
 views["annotated"] = base[1].clone()
