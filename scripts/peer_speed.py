@@ -45,15 +45,15 @@ class Tables:
             yield from itertools.product([op], REALS + (["c64", "c128"] if with_complex and op == "exp" else []))
 
     def against_all(self, size: str, threads: int) -> Table:
-        yield ["Kernel", "ulplab", *PEERS, "copy", "Against PyTorch", "Against the fastest"]
+        yield ["Kernel", "ulplab", *PEERS, "Against PyTorch", "Against the fastest"]
         for op, dtype in self.cases(with_complex=True):
-            names = ours(op, dtype) | subjects(op, dtype, self.libmvec) | {"copy": "copy"}
+            names = ours(op, dtype) | subjects(op, dtype, self.libmvec)
             options = ["--dtype", dtype, "--size", size]
             rounds = race(op, list(names.values()), *options, rounds=self.rounds, threads=threads)
             times = dict(zip(names, rounds, strict=True))
             best = fastest([times[peer] for peer in PEERS if peer in times])
             for mode in ours(op, dtype):
-                others = [times.get(name, "") for name in [*PEERS, "copy"]]
+                others = [times.get(name, "") for name in PEERS]
                 ratios = [times["PyTorch"].over(times[mode]), best.over(times[mode])]
                 yield [f"{op} {dtype} {mode}".removesuffix(" accurate"), times[mode], *others, *ratios]
 
@@ -70,13 +70,18 @@ class Tables:
             columns = ["accurate", "fast", *PEERS]
             yield [f"{op} {dtype}", *(error(op, dtype, names[name]) if name in names else "" for name in columns)]
 
-    def scaling(self) -> Table:
-        sizes, threads = ["2^24", "2^26", "2^28"], len(os.sched_getaffinity(0))
-        yield ["Kernel", *(f"{size}: ns, and against copy" for size in sizes)]
+    def against_copy(self, sizes: Sequence[str], threads: int, rounds: int) -> Table:
+        yield ["Kernel", *sizes]
         for op, dtype in itertools.product(self.ops, ["bf16", "f32"]):
             options = [["--dtype", dtype, "--size", size] for size in sizes]
-            pairs = (race(op, ["ulplab", "copy"], *each, rounds=5, threads=threads) for each in options)
+            pairs = (race(op, ["ulplab", "copy"], *each, rounds=rounds, threads=threads) for each in options)
             yield [f"{op} {dtype}", *(f"{own}, {own.briefly_over(copy)}" for own, copy in pairs)]
+
+    def floor(self) -> Table:
+        return self.against_copy(["2^12", "2^16", "2^20"], 1, self.rounds)
+
+    def scaling(self) -> Table:
+        return self.against_copy(["2^24", "2^26", "2^28"], len(os.sched_getaffinity(0)), 5)
 
     def against_pytorch(self, *options: object) -> Table:
         yield ["Op", *REALS]
@@ -134,7 +139,8 @@ class Tables:
             yield [f"{count} of {size}×{size}", norm, f"{dtype}, {mode}", own, *theirs, fastest(theirs).over(own)]
 
 
-TABLES = ["speed", "errors", "large", "scaling", "avx2", "small", "layouts", "integers", "cliffs", "fp8", "matrices"]
+TABLES = ["speed", "errors", "large", "avx2", "small", "layouts", "integers", "cliffs", "matrices"]
+TABLES += ["floor", "scaling", "fp8"]
 
 
 def main() -> None:
@@ -150,7 +156,7 @@ def main() -> None:
     machine = ulplab("time", "exp", "--dtype", "f32", "--size", 1, "--rounds", 1)["environment"]
     versions = [f"{name} {importlib.metadata.version(name)}" for name in ["torch", "numpy", "scipy", "jax"]]
     print(f"{machine['cpu']} ({machine['isa']}); {', '.join(versions)}, {' '.join(platform.libc_ver())}")
-    # ulplab and NumPy ask for huge pages themselves. This gives them to the others, and to the copy.
+    # ulplab and NumPy ask for huge pages themselves. This gives them to the others.
     with tempfile.TemporaryDirectory() as folder, environment(GLIBC_TUNABLES="glibc.malloc.hugetlb=1"):
         tables = Tables(arguments.op, arguments.rounds, compile_libmvec(Path(folder)))
         for name in arguments.table:

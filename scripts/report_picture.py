@@ -7,24 +7,21 @@ from pathlib import Path
 from common.browser import chromium
 from common.command import ROOT, build, ulplab
 
-# The picture has the details of the first, which is the one with findings to show.
 SUBJECTS = ["jax:jax.numpy.exp", "numpy:numpy.exp", "torch:torch.exp", "ulplab"]
 WIDTH, FIRST_HEIGHT = 1280, 900
 MOST_BYTES = 200_000
-# The picture runs from the table, under the filters, to the charts of the first audit.
-SCROLL = "document.querySelector('.matrix').scrollIntoView(); scrollBy(0, 12)"
-HEIGHT = "Math.ceil(document.querySelector('article .figures').getBoundingClientRect().bottom) + 8"
+# The picture runs from the conclusion to the first charts.
+HEIGHT = "Math.ceil(document.querySelector('section .tables').getBoundingClientRect().bottom) + 8"
 
 
 def main() -> None:
     build()
     with tempfile.TemporaryDirectory() as folder:
         subjects = [word for subject in SUBJECTS for word in ["--subject", subject]]
-        ulplab("report", "--op", "exp", "--dtype", "f32,f16", *subjects, "--python", sys.executable, "--out", folder)
+        ulplab("report", "--op", "exp", "--dtype", "f32", *subjects, "--python", sys.executable, "--out", folder)
         with chromium(scrollbars=False) as browser:
             tab = browser.new_page(viewport={"width": WIDTH, "height": FIRST_HEIGHT}, color_scheme="light")
             tab.goto((Path(folder) / "index.html").as_uri())
-            tab.evaluate(SCROLL)
             tab.set_viewport_size({"width": WIDTH, "height": tab.evaluate(HEIGHT)})
             picture = tab.screenshot()
     if len(picture) > MOST_BYTES:

@@ -91,10 +91,10 @@ def test_a_trace_changes_neither_the_inputs_nor_the_module():
 
     def function(x):
         cache[4:12] = norm(x.mul_(2))
-        return cache.sum(1)
+        return cache.sum(1), x
 
     expected = F.pad(F.batch_norm(x * 2, None, None, training=True).sum(1), (4, 4))
-    ulplab.assert_accurate(expected, function, x)
+    ulplab.assert_accurate((expected, x * 2), function, x)
     assert torch.equal(x, original) and not cache.any()
     assert all(torch.equal(before[name], tensor) for name, tensor in norm.state_dict().items())
 
