@@ -139,7 +139,10 @@ fn the_headline_names_the_audits_that_have_no_bound() {
     results.results.truncate(1);
     results.results.push(Record { op: "tanh".into(), bound: None, passed: None, ..results.results[0].clone() });
     let text = text::overview(&results);
-    assert!(text.contains("1 of 1 audit passes.") && text.contains("Of tanh by ulplab, 1 audit can neither"), "{text}");
+    assert!(
+        text.contains("1 of 1 audit with a bound passes.") && text.contains("asked for: tanh by ulplab."),
+        "{text}"
+    );
 }
 
 #[test]

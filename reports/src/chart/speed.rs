@@ -14,7 +14,7 @@ const FINELY_TICKED_DECADES: f64 = 1.5;
 const MOST_FINELY_TICKED_DECADES: f64 = 0.5;
 const GRADE_TICKS: [&str; 3] = ["correct", "rounding", "beyond"];
 /// The share of the way to the next grade at which a subject with only wrong results is drawn.
-const ROOM_IN_A_GRADE: f64 = 0.6;
+const ROOM_IN_A_GRADE: f64 = 0.25;
 
 /// A dot for each subject that was both audited and timed, if there are several.
 pub fn speed_against_error(entries: &[Entry]) -> Result<Option<Figure>> {
@@ -39,7 +39,7 @@ pub fn speed_against_error(entries: &[Entry]) -> Result<Option<Figure>> {
     let (caption, y, heights) = match records.clone().map(standing).collect::<Option<Vec<f64>>>() {
         Some(heights) => {
             let ticks = (0..).map(f64::from).zip(GRADE_TICKS.map(String::from)).collect();
-            ("Speed against grade", Axis { title: "grade".into(), range: -0.3..2.8, ticks }, heights)
+            ("Speed against grade", Axis { title: "grade".into(), range: -0.3..2.5, ticks }, heights)
         }
         None => {
             let top = records.clone().map(|record| record.max_ulp).fold(0.5, f64::max);

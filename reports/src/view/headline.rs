@@ -25,7 +25,8 @@ pub fn title(results: &Results) -> String {
 /// How the audits fare against their bounds, and their grades.
 pub fn headline(records: &[Record]) -> String {
     let count = |passed| records.iter().filter(|record| record.passed == Some(passed)).count();
-    let judged = counted(count(true) + count(false), "audit");
+    let judged = count(true) + count(false);
+    let judged = counted(judged, "audit") + if judged < records.len() { " with a bound" } else { "" };
     let bounds = match (count(true), count(false)) {
         (0, 0) => format!("{}.", counted(records.len(), "audit")),
         (passed, 0) => {
@@ -55,14 +56,13 @@ pub fn scope(records: &[Record]) -> Option<String> {
     let unbounded: Vec<&Record> = records.iter().filter(|record| record.passed.is_none()).collect();
     let name =
         |record: &&Record| format!("{} by {}", printable(&record.op), subject_label(&record.subject, &record.settings));
-    let which = match unbounded.len() {
-        0 => return Some(format!("{inputs} in all.")),
-        count if count == records.len() => "Nothing here".into(),
+    let reason = "because no bound is claimed or was asked for";
+    Some(match unbounded.len() {
+        0 => format!("{inputs} in all."),
+        count if count == records.len() => format!("{inputs} in all. Nothing here can pass or fail, {reason}."),
         count => {
             let names = listed(&distinct(unbounded.iter().map(name)), NAMED);
-            format!("Of {names}, {}", counted(count, "audit"))
+            format!("{inputs} in all. {} can neither pass nor fail, {reason}: {names}.", counted(count, "audit"))
         }
-    };
-    let can = if unbounded.len() == records.len() { "can pass or fail" } else { "can neither pass nor fail" };
-    Some(format!("{inputs} in all. {which} {can}, because no bound is claimed or was asked for."))
+    })
 }
