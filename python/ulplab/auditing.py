@@ -73,12 +73,12 @@ def audit(
     if inputs is not None:
         if dtype is not None or shapes or library or device:
             raise TypeError("example inputs already say what dtype, shapes, library and device would")
+        example = Inputs.of(inputs, contract.names)
         if is_quantizer:
-            example = Inputs.of(inputs, contract.names)
-            arrays = example.arrays.values()
+            arrays = list(example.arrays.values())
             own = [dtype_name(array.dtype) for array in arrays], [list(array.shape) for array in arrays]
-            return audit_quantizer(kernel, str(reference), example.library, *own, terms, parameters, *list(arrays)[:1])
-        return reported(_like_example(examination, Inputs.of(inputs, contract.names), result))
+            return audit_quantizer(kernel, str(reference), example.library, *own, terms, parameters, example=arrays[0])
+        return reported(_like_example(examination, example, result))
     given = list(dtype) if isinstance(dtype, list | tuple) else [dtype]
     if dtype is None or not given:
         raise TypeError("an audit needs a dtype, or example inputs")

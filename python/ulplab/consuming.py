@@ -11,6 +11,7 @@ from .judgement import Judgement, reported
 from .kernel import Kernel
 from .quantization import Quantized, stored_of
 from .references import Claim, Contract
+from .scoring import check_count
 from .terms import Terms
 from .trees import results_in
 
@@ -56,8 +57,7 @@ def judge_consumer(got: Any, contract: Contract, inputs: Any, terms: Terms, repe
         return _native.judge_consumer(claim.reference, terms, claim.label, operands, result)
 
     results = results_of_a_call() if callable(got) else [to_raw(result) for result in results_in(got)]
-    if len(results) != len(claims):
-        raise ValueError(f"there are {len(results)} result(s), and the reference gives {len(claims)}")
+    check_count(results, claims)
     parts = [part(claim, result) for claim, result in zip(claims, results, strict=True)]
     if callable(got) and repeats:
         for place, (first, second) in enumerate(zip(results, results_of_a_call(), strict=True)):

@@ -11,9 +11,13 @@ from .references import Claim
 from .terms import Terms
 
 
-def check_results(results: Sequence[Raw], claims: Sequence[Claim], inputs: Inputs) -> None:
+def check_count(results: Sequence[Raw], claims: Sequence[Claim]) -> None:
     if len(results) != len(claims):
         raise ValueError(f"there are {len(results)} result(s), and the reference gives {len(claims)}")
+
+
+def check_results(results: Sequence[Raw], claims: Sequence[Claim], inputs: Inputs) -> None:
+    check_count(results, claims)
     for result, claim in zip(results, claims, strict=True):
         if claim.dtype is None or not result.is_floating:
             continue

@@ -291,6 +291,6 @@ fn a_slow_newest_commit_is_named_and_too_few_commits_are_no_all_clear() {
         shell.stdout(&format!("perf record --criterion results --commit c{index}"), 0);
         assert_eq!(shell.stdout("perf history", 0).contains("too few commits"), index < 3);
     }
-    assert!(shell.stdout("perf history", 0).contains("The newest commit, c4, is suspect: sum is at +199."));
+    assert!(shell.stdout("perf history", 0).contains("The newest commit, c4, is suspect: sum is at +199.4 %"));
     assert_eq!(shell.json("perf history")["series"][0]["suspect"]["point"], 4);
 }

@@ -34,11 +34,11 @@ class Function(Contract):
         self.names = [each.name for each in self.parameters]
 
     def claims(self, inputs: Inputs) -> list[Claim]:
-        traces = trace(self._flat(inputs), inputs.values, inputs.names)
+        traces = self._traces(inputs)
         return [self._claim(result_label(place, len(traces)), traced, inputs) for place, traced in enumerate(traces)]
 
     def formulas(self, inputs: Inputs) -> list[str]:
-        return [traced.text for traced in trace(self._flat(inputs), inputs.values, inputs.names)]
+        return [traced.text for traced in self._traces(inputs)]
 
     def shapes(self, inputs: Inputs) -> list[Sequence[int]]:
         results = self._flat(inputs)(*inputs.copied().values)
@@ -57,6 +57,9 @@ class Function(Contract):
         yield Backward(
             shared, {at: self._claim(f"gradient of {inputs.names[at]}", traces[at], inputs) for at in wanted}
         )
+
+    def _traces(self, inputs: Inputs) -> list[Traced]:
+        return trace(self._flat(inputs), inputs.values, inputs.names)
 
     def _flat(self, inputs: Inputs) -> Callable[..., Any]:
         function = inputs.flat(self.function, self.keywords)
